@@ -1,0 +1,1 @@
+"""Counts and estimators. Arrays in, arrays out: no mail and no text."""

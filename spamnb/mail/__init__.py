@@ -1,0 +1,1 @@
+"""Messages and mailboxes: bytes in, excerpts and identities out."""

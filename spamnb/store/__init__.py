@@ -1,0 +1,1 @@
+"""What a model keeps: the ledger of learnt messages, and a snapshot of their counts."""
