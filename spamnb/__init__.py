@@ -9,6 +9,17 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "SpamFilter": "filter",
+    "Verdict": "filter",
+    "Vectorizer": "text.vectorizer",
+    "MultinomialNB": "bayes.multinomial",
+    "BernoulliNB": "bayes.bernoulli",
+    "ComplementNB": "bayes.complement",
+    "CategoricalNB": "bayes.categorical",
+    "GaussianNB": "bayes.gaussian",
+    "MixedNB": "tables.mixed",
+    "Mixture": "bayes.mixture",
+    "BayesianNetwork": "network.model",
     "SpamnbError": "errors",
     "InputError": "errors",
     "LimitError": "errors",
