@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Rows:
-    """Compressed sparse rows: row i holds the columns `columns[starts[i]:starts[i + 1]]`."""
+    """Compressed sparse rows: row i holds the columns `columns[starts[i]:starts[i + 1]]`.
+
+    With X the rows as a matrix and T a (features, classes) table, `sum(gather(T))` is X T and
+    `add_to(T, W)` is T += X' W. Both cost what the rows hold, whatever the size of T.
+    """
 
     starts: NDArray[Any]  # (rows + 1,), from 0
-    columns: NDArray[Any]  # (entries,)
+    columns: NDArray[Any]  # (entries,); a column may be repeated within a row
     values: NDArray[Any] | None = None  # (entries,); None when every value is 1
 
     def __len__(self) -> int:
@@ -23,6 +27,10 @@ class Rows:
         """The number of entries in each row."""
         return self.starts[1:] - self.starts[:-1]
 
+    def gather(self, table: NDArray[Any]) -> NDArray[Any]:
+        """The table's row for each entry: (features, ...) to (entries, ...)."""
+        return table.take(self.columns, axis=0)
+
     def sum(self, terms: NDArray[Any]) -> NDArray[Any]:
         """Add up one term an entry, times its value, by row: (entries, ...) to (rows, ...)."""
         if self.values is not None:
@@ -31,3 +39,42 @@ class Rows:
         filled = self.sizes > 0
         sums[filled] = np.add.reduceat(terms, self.starts[:-1][filled], axis=0)
         return sums
+
+    def add_to(self, table: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        """Add each row to each class with `weights` (rows, classes). Return each class's gain."""
+        gains = np.zeros(table.shape[1])
+        for label in weights.any(axis=0).nonzero()[0]:
+            amounts = weights[:, label].repeat(self.sizes)  # (entries,)
+            if self.values is not None:
+                amounts = amounts * self.values
+            # ufunc.at is quick only on one dimension and with no cast.
+            np.add.at(table[:, label], self.columns, amounts.astype(table.dtype, copy=False))
+            gains[label] = amounts.sum(dtype=np.float64)
+        return gains
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The same two products for a dense array or a scipy matrix, left to BLAS or to scipy.
+
+    This is the form for a batch that holds at least as many entries as there are features.
+    """
+
+    array: Any  # (rows, features)
+
+    def __len__(self) -> int:
+        return self.array.shape[0]
+
+    def gather(self, table: NDArray[Any]) -> NDArray[Any]:
+        return table
+
+    def sum(self, terms: NDArray[Any]) -> NDArray[Any]:
+        return self.array @ terms
+
+    def add_to(self, table: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        amounts = (weights.T @ self.array).T  # (features, classes)
+        table += amounts
+        return np.einsum("fc->c", amounts)
+
+
+Batch = Rows | Matrix
