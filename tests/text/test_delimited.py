@@ -1,0 +1,128 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spamnb.errors import InputError, LimitError
+from spamnb.text import delimited
+from spamnb.text.delimited import Delimited, read_delimited, write_delimited
+
+CLEAN = 'fruit,note,price\npear,"ripe, soft",2\ncafé,,3\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "t.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_delimited(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        "Prices\n\n" + CLEAN,
+        "Prices,,\nin euros,,\n,,\n" + CLEAN,
+        ' fruit , note,price \npear , "ripe, soft" , 2\ncafé, ,3\n',
+        ',fruit,note,price\n,pear,"ripe, soft",2\n,café,,3\n',
+        "sep=;\nfruit;note;price\npear;ripe, soft;2\ncafé;;3\n",
+        "fruit\tnote\tprice\npear\tripe, soft\t2\ncafé\t\t3\n",
+        "fruit|note|price\npear|ripe, soft|2\ncafé||3\n",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
+    table = read(content)
+    assert table.names == ("fruit", "note", "price")
+    assert table.columns == (("pear", "café"), ("ripe, soft", ""), ("2", "3"))
+
+
+def test_each_row_knows_the_line_it_starts_on(read):
+    assert read('Title\na,b\n\n1,"x\ny"\n2,z\n').lines == (4, 6)
+
+
+def test_decimal_commas_do_not_pass_for_separators(read):
+    assert read("1,5;2,5\n3,5;4,5\n", header=False).columns == (("1,5", "3,5"), ("2,5", "4,5"))
+
+
+def test_one_column_is_a_table(read):
+    assert read("note\na; b\nc\n") == Delimited(("note",), (("a; b", "c"),), (2, 3))
+
+
+def test_columns_without_a_name_are_named_by_their_place(read):
+    assert read(",a\n0,x\n1,y\n").names == ("column 1", "a")
+    assert read("1,,\n2,,x\n", header=False).names == ("column 1", "column 3")
+
+
+@pytest.mark.parametrize("texts", [('"open', "mid", "end"), ('"open', "mid", 'shut"')])
+def test_stray_quotes_in_plain_tsv_are_text(read, texts):
+    table = read("".join(f"ham\t{text}\n" for text in texts), header=False)
+    assert table.columns[1] == texts
+
+
+def test_quoted_tsv_from_a_spreadsheet_keeps_its_line_breaks(read):
+    assert read('a\tb\n1\t"x\n""y"""\n').columns[1] == ('x\n"y"',)
+
+
+def test_wide_tables_and_long_cells_are_read(read):
+    row = ",".join(map(str, range(2000)))
+    assert len(read(f"{row}\n{row}\n").names) == 2000
+    assert len(read("a,b\n1," + "x" * 300_000).columns[1][0]) == 300_000
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "t.csv is empty"),
+        ("a,b\n", "no rows below it"),
+        ("a,b\n1,2\n3\n", "t.csv, line 3: expected 2 cells, found 1"),
+        ("a,b\n1,2\n3,4,5\n", "t.csv, line 3: expected 2 cells, found 3"),
+        ("a;b\n1;2;3\n", "t.csv, line 2: expected 2 cells, found 3"),
+        ('a,b\n1,2\n3,"4\n5,6\n', "t.csv, line 3: a quote opens"),
+        ("a,a\n1,2\n", "names 2 columns 'a'"),
+        (b"a,b\n1,caf\xe9\n", "t.csv, line 2: not UTF-8"),
+        (b"PK\x03\x04\x00\x00", "not a text file"),
+    ],
+)
+def test_an_error_names_the_file_the_line_and_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_missing_file_is_an_input_error(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        read_delimited(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS"])
+def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
+    monkeypatch.setattr(delimited, limit, 5)
+    with pytest.raises(LimitError, match="split it"):
+        read(CLEAN)
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers():
+    stream = io.StringIO()
+    write_delimited(stream, ["=a"], [["@x", "+A1", " =1", "-1+1", "-1.5", -2, "-", None]])
+    assert stream.getvalue() == "'=a\r\n'@x,'+A1,' =1,'-1+1,-1.5,-2,-,\r\n"
+
+
+cells = st.text('ab ,;|"\n\ré', min_size=1).map(lambda text: f"x{text}x")
+
+
+@given(rows=st.lists(st.tuples(cells, cells), min_size=1), separator=st.sampled_from(",;|\t"))
+def test_what_is_written_is_read_back(tmp_path_factory, rows, separator):
+    path = tmp_path_factory.getbasetemp() / "round-trip.csv"
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        write_delimited(stream, ["one", "two"], rows, separator)
+    assert list(zip(*read_delimited(path).columns, strict=True)) == rows
