@@ -51,7 +51,7 @@ def read_delimited(path: str | Path, *, header: bool = True, errors: str = "stri
     nor a value are left out. A column without a name, as all are with `header=False`, is called
     "column 1", "column 2" and so on by its place in the file. `errors` is that of `bytes.decode`.
     """
-    text = _read_text(path, errors)
+    text = read_text(path, errors)
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
     if text.count(separator) + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
         raise LimitError(f"{path} has more than {MAX_CELLS:,} cells; split it into smaller files")
@@ -68,7 +68,8 @@ def read_delimited(path: str | Path, *, header: bool = True, errors: str = "stri
     return _table(path, first.cells, first.used, body)
 
 
-def _read_text(path: str | Path, errors: str) -> str:
+def read_text(path: str | Path, errors: str = "strict") -> str:
+    """The text of a file in UTF-8, or in the encoding that its byte order mark names."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -80,9 +81,11 @@ def _read_text(path: str | Path, errors: str) -> str:
         text: str = webencodings.decode(data, "utf-8", errors)[0]
     except UnicodeDecodeError as error:
         line = len(error.object[: error.start + 1].splitlines())
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as CSV UTF-8") from error
+        raise InputError(
+            f"{path}, line {line}: not UTF-8 text; save it as UTF-8 text or CSV"
+        ) from error
     if "\0" in text[:1000]:
-        raise InputError(f"{path} is not a text file; save it as CSV UTF-8")
+        raise InputError(f"{path} is not a text file; save it as UTF-8 text or CSV")
     return text
 
 

@@ -1,0 +1,189 @@
+"""Mail that comes with its labels: a TREC index, a CSV file of short texts, or two mailboxes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Literal
+
+from spamnb.errors import InputError
+from spamnb.mail.arrival import arrival_order, arrival_time
+from spamnb.mail.sources import Found, Unreadable, read_file, read_source
+from spamnb.text.delimited import read_delimited, read_text
+
+Label = Literal["spam", "ham"]
+
+_WORDS: dict[str, Label] = {
+    **dict.fromkeys(["spam", "junk"], "spam"),
+    **dict.fromkeys(["ham", "notspam", "nonspam", "nospam", "notjunk", "legit"], "ham"),
+    **dict.fromkeys(["legitimate"], "ham"),
+}
+_FLAGS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "+1", "true", "t", "yes", "y"], True),
+    **dict.fromkeys(["0", "0.0", "0,0", "-1", "false", "f", "no", "n"], False),
+}
+_LABEL_NAMES = {"label", "labels", "class", "category", "target", "type", "v1"}
+_TEXT_NAMES = {"text", "message", "body", "sms", "content", "emailtext", "v2"}
+_INDEX_LINE = re.compile(r'"?(spam|ham)"?[\s,;|]+"?(.*?[^\s"])"?', re.IGNORECASE)
+_SPOOL_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A message, where it came from, and what it is said to be."""
+
+    origin: str
+    raw: bytes
+    label: Label
+
+
+def read_index(path: str | Path) -> Iterator[Labelled | Unreadable]:
+    """Read lines of `spam PATH` or `ham PATH`. The whole index is checked by this call."""
+    entries = []
+    folder = Path(path).parent
+    for number, line in enumerate(read_text(path, "surrogateescape").splitlines(), 1):
+        if not (line := line.strip()) or line.startswith("#"):
+            continue
+        if "\0" in line or not (match := _INDEX_LINE.fullmatch(line)):
+            raise InputError(
+                f"{path}, line {number}: expected 'spam PATH' or 'ham PATH', found {line[:60]!r}; "
+                "mend the line, or start it with #"
+            )
+        entries.append((str(folder / match[2]), _WORDS[match[1].lower()]))
+    if not entries:
+        raise InputError(f"{path} lists no messages")
+    return (_with_label(read_file(file), label) for file, label in entries)
+
+
+def _with_label(item: Found | Unreadable, label: Label) -> Labelled | Unreadable:
+    return Labelled(item.origin, item.raw, label) if isinstance(item, Found) else item
+
+
+def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:
+    """Read labelled short texts. A row's origin is `path:line`. The layout is checked by this call.
+
+    Each text comes after an empty line, so that one such as "Note: hello" is not read as a header.
+    """
+    table = read_delimited(path, header=False, errors="replace")
+    rows = list(zip(*table.columns, strict=True))
+    start = _first_data_row(rows)
+    names = [_key(cell) for cell in rows[start - 1]] if start else [""] * len(table.columns)
+    columns = [column[start:] for column in table.columns]
+    label_at = _label_column(path, names, columns)
+    text_of = _text_reader(path, names, columns, label_at)
+
+    def item(line: int, row: Sequence[str]) -> Labelled | Unreadable:
+        origin, text = f"{path}:{line}", text_of(row)
+        if (label := _label(row[label_at], names[label_at])) is None:
+            return Unreadable(origin, f"the label {row[label_at][:40]!r} is neither spam nor ham")
+        if not text:
+            return Unreadable(origin, "the text is empty")
+        return Labelled(origin, b"\n" + text.encode(), label)
+
+    return map(item, table.lines[start:], rows[start:])
+
+
+def _key(cell: str) -> str:
+    """A label or a column's name, less its case and spacing: "Not spam" is "notspam"."""
+    return re.sub(r"[\s_?]|(?<=\w)-", "", cell[:40].lower())
+
+
+def _named_label(name: str) -> Label | None:
+    """What a column called "spam" or "is_ham" says of its true rows."""
+    return _WORDS.get(name.removeprefix("is"))
+
+
+def _label(cell: str, column_name: str = "") -> Label | None:
+    key = _key(cell)
+    if key not in _FLAGS:
+        return _WORDS.get(key)
+    return "spam" if _FLAGS[key] != (_named_label(column_name) == "ham") else "ham"
+
+
+def _first_data_row(rows: Sequence[Sequence[str]]) -> int:
+    """The number of rows, of titles and then a header, that come before the data."""
+    for number, row in enumerate(rows[:20]):
+        keys = {_key(cell) for cell in row} - {""}
+        if not any(map(_label, row)):
+            # A row of several words and no known name may be data with a mistyped label.
+            names_columns = keys & (_LABEL_NAMES | _TEXT_NAMES) or any(map(_named_label, keys))
+            if len(keys) > 1 and not names_columns and any(cell.count(" ") > 1 for cell in row):
+                return number
+        elif not _is_flag_header(row, rows[number + 1 : number + 2]):
+            return number
+    return 0
+
+
+def _is_flag_header(row: Sequence[str], following: Sequence[Sequence[str]]) -> bool:
+    """Whether "spam" in this row is the name of a column of 1s and 0s, and not a label."""
+    return any(
+        _key(cell) in _WORDS and _key(below) in _FLAGS
+        for next_row in following
+        for cell, below in zip(row, next_row, strict=True)
+    )
+
+
+def _label_column(path: str | Path, names: Sequence[str], columns: Sequence[Sequence[str]]) -> int:
+    """The column that is mostly labels. Words outrank 1 and 0, and then a telling name decides."""
+    ranks = {}
+    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
+        sample = [_key(cell) for cell in column[:1000] if cell]
+        words, flags = (sum(key in known for key in sample) for known in (_WORDS, _FLAGS))
+        if words + flags and 2 * (words + flags) >= len(sample):
+            ranks[place] = (words >= flags, name in _LABEL_NAMES or bool(_named_label(name)))
+    best = [place for place, rank in ranks.items() if rank == max(ranks.values())]
+    if not best:
+        raise InputError(f"{path} has no column of labels; write them as spam and ham, or 1 and 0")
+    if len(best) > 1:
+        raise InputError(f"{path}: several columns could be the labels; name just one 'label'")
+    return best[0]
+
+
+def _text_reader(
+    path: str | Path, names: Sequence[str], columns: Sequence[Sequence[str]], label_at: int
+) -> Callable[[Sequence[str]], str]:
+    """A function from a row to its text: the column named so, or else the one with most text."""
+    others = [place for place in range(len(columns)) if place != label_at]
+    if not others:
+        raise InputError(f"{path} has labels but no texts; give each row a label and a text")
+    at = max(others, key=lambda n: (names[n] in _TEXT_NAMES, sum(map(len, columns[n]))))
+    subjects = [n for n in others if names[n] == "subject" and n != at]
+    # In Kaggle's spam.csv, a few texts spill at their commas into nameless columns.
+    spill = [
+        n for n in others if n > at and not names[n] and 2 * columns[n].count("") >= len(columns[n])
+    ]
+
+    def text_of(row: Sequence[str]) -> str:
+        body = ",".join(row[n] for n in [at, *spill] if row[n])
+        return "\n".join([*(row[n] for n in subjects), body]).strip()
+
+    return text_of
+
+
+def merge_by_date(
+    spam_sources: Iterable[str],
+    ham_sources: Iterable[str],
+    read: Callable[[str], Iterable[Found | Unreadable]] = read_source,
+) -> Iterator[Labelled | Unreadable]:
+    """Yield what is unreadable, and then every message in the order of arrival.
+
+    All must be read before the first is known, so large mailboxes wait in a private, nameless
+    temporary file.
+    """
+    groups: dict[Label, Iterable[str]] = {"spam": spam_sources, "ham": ham_sources}
+    places: list[tuple[str, Label, int, int]] = []
+    times: list[list[float | None]] = []
+    with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        for label, sources in groups.items():
+            times.append([])
+            for item in (item for source in sources for item in read(source)):
+                if isinstance(item, Unreadable):
+                    yield item
+                    continue
+                places.append((item.origin, label, spool.tell(), spool.write(item.raw)))
+                times[-1].append(arrival_time(item.raw))
+        for number in arrival_order(times):
+            origin, label, offset, size = places[number]
+            spool.seek(offset)
+            yield Labelled(origin, spool.read(size), label)

@@ -1,0 +1,199 @@
+"""Messages from files, standard input, mboxes and folders."""
+
+import errno
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from spamnb.errors import InputError, LimitError
+from spamnb.mail import mbox
+from spamnb.mail.folders import is_maildir, mail_files
+
+MAX_MESSAGE_BYTES = 150_000_000
+# Past MAX_MESSAGE_BYTES, gzip input may be this many times its compressed size. Mail is 2 to 10.
+MAX_EXPANSION = 200
+
+_BLOCK_BYTES = 1 << 18
+_GZIP_MAGIC = b"\x1f\x8b"
+_TOO_LARGE = f"the message is over the limit of {MAX_MESSAGE_BYTES // 10**6} MB"
+# Read as plain text, these would get one meaningless verdict, or be learnt as one message.
+_PACKED = {
+    b"PK\x03\x04": "a zip archive",
+    b"\xfd7zXZ\x00": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"!BDN": "an Outlook data file",
+    b"\xd0\xcf\x11\xe0": "an Outlook or Office file",
+    **{b"BZh%d1AY&SY" % level: "compressed with bzip2" for level in range(1, 10)},
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    """A message, and where it came from: `path`, `path:3` for the third of an mbox, or `-`."""
+
+    origin: str
+    raw: bytes
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """One item of a source that could not be read, while the others could."""
+
+    origin: str
+    reason: str
+
+
+class EmptySourceError(InputError):
+    """A source is there but holds no mail, which is ordinary for a folder that is watched."""
+
+
+def check_source(source: str) -> None:
+    """Raise `InputError` if a source is missing or may not be read. Nothing is consumed."""
+    if source == "-":
+        return
+    with _naming(source):
+        os.stat(source)  # noqa: PTH116 - to a Path, "" is the current folder
+        if not os.access(source, os.R_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def read_source(source: str) -> Iterator[Found | Unreadable]:
+    """Yield the messages of a file, an mbox, a Maildir, an MH or plain folder, or `-`."""
+    check_source(source)
+    with _naming(source):
+        if source == "-":
+            yield from _read_stream(sys.stdin.buffer, source)
+        elif Path(source).is_dir():
+            yield from _read_folder(source)
+        else:
+            with Path(source).open("rb") as stream:
+                yield from _read_stream(stream, source)
+
+
+def read_one(stream: BinaryIO, origin: str = "-") -> bytes:
+    """Read a stream to its end as exactly one message, byte for byte."""
+    with _naming(origin):
+        return _join(_blocks(stream))
+
+
+def read_file(path: str) -> Found | Unreadable:
+    """Read a file, perhaps gzipped, that is known to hold one message."""
+    try:
+        with Path(path).open("rb") as stream:
+            return Found(path, _join(_contents(stream)[1]))
+    except (OSError, InputError) as error:
+        return Unreadable(path, _reason(error))
+
+
+@contextmanager
+def _naming(source: str) -> Iterator[None]:
+    """Put the source's name on whatever goes wrong in reading it."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        kind = type(error) if isinstance(error, InputError) else InputError
+        name = "standard input" if source == "-" else source
+        raise kind(f"cannot read {name}: {_reason(error)}") from error
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _read_folder(folder: str) -> Iterator[Found | Unreadable]:
+    paths = mail_files(folder)
+    if not paths:
+        raise EmptySourceError("the folder holds no messages; to read a subfolder, name it")
+    if is_maildir(folder):
+        yield from map(read_file, paths)
+        return
+    for path in paths:
+        try:
+            with Path(path).open("rb") as stream:
+                yield from _read_stream(stream, path)
+        except (OSError, InputError) as error:
+            yield Unreadable(path, _reason(error))
+
+
+def _read_stream(stream: BinaryIO, origin: str) -> Iterator[Found | Unreadable]:
+    start, blocks = _contents(stream)
+    if not mbox.is_mbox(start):
+        yield Found(origin, _join(blocks))
+        return
+    messages = mbox.split(blocks, MAX_MESSAGE_BYTES)
+    first, second = next(messages), next(messages, b"")
+    if second == b"":  # a lone message that kept its envelope line needs no number
+        if first is None:
+            raise LimitError(_TOO_LARGE)
+        yield Found(origin, first)
+        return
+    for number, raw in enumerate(chain([first, second], messages), 1):
+        place = f"{origin}:{number}"
+        yield Unreadable(place, _TOO_LARGE) if raw is None else Found(place, raw)
+
+
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    while block := stream.read(_BLOCK_BYTES):
+        yield block
+        if len(block) < _BLOCK_BYTES and stream.isatty():  # or Ctrl-D would be needed twice
+            return
+
+
+def _contents(stream: BinaryIO) -> tuple[bytes, Iterator[bytes]]:
+    """The first block of what a stream holds, and all its blocks, the first among them."""
+    blocks = _blocks(stream)
+    start = next(blocks, b"")
+    if start.startswith(_GZIP_MAGIC):
+        blocks = _gunzip(chain([start], blocks))
+        start = next(blocks, b"")
+    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+        raise InputError("it is a tar archive; unpack it first")
+    for magic, kind in _PACKED.items():
+        if start.startswith(magic):
+            raise InputError(f"it is {kind}; unpack or export the mail in it first")
+    start = start.removeprefix(b"\xef\xbb\xbf")  # the byte order mark of a Windows editor
+    if mbox.is_mbox(trimmed := start.lstrip(b"\r\n")):
+        start = trimmed
+    return start, chain([start], blocks)
+
+
+def _gunzip(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Decompress gzip members in turn. Unlike `gzip.open`, this counts a pipe's bytes."""
+    member = zlib.decompressobj(wbits=31)
+    consumed = produced = 0
+    for block in blocks:
+        consumed += len(block)
+        while block := (block.lstrip(b"\0") if member.eof else block):
+            if member.eof:
+                member = zlib.decompressobj(wbits=31)
+            try:
+                plain = member.decompress(block, _BLOCK_BYTES)
+            except zlib.error as error:
+                raise InputError("the gzip data is damaged; restore it from a copy") from error
+            produced += len(plain)
+            if produced > max(MAX_MESSAGE_BYTES, MAX_EXPANSION * consumed):
+                raise LimitError(f"it expands over {MAX_EXPANSION} times; unpack it first")
+            if plain:
+                yield plain
+            block = member.unused_data if member.eof else member.unconsumed_tail
+    if not member.eof:
+        raise InputError("the gzip data is cut short; restore it from a copy")
+
+
+def _join(blocks: Iterable[bytes]) -> bytes:
+    pieces, size = [], 0
+    for block in blocks:
+        size += len(block)
+        if size > MAX_MESSAGE_BYTES:
+            raise LimitError(_TOO_LARGE)
+        pieces.append(block)
+    raw = b"".join(pieces)
+    if not raw or raw.isspace():
+        raise EmptySourceError("it is empty")
+    return raw

@@ -1,0 +1,84 @@
+import mailbox
+import tracemalloc
+from itertools import repeat
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spamnb.mail.mbox import is_mbox, split
+
+ENVELOPE = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
+
+
+def message(body):
+    return ENVELOPE + b"Subject: hello\n\n" + body + b"\n\n"
+
+
+def messages_of(data, size=1 << 20, limit=1 << 20):
+    return list(split((data[at : at + size] for at in range(0, len(data), size)), limit))
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"Hello\n\nFrom here on\nNote: all is well",
+        b"no empty line before\n" + ENVELOPE + b"Subject: quoted",
+        b"no header after\n\n" + ENVELOPE + b"just text",
+    ],
+)
+def test_a_from_line_in_a_body_does_not_split_the_message(body, ending):
+    two = [message(body).replace(b"\n", ending), message(b"bye").replace(b"\n", ending)]
+    assert messages_of(b"".join(two)) == two
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"From - Mon Jan 05 10:00:00 2026\r\n",
+        b"From 17@xxx Mon Jan 05 10:00:00 +0000 2026\n",
+        b"From a at example.org  Mon Jan  5 10:00 CET 2026\n",
+        b"From  Mon Jan  5 10:00:00 2026\n",
+        b"From a@example.org Mon, 5 Jan 2026 10:00:00 +0100\n",
+    ],
+)
+def test_envelope_lines_are_known_as_mail_programs_write_them(line):
+    assert is_mbox(line)
+
+
+@pytest.mark.parametrize("line", [b"From: a@example.org\n", b"From 9:00 to 10:00\n", b""])
+def test_an_undated_line_starts_no_mbox(line):
+    assert not is_mbox(line)
+
+
+def test_quoted_from_lines_lose_one_mark():
+    [raw] = messages_of(message(b">From a\n>>From b\n> From c\nx >From d"))
+    assert raw == message(b"From a\n>From b\n> From c\nx >From d")
+
+
+def test_the_standard_library_s_mbox_is_read_back(tmp_path):
+    texts = [b"Subject: %d\n\nFrom me\n" % number for number in range(5)]
+    box = mailbox.mbox(tmp_path / "box")
+    for text in texts:
+        box.add(text)
+    box.close()
+    found = messages_of((tmp_path / "box").read_bytes())
+    assert [raw.partition(b"\n")[2] for raw in found] == [text + b"\n" for text in texts]
+
+
+@given(lengths=st.lists(st.integers(0, 6000), min_size=1), size=st.integers(1, 5000))
+def test_only_oversized_messages_are_dropped_however_the_blocks_are_cut(lengths, size):
+    messages = [message(b"x" * length) for length in lengths]
+    expected = [raw if len(raw) <= 2000 else None for raw in messages]
+    assert messages_of(b"".join(messages), size, limit=2000) == expected
+
+
+@pytest.mark.parametrize("block", [message(b"x" * 1000) * 100, b"x" * 100_000], ids=["many", "one"])
+def test_memory_does_not_grow_with_the_mailbox(block):
+    tracemalloc.start()
+    for _ in split(repeat(block, 200), limit=100_000):
+        pass
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000_000
