@@ -1,0 +1,1 @@
+"""Measuring a filter on labelled mail: protocols, metrics and the report."""
