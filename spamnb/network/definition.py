@@ -1,0 +1,68 @@
+"""Checking a network that someone wrote down, and turning its names into numbers."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spamnb.errors import InputError
+from spamnb.network import limits
+from spamnb.network.graph import Array, Dag
+from spamnb.network.table import Schema
+
+ROUNDING = 0.005  # how far from 1 a row may sum: six times 0.167 is fine, and 0.99 is a slip
+
+
+def checked_dag(schema: Schema, edges: Iterable[tuple[str, str]]) -> Dag:
+    """The graph of some (parent, child) pairs. A child's parents keep the order of its edges."""
+    names = schema.variables.names
+    parents: list[list[int]] = [[] for _ in names]
+    for edge in edges:
+        parent, child = map(schema.variables.number, edge)
+        if parent in parents[child]:
+            raise InputError(f"the edge {names[parent]} -> {names[child]} is listed twice")
+        parents[child].append(parent)
+        limits.check(len(parents[child]), limits.PARENTS, f"parents of {names[child]}", "drop some")
+    dag = Dag(schema.sizes, tuple(map(tuple, parents)))
+    cells = sum(map(prod, dag.table_shapes))
+    limits.check(cells, limits.PROBABILITIES, "probabilities", "use fewer parents or states")
+    try:
+        _ = dag.order
+    except CycleError as error:
+        cycle = " -> ".join(names[variable] for variable in error.args[1])
+        raise InputError(f"the edges form a cycle, {cycle}: remove or reverse one") from None
+    return dag
+
+
+def checked_tables(schema: Schema, dag: Dag, tables: Mapping[str, ArrayLike]) -> list[Array]:
+    """A table for each variable, with the rounding taken out of its rows."""
+    given = {schema.variables.number(name): table for name, table in tables.items()}
+    return [_checked_table(schema, dag, child, given.get(child)) for child in range(len(dag))]
+
+
+def _checked_table(schema: Schema, dag: Dag, child: int, given: ArrayLike | None) -> Array:
+    names, shape = schema.variables.names, dag.table_shapes[child]
+    try:
+        table = np.array(given, float)
+    except (TypeError, ValueError):
+        table = np.empty(0)
+    if table.shape != shape:
+        axes = ", ".join(names[variable] for variable in dag.family(child))
+        raise InputError(f"{names[child]} needs a table of numbers of shape {shape}, for ({axes})")
+
+    in_range = (table >= 0) & (table <= 1 + ROUNDING)
+    sums = np.where(in_range, table, np.nan).sum(axis=-1, keepdims=True)
+    if len(bad := np.argwhere(~(np.abs(sums - 1) <= ROUNDING))):
+        row = tuple(bad[0])
+        condition = ", ".join(
+            f"{names[parent]}={schema.states[parent].names[state]}"
+            for parent, state in zip(dag.parents[child], row, strict=False)
+        )
+        what = f"the probabilities of {names[child]}" + (f" given {condition}" if condition else "")
+        if np.isnan(sums[row]):
+            raise InputError(f"{what} must each be from 0 to 1, and sum to 1")
+        raise InputError(f"{what} sum to {sums[row]:g}: make them sum to 1")
+    # Rows that are right already stay as they are, so that writing and reading changes nothing.
+    return table / np.where(np.abs(sums - 1) < 1e-12, 1.0, sums)

@@ -1,0 +1,75 @@
+"""Exact answers for rows of evidence: posteriors, probabilities, explanations, information."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import numpy as np
+
+from spamnb.errors import InputError
+from spamnb.network.elimination import Elimination
+from spamnb.network.graph import Array, Codes, Net, is_impossible
+from spamnb.network.plan import batches
+
+
+def _eliminations(
+    net: Net, codes: Codes, wanted: Collection[int], maximise: bool = False
+) -> Iterator[tuple[Array, Elimination]]:
+    """Each batch's rows and its upward pass. Nothing follows from evidence that cannot occur."""
+    for batch in batches(net.dag, codes, wanted):
+        elimination = Elimination(net, batch, maximise)
+        impossible = batch.rows[is_impossible(elimination.log_probability)]
+        if len(impossible):
+            where = f" in row {impossible.min() + 1}" if codes.shape[1] > 1 else ""
+            raise InputError(
+                f"the evidence{where} is impossible: the network gives it probability 0. "
+                f"Check its values, or replace the zeros in the network's tables"
+            )
+        yield batch.rows, elimination
+
+
+def posteriors(net: Net, codes: Codes, targets: Sequence[int]) -> list[Array]:
+    """For each target, P(target | row) as (rows, states)."""
+    answers = [np.empty((codes.shape[1], size)) for size in net.dag.shape(targets)]
+    for rows, elimination in _eliminations(net, codes, targets):
+        for answer, target in zip(answers, targets, strict=True):
+            answer[rows] = elimination.marginal(target).T
+    return answers
+
+
+def log_probabilities(net: Net, codes: Codes) -> Array:
+    """log P(the observed part of each row), which is -inf for a row that cannot occur."""
+    logs = np.empty(codes.shape[1])
+    for batch in batches(net.dag, codes):
+        logs[batch.rows] = Elimination(net, batch).log_probability
+    return np.where(is_impossible(logs), -np.inf, logs)
+
+
+def complete(
+    net: Net, codes: Codes, choose: Callable[[Array], Array], maximise: bool = False
+) -> Codes:
+    """Fill in every missing value: see `Elimination.complete`."""
+    filled = np.empty_like(codes)
+    for rows, elimination in _eliminations(net, codes, range(len(net.dag)), maximise):
+        filled[:, rows] = elimination.complete(choose)
+    return filled
+
+
+def most_probable(net: Net, codes: Codes) -> Codes:
+    """The most probable explanation of each row: the best joint state of all that it misses."""
+    return complete(net, codes, lambda weights: weights.argmax(axis=0), maximise=True)
+
+
+def information(net: Net, evidence: Codes, target: int, checks: Sequence[int]) -> Array:
+    """I(target; check | evidence) = H(check) - sum over t of P(t) H(check | t), in bits."""
+    belief = posteriors(net, evidence, [target])[0][0]
+    states = np.flatnonzero(belief)
+    supposed = evidence.repeat(len(states), axis=1)
+    supposed[target] = states
+    gains = [
+        _entropy(belief[states] @ given) - belief[states] @ _entropy(given)
+        for given in posteriors(net, supposed, checks)
+    ]
+    return np.maximum(gains, 0.0)
+
+
+def _entropy(probabilities: Array) -> Array:
+    return -(probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)

@@ -1,0 +1,144 @@
+"""Planning exact inference: which variables to eliminate, in what order, for which rows."""
+
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from math import inf, prod
+
+import numpy as np
+
+from spamnb.errors import LimitError
+from spamnb.network import limits
+from spamnb.network.graph import MISSING, Array, Codes, Dag
+
+Scope = tuple[int, ...]
+
+BATCH_CELLS = 500_000  # worked on at once: enough to hide numpy's overhead, and still in cache
+REPLAN_CELLS = 2_000_000  # work that takes about ten times as long as making another plan
+WIDEST = 40  # neighbours in a bucket; numpy allows 64 axes
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A bucket tree. Every scope lists its variables in the order of their elimination.
+
+    A variable that has no bucket is looked up, row by row, in the tables that mention it.
+    """
+
+    families: dict[int, Scope]  # for each table that matters, its variables that have buckets
+    buckets: dict[int, Scope]  # a bucket's own variable is first; its message goes to the second
+    partial: frozenset[int]  # the variables with buckets that some of the rows observe
+    cells: int  # in all the buckets, for one row
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that are worked on together."""
+
+    plan: Plan
+    rows: Array  # their places in the whole table
+    codes: Codes
+
+
+def batches(dag: Dag, codes: Codes, wanted: Collection[int] = ()) -> Iterator[Batch]:
+    """Share the rows among plans that give P(row) and the posteriors of the wanted variables.
+
+    One plan serves rows with different values missing, but gains nothing from a value that only
+    some of them have. So where a plan is costly, the rows are parted and planned for again.
+    """
+    groups = [np.arange(codes.shape[1])] if codes.shape[1] else []
+    while groups:
+        rows = groups.pop()
+        seen = codes.take(rows, axis=1) != MISSING
+        plan = make_plan(dag, seen, wanted)
+        if plan is None:
+            groups += _halves(rows, seen)
+        elif (pivot := _pivot(dag, plan, len(rows))) is not None:
+            groups += [rows[seen[pivot]], rows[~seen[pivot]]]
+        else:
+            pieces = min(len(rows), 1 + len(rows) * plan.cells // BATCH_CELLS)
+            for piece in np.array_split(rows, pieces):
+                yield Batch(plan, piece, codes.take(piece, axis=1))
+
+
+def _halves(rows: Array, seen: Array) -> list[Array]:
+    """Part rows that are too dense together. The emptiest come last, and so are tried first."""
+    if (seen == seen[:, :1]).all():
+        raise LimitError(
+            f"the network is too dense for exact inference, which would take over "
+            f"{limits.EXACT_CELLS:,} numbers a row: query it by likelihood weighting "
+            f"(samples=100000, or --samples 100000), and fit it by the method 'gibbs'"
+        )
+    return np.array_split(rows[np.argsort(-seen.sum(axis=0))], 2)
+
+
+def _pivot(dag: Dag, plan: Plan, rows: int) -> int | None:
+    """A variable worth parting the rows by: some observe it, and it is in most of the work."""
+    if rows * plan.cells < REPLAN_CELLS or not plan.partial:
+        return None
+    work: Counter[int] = Counter()
+    for scope in plan.buckets.values():
+        work.update(dict.fromkeys(plan.partial.intersection(scope), prod(dag.shape(scope))))
+    variable, cells = work.most_common(1)[0]
+    return variable if 2 * cells > plan.cells else None
+
+
+def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
+    """Plan for rows that observe `seen` (variables, rows). None if it would not fit in memory."""
+    sometimes = set(np.flatnonzero(seen.any(axis=1)).tolist())
+    always = set(np.flatnonzero(seen.all(axis=1)).tolist())
+    # The other variables sum to 1, whatever these are.
+    relevant = sorted(dag.ancestry(sometimes.union(wanted)))
+    # A childless variable needs no bucket even where it is missing: see `Net.log_tables`.
+    free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted) - always
+    families = {child: free.intersection(dag.family(child)) for child in relevant}
+
+    neighbours: dict[int, set[int]] = {variable: set() for variable in free}
+    for family in families.values():
+        for variable in family:
+            neighbours[variable] |= family - {variable}
+    cliques, cells = {}, 0
+    for variable, size in _eliminate(dag, neighbours):
+        if cells + size > limits.EXACT_CELLS:
+            return None
+        cliques[variable] = {variable, *neighbours[variable]}
+        cells += int(size)
+
+    turn = {variable: place for place, variable in enumerate(cliques)}.__getitem__
+    return Plan(
+        {child: tuple(sorted(family, key=turn)) for child, family in families.items()},
+        {variable: tuple(sorted(clique, key=turn)) for variable, clique in cliques.items()},
+        frozenset(free & sometimes),
+        cells,
+    )
+
+
+def _eliminate(dag: Dag, neighbours: dict[int, set[int]]) -> Iterator[tuple[int, float]]:
+    """Take a graph apart, yielding each variable and the size of its bucket before it goes.
+
+    The next to go is the one that adds the fewest edges, and then the smallest.
+    """
+
+    def cost(variable: int) -> tuple[float, float, int]:
+        around = neighbours[variable]
+        if len(around) > WIDEST:
+            return inf, inf, variable
+        fill = sum([len(around - neighbours[other]) - 1 for other in around])
+        return fill, dag.sizes[variable] * prod(dag.shape(around)), variable
+
+    costs = {variable: cost(variable) for variable in neighbours}
+    heap = sorted(costs.values())
+    while costs:
+        _, size, variable = entry = heapq.heappop(heap)
+        if costs.get(variable) != entry:
+            continue
+        yield variable, size
+        del costs[variable]
+        around = neighbours.pop(variable)
+        for other in around:
+            neighbours[other] |= around
+            neighbours[other] -= {other, variable}
+        for other in around:
+            costs[other] = cost(other)
+            heapq.heappush(heap, costs[other])

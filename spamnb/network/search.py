@@ -1,0 +1,99 @@
+"""Structure by score and search, over orders of the variables.
+
+An order stands for the graph in which each variable has the best parents among those before it.
+Moving one variable can turn many edges round at once, so the search passes the local optima
+that stop a climb by single edges. The method is best order score search (Andrews and others,
+NeurIPS 2023).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spamnb.network.graph import Dag
+from spamnb.network.scores import Score, Variables
+
+LARGEST_TABLE = 20_000  # cells
+NOISE = 1e-3  # a gain below this is rounding
+
+
+@dataclass
+class Branch:
+    """A set of parents, and the additions that would raise its score, best first."""
+
+    parents: Variables
+    additions: list[int]
+    grown: dict[int, "Branch"] = field(default_factory=dict)
+    shrunk: tuple[float, Variables] | None = None
+
+
+class ParentFinder:
+    """One variable's best parents among any candidates: grown greedily, then shrunk."""
+
+    def __init__(self, score: Score, child: int, max_parents: int) -> None:
+        self.score, self.child, self.max_parents = score, child, max_parents
+        self.root = self._branch(frozenset())
+
+    def best(self, candidates: set[int]) -> tuple[float, Variables]:
+        """The family's score, and the parents."""
+        branch = self.root
+        while (new := next(filter(candidates.__contains__, branch.additions), None)) is not None:
+            if new not in branch.grown:
+                branch.grown[new] = self._branch(branch.parents | {new})
+            branch = branch.grown[new]
+        if branch.shrunk is None:
+            branch.shrunk = self._shrink(branch.parents)
+        return branch.shrunk
+
+    def _branch(self, parents: Variables) -> Branch:
+        if len(parents) >= self.max_parents:
+            return Branch(parents, [])
+        gains = self.score.gains(self.child, parents)
+        room = LARGEST_TABLE // self.score.cells(parents | {self.child})
+        useful = np.flatnonzero((gains > NOISE) & np.less_equal(self.score.sizes, room))
+        return Branch(parents, useful[np.argsort(-gains[useful], kind="stable")].tolist())
+
+    def _shrink(self, parents: Variables) -> tuple[float, Variables]:
+        while True:
+            options = [parents, *(parents - {parent} for parent in parents)]
+            best = max(options, key=lambda option: self.score.family(self.child, option))
+            if best == parents:
+                return self.score.family(self.child, parents), parents
+            parents = best
+
+
+class OrderSearch:
+    """Move one variable at a time to its best place in the order, until none gains by moving."""
+
+    def __init__(self, score: Score, max_parents: int) -> None:
+        self.sizes = score.sizes
+        self.finders = [ParentFinder(score, child, max_parents) for child in range(len(self.sizes))]
+
+    def climb(self, start: Sequence[int], random: np.random.Generator) -> tuple[float, Dag]:
+        """The best graph that moves lead to from an order, after its score."""
+        order = list(start)
+        while sum(self._move(order, one) for one in random.permutation(order).tolist()):
+            pass
+        families = [
+            finder.best(set(order[: order.index(child)]))
+            for child, finder in enumerate(self.finders)
+        ]
+        parents = tuple(tuple(sorted(parents)) for _, parents in families)
+        return sum(score for score, _ in families), Dag(self.sizes, parents)
+
+    def _move(self, order: list[int], variable: int) -> bool:
+        """Put a variable in its best place. True if that is a new one."""
+        old = order.index(variable)
+        del order[old]
+        before: set[int] = set()
+        passed = 0.0  # what the variables before it lose by not having it as a candidate
+        scores = [self.finders[variable].best(before)[0]]
+        for other in order:
+            finder = self.finders[other]
+            passed += finder.best(before)[0] - finder.best(before | {variable})[0]
+            before.add(other)
+            scores.append(passed + self.finders[variable].best(before)[0])
+        new = int(np.argmax(scores)) if max(scores) > scores[old] + NOISE else old
+        order.insert(new, variable)
+        return new != old

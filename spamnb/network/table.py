@@ -1,0 +1,199 @@
+"""Between people's tables, whose cells are names, and the numbers that a network works on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spamnb.errors import InputError
+from spamnb.network import limits
+from spamnb.network.graph import MISSING, Codes
+
+Table: TypeAlias = Any  # {column: values}, or a pandas DataFrame
+
+# What R, Weka and spreadsheets write for a missing value. "None" is a common name for a state.
+BLANKS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "<na>", "null"])
+
+
+def spell(value: object) -> str:
+    """A cell as a name. Whole numbers lose the ".0" that pandas gives a column with gaps."""
+    if isinstance(value, Real) and not isinstance(value, int) and float(value).is_integer():
+        return str(int(float(value)))
+    return "" if value is None else str(value).strip()
+
+
+def fold(value: object) -> str:
+    """A name without what saving and typing change: case, spaces, a spreadsheet's apostrophe."""
+    return spell(value).removeprefix("'").casefold()
+
+
+class Names:
+    """Names and their numbers. A name in another letter case is found if only one fits it."""
+
+    def __init__(self, names: Iterable[str], kind: str) -> None:
+        self.names, self.kind = tuple(names), kind
+        self._exact = {name: number for number, name in enumerate(self.names)}
+        if len(self._exact) < len(self.names):
+            twice = next(name for at, name in enumerate(self.names) if self._exact[name] != at)
+            raise InputError(f"{twice!r} is listed twice as a {kind}")
+
+    @cached_property
+    def _folded(self) -> dict[str, int | None]:
+        folded: dict[str, int | None] = {}
+        for number, name in enumerate(map(fold, self.names)):
+            folded[name] = None if name in folded else number
+        return folded
+
+    def find(self, name: object) -> int | None:
+        number = self._exact.get(name if isinstance(name, str) else spell(name))
+        return self._folded.get(fold(name)) if number is None else number
+
+    def number(self, name: object) -> int:
+        number = self.find(name)
+        if number is None:
+            choices = self.names[:10]
+            if len(self.names) > 10:
+                choices = tuple(get_close_matches(spell(name)[:100], self.names)) or choices
+            more = ", ..." if len(choices) < len(self.names) else ""
+            raise InputError(
+                f"{spell(name)[:100]!r} is not a {self.kind}: use one of {', '.join(choices)}{more}"
+            )
+        return number
+
+    def code(self, value: object) -> int:
+        """The number of the state in a cell, or MISSING."""
+        if value is None or (isinstance(value, Real) and value != value):
+            return MISSING
+        if fold(value) in BLANKS and self.find(value) is None:
+            return MISSING
+        return self.number(value)
+
+
+class _Memo(dict[object, int]):
+    """The codes of a column's cells, each distinct one worked out once."""
+
+    def __init__(self, states: Names) -> None:
+        self.states = states
+
+    def __missing__(self, value: object) -> int:
+        code = self[value] = self.states.code(value)
+        return code
+
+
+class Schema:
+    """The names of a network's variables and of their states."""
+
+    def __init__(self, states: Mapping[str, Iterable[object]]) -> None:
+        if not states:
+            raise InputError("a network needs at least one variable")
+        limits.check(len(states), limits.VARIABLES, "variables", "leave some out")
+        self.variables = Names(map(str, states), "variable of the network")
+        self.states = [
+            Names((s if isinstance(s, str) else spell(s) for s in own), f"state of {name}")
+            for name, own in states.items()
+        ]
+        self.sizes = tuple(len(own.names) for own in self.states)
+        for name, size in zip(states, self.sizes, strict=True):
+            if not size:
+                raise InputError(f"{name} needs at least one state")
+            limits.check(size, limits.STATES, f"states of {name}", "merge some")
+
+    def blank(self, rows: int) -> Codes:
+        """Rows in which everything is missing."""
+        remedy = "take the rows in several parts"
+        limits.check(rows * len(self.sizes), limits.VALUES, "rows times variables", remedy)
+        return np.full((len(self.sizes), rows), MISSING, np.int16)
+
+    def encode_row(self, evidence: Mapping[str, object] | None) -> Codes:
+        """One row. Every key must be a variable."""
+        codes = self.blank(1)
+        for name, value in evidence.items() if evidence is not None else ():
+            variable = self.variables.number(name)
+            code = self.states[variable].code(value)
+            if codes[variable, 0] not in (MISSING, code):
+                raise InputError(f"{name} is given twice, in different states")
+            codes[variable] = code
+        return codes
+
+    def encode(self, table: Table, without: int | None = None) -> Codes:
+        """A variable with no column is missing throughout, and other columns are passed over."""
+        columns = columns_of(table)
+        codes = self.blank(len(next(iter(columns.values()))))
+        places: dict[int, str] = {}
+        for name in columns:
+            variable = self.variables.find(name)
+            if variable is not None and places.setdefault(variable, name) != name:
+                raise InputError(f"the columns {places[variable]!r} and {name!r} name one variable")
+        if not places:
+            raise InputError(
+                f"no column is named after a variable of the network, such as "
+                f"{self.variables.names[0]}: check the table's header"
+            )
+        for variable, name in places.items():
+            if variable != without:
+                codes[variable] = _encode_column(columns[name], self.states[variable])
+        return codes
+
+    def decode(self, codes: Codes) -> dict[str, list[str]]:
+        return {
+            name: np.array(states.names, object)[column].tolist()
+            for name, states, column in zip(self.variables.names, self.states, codes, strict=True)
+        }
+
+
+def _encode_column(values: Sequence[object], states: Names) -> Codes:
+    memo = _Memo(states)
+    try:
+        return np.fromiter(map(memo.__getitem__, values), np.int16, len(values))
+    except InputError as error:
+        row = next(row for row, value in enumerate(values, 1) if value not in memo)
+        raise InputError(f"row {row}: {error}") from None
+
+
+def columns_of(table: Table) -> dict[str, Sequence[object]]:
+    """A table's columns by name, all of one length."""
+    if not hasattr(table, "items"):
+        raise InputError(
+            f"a table is {{column: values}} or a DataFrame, not {type(table).__name__}"
+        )
+    columns: dict[str, Sequence[object]] = {}
+    for name, values in table.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"the column {name} holds one value: give a list, a value a row")
+        if str(name) in columns:
+            raise InputError(f"two columns are named {name}: give each a name of its own")
+        columns[str(name)] = _cells(values)
+    lengths = {len(values): name for name, values in columns.items()}
+    if len(lengths) != 1:
+        found = " and ".join(f"{name} has {length}" for length, name in lengths.items())
+        raise InputError(f"a table needs columns of one length, but {found or 'this has none'}")
+    return columns
+
+
+def _cells(values: Iterable[object]) -> Sequence[object]:
+    if not hasattr(values, "__array__"):
+        return values if isinstance(values, Sequence) else list(values)
+    array = np.asarray(values)
+    if array.dtype.kind == "f":
+        # No NaN equals another, so each would be worked out and remembered afresh.
+        array = np.where(np.isnan(array), None, array)  # type: ignore[call-overload]
+    return array.tolist()
+
+
+def states_in(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
+    """The states that occur in each column, sorted, under the first spelling of each."""
+    states = {}
+    for name, values in columns.items():
+        spellings = {fold(value): spell(value) for value in reversed(dict.fromkeys(values))}
+        states[name] = sorted(
+            (spelling for folded, spelling in spellings.items() if folded not in BLANKS),
+            key=lambda state: (0, len(state), state) if state.isdigit() else (1, 0, state),
+        )
+        if not states[name]:
+            raise InputError(f"the column {name} is empty: leave it out")
+        remedy = "leave it out, or group its values into bands"
+        limits.check(len(states[name]), limits.LEARNT_STATES, f"different values in {name}", remedy)
+    return states
