@@ -68,6 +68,14 @@ class CountTable:
         """A table of these features alone, in the order given."""
         return CountTable(self.counts[features], class_weights=self.class_weights)
 
+    def with_classes(self, before: NDArray[Any]) -> "CountTable":
+        """A table with a new, empty class before each of these places."""
+        return CountTable(
+            insert_classes(self.counts, before),
+            insert_classes(self.totals, before),
+            insert_classes(self.class_weights, before),
+        )
+
     def absence_sums(self, alpha: float) -> NDArray[Any]:
         """For each class, the sum over all features of log(1 - count / (class weight + alpha)).
 
@@ -96,3 +104,11 @@ class CountTable:
             else:
                 del self._absences[label]
         return released
+
+
+def insert_classes(array: NDArray[Any], before: NDArray[Any]) -> NDArray[Any]:
+    """`np.insert` of zeros along the last axis, which leaves the new memory untouched."""
+    old = np.arange(array.shape[-1])
+    wider = np.zeros((*array.shape[:-1], len(old) + len(before)), array.dtype)
+    wider[..., old + before.searchsorted(old, side="right")] = array
+    return wider

@@ -1,0 +1,104 @@
+"""What scikit-learn expects of any estimator, without importing it, and saving to a file."""
+
+import inspect
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, Self
+
+from spamnb.bayes import archive
+from spamnb.bayes.archive import State
+from spamnb.errors import InputError
+
+
+class NotFittedError(InputError, AttributeError):
+    """An estimator was used before it had learnt anything."""
+
+
+def sklearn_class(name: str, otherwise: type[Any]) -> type[Any]:
+    """scikit-learn's own exception or warning if it is loaded, so that its users can catch it."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
+
+
+class Estimator(ABC):
+    """The arguments of `__init__` are kept as given, and checked when the estimator learns."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        if unknown := sorted(params.keys() - known.keys()):
+            raise InputError(
+                f"Invalid parameter {unknown[0]!r} for {type(self).__name__}; "
+                f"it takes {', '.join(known)}"
+            )
+        vars(self).update(params)
+        return self
+
+    def save(self, path: str | Path) -> None:
+        """Write the parameters and all that was learnt to one file, without pickle."""
+        archive.write(path, type(self).__name__, self.to_state())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a file that `save` wrote."""
+        return archive.read(path, cls.__name__, cls.from_state)
+
+    def to_state(self) -> State:
+        """The estimator as plain values and arrays. This is its stored format."""
+        self._check_fitted()
+        # Pairs, because the keys of a JSON object could only be strings.
+        params = {
+            name: {"pairs": list(value.items())} if isinstance(value, dict) else value
+            for name, value in self.get_params().items()
+        }
+        return {"params": params, **self._learnt()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        params = {
+            name: dict(value["pairs"]) if isinstance(value, dict) else value
+            for name, value in state["params"].items()
+        }
+        estimator = cls(**params)
+        estimator._restore(state)
+        return estimator
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{name}={getattr(self, name)!r}"
+            for name, parameter in inspect.signature(type(self)).parameters.items()
+            if repr(getattr(self, name)) != repr(parameter.default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    @abstractmethod
+    def __sklearn_is_fitted__(self) -> bool: ...
+
+    @abstractmethod
+    def _learnt(self) -> State:
+        """All that was learnt, to be saved."""
+
+    @abstractmethod
+    def _restore(self, state: State) -> None:
+        """Take back what `_learnt` gave."""
+
+    def _unfitted(self) -> Self:
+        return type(self)(**self.get_params())
+
+    def _become(self, other: Self) -> Self:
+        """Take over what a fresh copy has learnt. So a `fit` that fails changes nothing."""
+        vars(self).update(vars(other))
+        return self
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise sklearn_class("NotFittedError", NotFittedError)(
+                f"This {type(self).__name__} is not fitted yet; call fit first"
+            )

@@ -1,0 +1,111 @@
+"""Text to words, in any script.
+
+A word is a run of letters, marks, digits and underscores, after compatibility normalisation and
+case folding. Scripts that are written without spaces give overlapping pairs of characters.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+_SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"]
+# U+30FC, the mark of a long vowel in Japanese, belongs to no one script.
+_UNSPACED = "[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + "\u30fc]"
+_CHARACTER = rf"(?:[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*+)"
+_WORD_OR_LINE_END = regex.compile(
+    rf"""(?|
+        ( \n | [a-z0-9_[\w--{_UNSPACED}]]+ )
+      | (?= ({_CHARACTER}{{2}}) ) {_CHARACTER}     # a pair, stepping on by one character
+      | (?<! {_CHARACTER} ) ({_CHARACTER})         # a character that stands alone
+      | {_CHARACTER}()                             # the last of a run is in a pair already
+    )""",
+    regex.VERBOSE | regex.VERSION1,
+)
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+# For `bytes.translate`: ASCII that no word can hold becomes a space, and capitals become small.
+_SPACED = bytes(
+    byte if byte > 127 or regex.match(r"\w", chr(byte)) else ord(" ") for byte in range(256)
+).lower()
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Terms found in some texts, in order: `terms[numbers[i]]` is in the text `texts[i]`."""
+
+    terms: list[str]  # distinct
+    numbers: NDArray[Any]  # (tokens,)
+    texts: NDArray[Any]  # (tokens,), never falling
+    text_count: int
+
+
+def words(text: str) -> list[str]:
+    """The words of one text.
+
+    >>> words("Straße, ＣＡＦÉ! 免费试用")
+    ['strasse', 'café', '免费', '费试', '试用']
+    """
+    tokens = tokenize([text])
+    return [tokens.terms[number] for number in tokens.numbers]
+
+
+def tokenize(texts: Iterable[str]) -> Tokens:
+    """The words of many texts.
+
+    Cutting at ASCII spaces and punctuation is several times quicker than any pattern, and most
+    of the pieces come again and again. So the pattern reads each distinct piece just once.
+    """
+    sizes: list[int] = []  # the pieces in each text
+
+    def cut() -> Iterator[list[bytes]]:
+        for text in texts:
+            pieces = text.encode(errors="replace").translate(_SPACED).split()
+            sizes.append(len(pieces))
+            yield pieces
+
+    distinct, pieces = _number(chain.from_iterable(cut()))
+    lines = b"\n".join([*distinct, b""]).decode()
+    terms, found = _number(filter(None, _WORD_OR_LINE_END.findall("\n" + _fold(lines))))
+    # Term 0 is the line end, and the words of distinct piece p lie between ends p and p + 1.
+    ends = np.flatnonzero(found == 0)
+    firsts, lengths = (ends[:-1] + 1)[pieces], (np.diff(ends) - 1)[pieces]  # (pieces,)
+    places = (firsts - (lengths.cumsum() - lengths)).repeat(lengths)  # (tokens,)
+    places += np.arange(len(places))
+    owners = np.arange(len(sizes), dtype=np.int32).repeat(sizes).repeat(lengths)
+    return Tokens(terms[1:], found[places] - 1, owners, len(sizes))
+
+
+def ngrams(tokens: Tokens, shortest: int, longest: int) -> Iterator[Tokens]:
+    """For each length in turn, the runs of that many words within a text, joined by spaces."""
+    runs, starts = tokens, np.arange(len(tokens.numbers) if longest > 1 else 0)
+    for length in range(1, longest + 1):
+        if length > 1:
+            lasts = starts + length - 1
+            fits = np.append(tokens.texts, -1)[lasts] == runs.texts
+            pairs = runs.numbers[fits].astype(np.int64) << 32 | tokens.numbers[lasts[fits]]
+            distinct, numbers = np.unique(pairs, return_inverse=True)
+            heads = map(runs.terms.__getitem__, (distinct >> 32).tolist())
+            tails = map(tokens.terms.__getitem__, (distinct & 0xFFFFFFFF).tolist())
+            terms = list(map(" ".join, zip(heads, tails, strict=True)))
+            runs, starts = Tokens(terms, numbers, runs.texts[fits], runs.text_count), starts[fits]
+        if length >= shortest:
+            yield runs
+
+
+def _fold(text: str) -> str:
+    """Make one spelling of all that differs only in case, width, style or invisible characters."""
+    decomposed = unicodedata.normalize("NFKD", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFKC", decomposed.casefold())
+
+
+def _number(items: Iterable[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """The distinct items in order of first appearance, and each item's place among them."""
+    places: dict[Any, int] = defaultdict(count().__next__)
+    numbers = np.fromiter(map(places.__getitem__, items), np.int32)
+    return list(places), numbers
