@@ -33,7 +33,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem 1.5rem .2rem 0; border-bottom: 1px solid #ddd; text-align: left }
 .figures :is(th, td):not(:first-child) { text-align: right }
 .mistakes { width: 100%; table-layout: fixed; overflow-wrap: anywhere }
-.mistakes th:first-child { width: 6rem }
+.mistakes th:first-child { width: 7.5rem }
 .plots { display: grid; gap: 1rem;
          grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)) }
 img { width: 100% }

@@ -86,7 +86,7 @@ def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:
 
 def _key(cell: str) -> str:
     """A label or a column's name, less its case and spacing: "Not spam" is "notspam"."""
-    return re.sub(r"[\s_?]|(?<=\w)-", "", cell[:40].lower())
+    return re.sub(r"[\s_?]|\.$|(?<=\w)-", "", cell[:40].lower())
 
 
 def _named_label(name: str) -> Label | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 # What follows "From " on an envelope line: a sender, then a date. RFC 4155 has it as asctime
 # writes it; some programs leave out the seconds, add a zone, or write it as a Date header does.
 _DATED = (
+    rb"(?=[^\r\n]{0,350}:\d\d)"  # rules out most lines cheaply
     rb"[^\r\n]{0,320}?(?:[A-Za-z]{3} {1,2}\d\d?|\d\d? [A-Za-z]{3} \d{4}|\d{4}-\d\d-\d\d)"
     rb"[ T]{1,2}\d\d?:\d\d[^\r\n]{0,120}(?:\r\n?|\n)"
 )
@@ -15,6 +16,7 @@ _BOUNDARY = re.compile(
     rb"From (?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?<=\r\rFrom ))%b[!-9;-~]{1,200}[ \t]{0,8}:" % _DATED
 )
 _QUOTED = re.compile(rb">(?<=[\r\n]>)(?=>*From )")
+_WHOLE_LINES = re.compile(rb".{1,1000000}[^\r\n]*", re.DOTALL)
 _OVERLAP = 1024  # more than the longest match of _BOUNDARY, with what it looks back at
 
 
@@ -52,4 +54,7 @@ def split(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:
 
 def _unquote(message: bytes) -> bytes:
     """Undo mboxrd quoting: a line of `>`s and then `From ` loses one `>`."""
-    return _QUOTED.sub(b"", message) if b">From " in message else message
+    if b">From " not in message:
+        return message
+    # A megabyte at a time, since `sub` holds some 100 bytes for each line that it changes.
+    return b"".join(_QUOTED.sub(b"", lines[0]) for lines in _WHOLE_LINES.finditer(message))

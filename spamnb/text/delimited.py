@@ -1,7 +1,10 @@
 """CSV and TSV files, read as people really save them and written so that text stays text."""
 
 import csv
+import io
 import re
+import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,11 +19,14 @@ from spamnb.errors import InputError, LimitError
 
 MAX_BYTES = 100_000_000
 MAX_CELLS = 10_000_000
+MAX_LINES = 1_100_000  # a full spreadsheet has 1,048,576
 
 # Rarest in ordinary text first: where two split the rows equally well, the rarer is meant.
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 100
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_UNIT = re.compile(r"-|\(.*\)|\[.*\]")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=@]|\s*[+-].", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 
@@ -51,9 +57,13 @@ def read_delimited(path: str | Path, *, header: bool = True, errors: str = "stri
     nor a value are left out. A column without a name, as all are with `header=False`, is called
     "column 1", "column 2" and so on by its place in the file. `errors` is that of `bytes.decode`.
     """
-    text = read_text(path, errors)
+    # Cells that look the same must be the same category.
+    text = unicodedata.normalize("NFC", read_text(path, errors)).replace("\xa0", " ")
+    lines = max(text.count("\n"), text.count("\r"))
+    if lines > MAX_LINES:
+        raise LimitError(f"{path} has more than {MAX_LINES:,} lines; split it into smaller files")
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    if text.count(separator) + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
+    if text.count(separator) + lines > MAX_CELLS:
         raise LimitError(f"{path} has more than {MAX_CELLS:,} cells; split it into smaller files")
     rows = _without_titles(_split(text, separator, path), header)
     if not rows:
@@ -65,7 +75,10 @@ def read_delimited(path: str | Path, *, header: bool = True, errors: str = "stri
     first, *body = rows
     if not body:
         raise InputError(f"{path} has a header on line {first.line}, but no rows below it")
-    return _table(path, first.cells, first.used, body)
+    table = _table(path, first.cells, first.used, body)
+    _check_header(path, first, body)
+    _check_ends(path, table)
+    return table
 
 
 def read_text(path: str | Path, errors: str = "strict") -> str:
@@ -84,9 +97,9 @@ def read_text(path: str | Path, errors: str = "strict") -> str:
         raise InputError(
             f"{path}, line {line}: not UTF-8 text; save it as UTF-8 text or CSV"
         ) from error
-    if "\0" in text[:1000]:
+    if "\0" in text[:16]:
         raise InputError(f"{path} is not a text file; save it as UTF-8 text or CSV")
-    return text
+    return text.replace("\0", "")
 
 
 def _rows(text: str, separator: str, *, quoted: bool, strict: bool = False) -> Iterator[_Row]:
@@ -103,7 +116,7 @@ def _rows(text: str, separator: str, *, quoted: bool, strict: bool = False) -> I
     line = 1
     try:
         for cells in reader:
-            if any(stripped := list(map(str.strip, cells))):
+            if any(stripped := list(map(sys.intern, map(str.strip, cells)))):
                 yield _Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -191,16 +204,40 @@ def _table(path: str | Path, names: list[str], needed: int, rows: list[_Row]) ->
     )
 
 
+def _check_header(path: str | Path, header: _Row, body: list[_Row]) -> None:
+    """Refuse gaps between names, as merged cells leave. A row index in front needs no name."""
+    names = header.cells
+    first = next(place for place, name in enumerate(names) if name)
+    for place in range(first, len(names)):
+        if not names[place] and any(row.cells[place] for row in body):
+            raise InputError(
+                f"{path}, line {header.line}: column {place + 1} has values but no name; "
+                "keep one header row, with a name for each column"
+            )
+
+
+def _check_ends(path: str | Path, table: Delimited) -> None:
+    """Refuse a row of units at the top, or of totals at the bottom, that would pass for data."""
+    tops = [column for column in table.columns if column[0]]
+    left = table.columns[0]
+    if all(_UNIT.fullmatch(top[0]) and top.count(top[0]) == 1 < len(top) for top in tops):
+        raise InputError(f"{path}, line {table.lines[0]}: this looks like units; remove the line")
+    if _TOTAL.fullmatch(left[-1]) and left.count(left[-1]) == 1 < len(left):
+        raise InputError(f"{path}, line {table.lines[-1]}: this looks like totals; remove the line")
+
+
 def write_delimited(
     stream: TextIO, names: Sequence[str], rows: Iterable[Iterable[object]], separator: str = ","
 ) -> None:
-    """Write a header and rows to a stream opened with `newline=""`. None is an empty cell.
+    """Write a header and rows, each ending in a newline. None is an empty cell.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
     # With CRLF as its line ending, the csv module quotes cells that hold either CR or LF.
-    writer = csv.writer(stream, delimiter=separator, lineterminator="\r\n")
-    writer.writerows(map(_as_text, row) for row in chain([names], rows))
+    for row in chain([names], rows):
+        line = io.StringIO()
+        csv.writer(line, delimiter=separator, lineterminator="\r\n").writerow(map(_as_text, row))
+        stream.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
 def _as_text(cell: object) -> object:

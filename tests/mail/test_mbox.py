@@ -82,3 +82,8 @@ def test_memory_does_not_grow_with_the_mailbox(block):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000
+
+
+def test_a_long_message_is_unquoted_throughout():
+    [raw] = messages_of(message(b">>From a\n" * 250_000), limit=10**7)
+    assert raw == message(b">From a\n" * 250_000)

@@ -32,6 +32,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("é", "e\u0301\0").replace(" ", "\xa0"),
         "Prices\n\n" + CLEAN,
         "Prices,,\nin euros,,\n,,\n" + CLEAN,
         ' fruit , note,price \npear , "ripe, soft" , 2\ncafé, ,3\n',
@@ -89,6 +90,9 @@ def test_wide_tables_and_long_cells_are_read(read):
         ("a,b\n1,2\n3,4,5\n", "t.csv, line 3: expected 2 cells, found 3"),
         ("a;b\n1;2;3\n", "t.csv, line 2: expected 2 cells, found 3"),
         ('a,b\n1,2\n3,"4\n5,6\n', "t.csv, line 3: a quote opens"),
+        ("Who,,Size,\na,b,c,d\n1,2,3,4\n", "line 1: column 2 has values but no name"),
+        ("a,b\n,(kg)\nx,2\n", "line 2: this looks like units"),
+        ("a,b\nx,2\nTotal,2\n", "line 3: this looks like totals"),
         ("a,a\n1,2\n", "names 2 columns 'a'"),
         (b"a,b\n1,caf\xe9\n", "t.csv, line 2: not UTF-8"),
         (b"PK\x03\x04\x00\x00", "not a text file"),
@@ -104,9 +108,9 @@ def test_a_missing_file_is_an_input_error(tmp_path):
         read_delimited(tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_LINES"])
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(delimited, limit, 5)
+    monkeypatch.setattr(delimited, limit, 2)
     with pytest.raises(LimitError, match="split it"):
         read(CLEAN)
 
@@ -114,7 +118,7 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
 def test_formulas_are_written_as_text_and_numbers_as_numbers():
     stream = io.StringIO()
     write_delimited(stream, ["=a"], [["@x", "+A1", " =1", "-1+1", "-1.5", -2, "-", None]])
-    assert stream.getvalue() == "'=a\r\n'@x,'+A1,' =1,'-1+1,-1.5,-2,-,\r\n"
+    assert stream.getvalue() == "'=a\n'@x,'+A1,' =1,'-1+1,-1.5,-2,-,\n"
 
 
 cells = st.text('ab ,;|"\n\ré', min_size=1).map(lambda text: f"x{text}x")
