@@ -8,12 +8,15 @@ text between blocks are passed over.
 """
 
 import json
+import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
@@ -228,6 +231,24 @@ def render(network: Description) -> str:
     remedy = "it could not be read again, so use fewer parents or states"
     limits.check(len(text.encode()), limits.BIF_BYTES, "bytes of BIF", remedy)
     return text
+
+
+def save(text: str, path: Path) -> None:
+    """Write beside a file and then rename, so that a full disk costs no network."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_text(text, encoding="utf-8")
+        return
+    real = path.resolve()
+    draft = real.with_name(f".{real.name}.{os.getpid()}")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if real.exists():
+                shutil.copymode(real, draft)
+            file.write(text)
+        draft.replace(real)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _quote(name: str) -> str:

@@ -1,23 +1,64 @@
 """Bucket elimination on a batch of rows at once.
 
-Every array has an axis for each variable of its scope, and the rows last. Messages are logarithms,
-so no amount of evidence underflows.
+Every array has an axis for each variable of its scope, and the rows last.
 """
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from math import prod
 
 import numpy as np
 
-from spamnb.network.graph import LOG_ZERO, MISSING, Array, Codes, Net, cell_numbers
+from spamnb.network.graph import LOG_ZERO, MISSING, Array, Codes, Net, cell_numbers, finite_log
 from spamnb.network.plan import Batch, Scope
+
+TINY = np.finfo(float).tiny
+
+
+class Products:
+    """Arithmetic on probabilities as they are."""
+
+    times: np.ufunc = np.multiply
+
+    def tables(self, net: Net) -> list[Array]:
+        return net.padded
+
+    def certainty(self, true: Array) -> Array:
+        return true.astype(float)
+
+    def eliminate(self, joint: Array, maximise: bool) -> Array:
+        """Take away the first axis. `joint` is left in proportion to the probabilities along it."""
+        return joint.max(axis=0) if maximise else joint.sum(axis=0)
+
+    def log(self, value: Array) -> Array:
+        return finite_log(value)
+
+
+class Logarithms(Products):
+    """The same on their logarithms: three times slower, but no amount of evidence underflows."""
+
+    times = np.add
+
+    def tables(self, net: Net) -> list[Array]:
+        return net.log_tables
+
+    def certainty(self, true: Array) -> Array:
+        return ~true * LOG_ZERO
+
+    def eliminate(self, joint: Array, maximise: bool) -> Array:
+        peak = joint.max(axis=0)
+        np.exp(np.subtract(joint, peak, out=joint), out=joint)
+        return peak + np.log(super().eliminate(joint, maximise))
+
+    def log(self, value: Array) -> Array:
+        return value
 
 
 class Elimination:
     """The upward pass, and what can be read from it on the way back down.
 
-    A bucket adds up the log-factors that mention its variable, sums the variable out (or, with
+    A bucket multiplies the factors that mention its variable, sums the variable out (or, with
     `maximise`, takes its best state) and hands the result on. What it keeps is proportional to
     P(its variable | the rest of its scope, the row).
     """
@@ -27,21 +68,32 @@ class Elimination:
         self.rows = len(batch.rows)
         self._kept: dict[int, Array] = {}
         self._beliefs: dict[int, Array] = {}
+        with suppress(FloatingPointError), np.errstate(under="raise"):
+            self.log_probability = self._pass_up(Products(), maximise)
+            return
+        self._kept.clear()
+        self.log_probability = self._pass_up(Logarithms(), maximise)
 
+    def _pass_up(self, arithmetic: Products, maximise: bool) -> Array:
+        tables, one = arithmetic.tables(self.net), arithmetic.certainty(np.ones(self.rows, bool))
         inbox: dict[Scope, list[tuple[Scope, Array]]] = defaultdict(list)  # by first variable
         for child, scope in self.plan.families.items():
-            inbox[scope[:1]].append((scope, self._log_factor(child)))
+            inbox[scope[:1]].append((scope, self._factor(child, tables[child])))
         for variable in self.plan.partial:
-            inbox[variable,].append(((variable,), self._log_evidence(variable)))
+            inbox[variable,].append(((variable,), arithmetic.certainty(self._allowed(variable))))
+
+        def product(scope: Scope) -> Array:
+            """Of a bucket's factors, narrowest first so that few products are of full size."""
+            total = one
+            for own, factor in sorted(inbox.pop(scope[:1], []), key=lambda entry: len(entry[0])):
+                spread = tuple([slice(None) if variable in own else None for variable in scope])
+                total = arithmetic.times(total, factor[spread], order="C")
+            return total
+
         for variable, scope in self.plan.buckets.items():
-            joint = self._add(inbox.pop((variable,)), scope)
-            message = joint.max(axis=0)
-            joint -= message
-            self._kept[variable] = np.exp(joint, out=joint)
-            if not maximise:
-                message += np.log(joint.sum(axis=0))
-            inbox[scope[1:2]].append((scope[1:], message))
-        self.log_probability: Array = sum((term for _, term in inbox[()]), np.zeros(self.rows))
+            joint = self._kept[variable] = product(scope)
+            inbox[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
+        return arithmetic.log(product(()))
 
     def _axes(self, child: int) -> tuple[list[int], list[int]]:
         """The axes of a table whose variables have buckets, and those that are looked up."""
@@ -49,29 +101,18 @@ class Elimination:
         looked_up = [axis for axis, variable in enumerate(family) if variable not in scope]
         return [family.index(variable) for variable in scope], looked_up
 
-    def _log_factor(self, child: int) -> Array:
+    def _factor(self, child: int, table: Array) -> Array:
         free, looked_up = self._axes(child)
-        table = self.net.log_tables[child].transpose(free + looked_up)
+        table = table.transpose(free + looked_up)
         family = self.net.dag.family(child)
         states = [self.codes[family[axis]] for axis in looked_up] or [None]
         return table[*map(slice, self.net.dag.shape(self.plan.families[child])), *states]
 
-    def _log_evidence(self, variable: int) -> Array:
-        """(states, rows): log 0 for the states that a row rules out."""
+    def _allowed(self, variable: int) -> Array:
+        """(states, rows): False for the states that a row rules out."""
         codes = self.codes[variable]
         states = np.arange(self.net.dag.sizes[variable], dtype=codes.dtype)[:, None]
-        return ((codes != states) & (codes != MISSING)) * LOG_ZERO
-
-    def _spread(self, array: Array, scope: Scope, over: Scope) -> Array:
-        """Give an array an axis of length 1 for each variable of `over` that it lacks."""
-        return array[tuple([slice(None) if variable in scope else None for variable in over])]
-
-    def _add(self, terms: list[tuple[Scope, Array]], scope: Scope) -> Array:
-        """Sum the terms into a new array, smallest first so that few sums are of full size."""
-        total = np.zeros(self.rows)
-        for own, term in sorted(terms, key=lambda term: len(term[0])):
-            total = np.add(total, self._spread(term, own, scope), order="C")
-        return total
+        return (codes == states) | (codes == MISSING)
 
     def _belief(self, variable: int) -> Array:
         """P(a bucket's scope | row) = P(its variable | the rest, row) P(the rest | row)."""
@@ -81,7 +122,8 @@ class Elimination:
         for step in reversed(path):
             if step not in self._beliefs:
                 kept = self._kept.pop(step)
-                kept *= self.posterior(self.plan.buckets[step][1:]) / kept.sum(axis=0)
+                total = np.maximum(kept.sum(axis=0), TINY)
+                kept *= self.posterior(self.plan.buckets[step][1:]) / total
                 self._beliefs[step] = kept
         return self._beliefs[variable]
 
@@ -97,7 +139,7 @@ class Elimination:
         """(states, rows): P(variable | row), for one of the variables that the plan wanted."""
         if variable in self.plan.buckets:
             return self.posterior((variable,))
-        return np.exp(self._log_evidence(variable))
+        return self._allowed(variable).astype(float)
 
     def expected_counts(self, child: int, weights: Array) -> Array:
         """The sum over rows of weight * P(family | row), in the shape of the child's table.
@@ -105,7 +147,7 @@ class Elimination:
         Rows that miss a childless variable say nothing about its table, and are left out.
         """
         free, looked_up = self._axes(child)
-        family, shape = self.net.dag.family(child), self.net.log_tables[child].shape
+        family, shape = self.net.dag.family(child), self.net.padded[child].shape
         posterior = self.posterior(self.plan.families[child]).reshape(-1, self.rows)
         if looked_up:
             sizes = [shape[axis] for axis in looked_up]

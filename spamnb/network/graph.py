@@ -76,15 +76,21 @@ class Net:
     tables: Sequence[Array]
 
     @cached_property
-    def log_tables(self) -> list[Array]:
-        """The tables' logarithms, each with one more state, which is the one that MISSING indexes.
+    def padded(self) -> list[Array]:
+        """The tables, each with one more state, which is the one that MISSING indexes.
 
-        Some state or other is certain, so it holds log 1.
+        Some state or other is certain, so it holds 1.
         """
-        return [
-            np.concatenate([np.maximum(log(table), LOG_ZERO), np.zeros_like(table[..., :1])], -1)
-            for table in self.tables
-        ]
+        return [np.concatenate([table, np.ones_like(table[..., :1])], -1) for table in self.tables]
+
+    @cached_property
+    def log_tables(self) -> list[Array]:
+        """The logarithms of `padded`."""
+        return [finite_log(table) for table in self.padded]
+
+
+def finite_log(probabilities: Array) -> Array:
+    return np.maximum(log(probabilities), LOG_ZERO)
 
 
 def is_impossible(log_probability: Array) -> Array:

@@ -100,8 +100,8 @@ class BayesianNetwork:
         return bif.render(bif.Description(self.states, self.parents, self.tables))
 
     def write(self, path: str | Path) -> None:
-        """Write a BIF file."""
-        Path(path).write_text(self.to_bif(), encoding="utf-8")
+        """Write a BIF file. An older one stays as it is until the new one is whole."""
+        bif.save(self.to_bif(), Path(path))
 
     def to_dot(self) -> str:
         """The graph, for Graphviz to draw."""

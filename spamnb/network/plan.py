@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from math import inf, prod
+from math import ceil, inf, prod
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from spamnb.network.graph import MISSING, Array, Codes, Dag
 
 Scope = tuple[int, ...]
 
-BATCH_CELLS = 500_000  # worked on at once: enough to hide numpy's overhead, and still in cache
+STEP_CELLS = 20_000  # in a batch's mean array: enough to hide numpy's overhead, and still in cache
+BATCH_CELLS = 10_000_000  # in all its arrays
 REPLAN_CELLS = 2_000_000  # work that takes about ten times as long as making another plan
 WIDEST = 40  # neighbours in a bucket; numpy allows 64 axes
 
@@ -57,9 +58,13 @@ def batches(dag: Dag, codes: Codes, wanted: Collection[int] = ()) -> Iterator[Ba
         elif (pivot := _pivot(dag, plan, len(rows))) is not None:
             groups += [rows[seen[pivot]], rows[~seen[pivot]]]
         else:
-            pieces = min(len(rows), 1 + len(rows) * plan.cells // BATCH_CELLS)
-            for piece in np.array_split(rows, pieces):
+            for piece in np.array_split(rows, ceil(len(rows) / _batch_rows(dag, plan))):
                 yield Batch(plan, piece, codes.take(piece, axis=1))
+
+
+def _batch_rows(dag: Dag, plan: Plan) -> int:
+    cells = 1 + plan.cells + sum(prod(dag.shape(scope)) for scope in plan.families.values())
+    return max(1, min(STEP_CELLS * max(1, len(plan.families)), BATCH_CELLS) // cells)
 
 
 def _halves(rows: Array, seen: Array) -> list[Array]:
@@ -90,7 +95,7 @@ def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
     always = set(np.flatnonzero(seen.all(axis=1)).tolist())
     # The other variables sum to 1, whatever these are.
     relevant = sorted(dag.ancestry(sometimes.union(wanted)))
-    # A childless variable needs no bucket even where it is missing: see `Net.log_tables`.
+    # A childless variable needs no bucket even where it is missing: see `Net.padded`.
     free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted) - always
     families = {child: free.intersection(dag.family(child)) for child in relevant}
 

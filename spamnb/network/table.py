@@ -1,5 +1,7 @@
 """Between people's tables, whose cells are names, and the numbers that a network works on."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
@@ -8,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from spamnb.errors import InputError
+from spamnb.errors import InputError, LimitError
 from spamnb.network import limits
 from spamnb.network.graph import MISSING, Codes
 
@@ -16,18 +18,20 @@ Table: TypeAlias = Any  # {column: values}, or a pandas DataFrame
 
 # What R, Weka and spreadsheets write for a missing value. "None" is a common name for a state.
 BLANKS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "<na>", "null"])
+_POINT_ZERO = re.compile(r"(?<=\d)\.0$")  # pandas gives it to whole numbers in a column with gaps
+_APOSTROPHE = re.compile(r"^'(?=[=@+-])")  # it keeps a spreadsheet from running a cell
 
 
 def spell(value: object) -> str:
-    """A cell as a name. Whole numbers lose the ".0" that pandas gives a column with gaps."""
-    if isinstance(value, Real) and not isinstance(value, int) and float(value).is_integer():
-        return str(int(float(value)))
-    return "" if value is None else str(value).strip()
+    """A cell as a name."""
+    if isinstance(value, str):
+        return _APOSTROPHE.sub("", value.strip())
+    return "" if value is None else _POINT_ZERO.sub("", str(value))
 
 
 def fold(value: object) -> str:
-    """A name without what saving and typing change: case, spaces, a spreadsheet's apostrophe."""
-    return spell(value).removeprefix("'").casefold()
+    """A name without what typing and saving change."""
+    return _POINT_ZERO.sub("", spell(value)).casefold()
 
 
 class Names:
@@ -48,7 +52,9 @@ class Names:
         return folded
 
     def find(self, name: object) -> int | None:
-        number = self._exact.get(name if isinstance(name, str) else spell(name))
+        number = self._exact.get(name) if isinstance(name, str) else None
+        if number is None:
+            number = self._exact.get(spell(name))
         return self._folded.get(fold(name)) if number is None else number
 
     def number(self, name: object) -> int:
@@ -184,16 +190,31 @@ def _cells(values: Iterable[object]) -> Sequence[object]:
 
 
 def states_in(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
-    """The states that occur in each column, sorted, under the first spelling of each."""
+    """The states that occur in each column, sorted."""
     states = {}
     for name, values in columns.items():
-        spellings = {fold(value): spell(value) for value in reversed(dict.fromkeys(values))}
+        spellings: dict[str, list[str]] = defaultdict(list)
+        for spelling in map(spell, dict.fromkeys(values)):
+            if (folded := fold(spelling)) not in BLANKS:
+                spellings[folded].append(spelling)
+                if len(spellings) > limits.LEARNT_STATES:
+                    raise LimitError(
+                        f"the column {name} has over {limits.LEARNT_STATES} different values: "
+                        f"leave it out, or group its values into bands"
+                    )
+        if not spellings:
+            raise InputError(f"the column {name} is empty: leave it out")
         states[name] = sorted(
-            (spelling for folded, spelling in spellings.items() if folded not in BLANKS),
+            {state for alike in spellings.values() for state in _told_apart(alike)},
             key=lambda state: (0, len(state), state) if state.isdigit() else (1, 0, state),
         )
-        if not states[name]:
-            raise InputError(f"the column {name} is empty: leave it out")
-        remedy = "leave it out, or group its values into bands"
-        limits.check(len(states[name]), limits.LEARNT_STATES, f"different values in {name}", remedy)
     return states
+
+
+def _told_apart(spellings: list[str]) -> list[str]:
+    """yes, Yes and YES are one word. AA, Aa and aa are three codes, whose case may be meant."""
+    letters = set(filter(str.isalpha, spellings[0].casefold()))
+    usual = all(
+        one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in spellings
+    )
+    return spellings[:1] if usual and len(letters) != 1 else spellings

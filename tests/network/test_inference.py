@@ -1,0 +1,156 @@
+import itertools
+from collections import Counter
+from math import log, log2
+
+import numpy as np
+import pytest
+
+from spamnb import BayesianNetwork, InputError, LimitError
+from spamnb.network import elimination, limits, plan
+
+CALLS = {"john": "yes", "mary": "yes"}
+
+
+def rows_of(table):
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def test_two_calls_make_a_burglary_as_likely_as_the_textbook_says(burglary):
+    assert burglary.query("burglary", CALLS) == pytest.approx({"yes": 0.284, "no": 0.716}, abs=5e-4)
+
+
+def test_the_joint_probability_is_the_product_of_the_tables(burglary):
+    world = {"burglary": "no", "quake": "no", "alarm": "yes", **CALLS}
+    assert burglary.probability(world) == pytest.approx(0.9 * 0.7 * 0.001 * 0.999 * 0.998)
+    assert burglary.probability({}) == 1
+
+
+def test_an_observed_target_is_certain(burglary):
+    assert burglary.query("john", CALLS) == {"yes": 1, "no": 0}
+
+
+@pytest.fixture(params=["as it is", "in logarithms", "in small batches"])
+def any_route(request, monkeypatch):
+    """Small networks take the routes that otherwise only large ones do."""
+    if request.param == "in logarithms":
+        monkeypatch.setattr(elimination, "Products", elimination.Logarithms)
+    if request.param == "in small batches":
+        monkeypatch.setattr(plan, "REPLAN_CELLS", 1)
+        monkeypatch.setattr(plan, "STEP_CELLS", 10)
+
+
+@pytest.mark.usefixtures("any_route")
+@pytest.mark.parametrize("seed", range(12))
+def test_a_batch_with_gaps_agrees_with_enumeration(seed, random_network, worlds, with_gaps):
+    net = random_network(seed)
+    table = with_gaps(net.sample(8, seed=seed), [0.2, 0.5, 0.8][seed % 3])
+    del table["v0"]
+    answers = net.predict_proba("v0", table), net.log_likelihood(table)
+    for row, posterior, log_likelihood, best in zip(
+        rows_of(table), *answers, rows_of(net.complete(table)), strict=True
+    ):
+        joint = list(worlds(net, row))
+        masses = np.array([sum(p for w, p in joint if w["v0"] == s) for s in net.states["v0"]])
+        assert posterior == pytest.approx(masses / masses.sum())
+        assert list(net.query("v0", row).values()) == pytest.approx(posterior)
+        assert log_likelihood == pytest.approx(log(masses.sum()))
+        assert next(p for w, p in joint if w == best) == pytest.approx(max(p for _, p in joint))
+
+
+def test_the_best_explanation_is_not_each_variable_at_its_best():
+    net = BayesianNetwork(
+        {"a": "xy", "b": "xy"}, [("a", "b")], {"a": [0.4, 0.6], "b": [[1, 0], [0.5, 0.5]]}
+    )
+    assert net.most_probable() == {"a": "x", "b": "x"}
+
+
+def test_evidence_far_below_the_smallest_float_still_cancels_exactly():
+    signs = [f"sign {number}" for number in range(801)]
+    net = BayesianNetwork(
+        dict.fromkeys(["cause", *signs], "ab"),
+        [("cause", sign) for sign in signs],
+        {"cause": [0.5, 0.5]} | {sign: [[0.99, 0.01], [0.01, 0.99]] for sign in signs},
+    )
+    evidence = {sign: "a" if number < 400 else "b" for number, sign in enumerate(signs)}
+    assert net.query("cause", evidence) == pytest.approx({"a": 0.01, "b": 0.99})
+    assert net.most_probable(evidence)["cause"] == "b"
+    table = {sign: [state] for sign, state in evidence.items()}
+    assert net.log_likelihood(table) == pytest.approx([400 * log(0.99 * 0.01) + log(0.5)])
+
+
+def test_a_chain_of_thousands_reaches_its_stationary_distribution():
+    names = [str(number) for number in range(2000)]
+    net = BayesianNetwork(
+        dict.fromkeys(names, "ab"),
+        itertools.pairwise(names),
+        dict.fromkeys(names, ((0.9, 0.1), (0.3, 0.7))) | {"0": [0.2, 0.8]},
+    )
+    found = net.posteriors(["0", "1000"], {"1999": "a"})
+    assert (found["0"]["a"], found["1000"]["a"]) == pytest.approx((0.2, 0.75))
+
+
+@pytest.mark.usefixtures("any_route")
+def test_impossible_evidence_is_an_error_that_names_the_row():
+    net = BayesianNetwork(
+        dict.fromkeys("abc", "xy"), [("a", "b")], {"a": [1, 0], "b": np.eye(2), "c": [0.5, 0.5]}
+    )
+    with pytest.raises(InputError, match="evidence in row 2 is impossible"):
+        net.predict_proba("c", {"b": ["x", "y", None]})
+    with pytest.raises(InputError, match="evidence is impossible"):
+        net.most_probable({"b": "y"})
+    with pytest.raises(InputError, match="none of 50 samples agrees"):
+        net.query("c", {"b": "y"}, samples=50)
+    assert net.probability({"b": "y"}) == 0
+
+
+def test_a_dense_network_is_refused_and_likelihood_weighting_answers(grid):
+    with pytest.raises(LimitError, match=r"too dense.*likelihood weighting"):
+        grid.query("28,29", {"29,29": "on"})
+    estimate = grid.query("28,29", {"29,29": "on"}, samples=5000)["on"]
+    assert estimate == pytest.approx(0.3 * 0.9 / (0.3 * 0.9 + 0.7 * 0.2), abs=0.03)
+
+
+def test_rows_too_dense_together_are_answered_apart(pump, with_gaps, monkeypatch):
+    table = with_gaps(pump.sample(200, seed=0), 0.05)
+    together = pump.predict_proba("floor", table)
+    monkeypatch.setattr(limits, "EXACT_CELLS", 30)
+    with pytest.raises(LimitError):
+        pump.most_probable()
+    assert pump.predict_proba("floor", table) == pytest.approx(together)
+
+
+def test_likelihood_weighting_approaches_the_exact_posteriors(pump):
+    table = {"flow": ["low", None], "current": ["high", "low"]}
+    estimate = pump.predict_proba("worn_bearing", table, samples=200_000)
+    assert estimate == pytest.approx(pump.predict_proba("worn_bearing", table), abs=0.01)
+
+
+@pytest.mark.parametrize("evidence", [{}, {"v2": "a"}])
+def test_samples_occur_as_often_as_their_probability(evidence, random_network, worlds):
+    net = random_network(3)
+    drawn = Counter(zip(*net.sample(40_000, evidence, seed=0).values(), strict=True))
+    joint = {tuple(world.values()): p for world, p in worlds(net, evidence) if p}
+    assert drawn.keys() <= joint.keys()
+    for world, p in joint.items():
+        assert drawn[world] / 40_000 == pytest.approx(p / sum(joint.values()), abs=0.008)
+
+
+def test_a_seed_repeats_a_sample(pump):
+    assert pump.sample(50, seed=1) == pump.sample(50, seed=1) != pump.sample(50, seed=2)
+
+
+def test_checks_are_ranked_by_mutual_information():
+    net = BayesianNetwork(
+        dict.fromkeys(["fault", "idle", "noisy", "exact"], "ab"),
+        [("fault", "noisy"), ("fault", "exact")],
+        {
+            "fault": [0.5, 0.5],
+            "idle": [0.3, 0.7],
+            "noisy": [[0.9, 0.1], [0.1, 0.9]],
+            "exact": np.eye(2),
+        },
+    )
+    bits = net.next_checks(["fault"])
+    assert list(bits) == ["exact", "noisy", "idle"]
+    assert list(bits.values()) == pytest.approx([1, 1 + 0.9 * log2(0.9) + 0.1 * log2(0.1), 0])
+    assert net.next_checks(["fault"], {"exact": "a"}) == pytest.approx({"idle": 0, "noisy": 0})

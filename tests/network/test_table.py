@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spamnb import BayesianNetwork, InputError, LimitError
+
+
+def sensor(states):
+    return BayesianNetwork(
+        {"fault": "ab", "sign": states},
+        [("fault", "sign")],
+        {"fault": [0.5, 0.5], "sign": [[0.9, 0.1], [0.1, 0.9]]},
+    )
+
+
+@pytest.mark.parametrize(
+    ("states", "column"),
+    [
+        (["on", "off"], ["on", "off", None]),
+        (["on", "off"], ["ON", " Off ", float("nan")]),
+        (["on", "off"], np.array(["on", "off", "?"])),
+        (["on", "off"], pd.array(["on", "off", pd.NA], "string")),
+        (["on", "off"], pd.Categorical(["on", "off", None])),
+        (["TRUE", "FALSE"], [True, False, None]),
+        (["1", "0"], np.array([1.0, 0.0, np.nan])),
+        (["1", "0"], pd.array([1, 0, None], "Int64")),
+        (["1", "0"], ["1.0", "0.0", ""]),
+        (["1.0", "0.5"], [1.0, 0.5, None]),
+        (["None", "NA"], ["None", "NA", ""]),
+        (["+ve", "-ve"], ["'+ve", "'-ve", "N/A"]),
+        (["a", "A"], ["a", "A", None]),
+    ],
+)
+@pytest.mark.parametrize("container", [dict, pd.DataFrame])
+def test_cells_are_understood_as_people_and_pandas_spell_them(states, column, container):
+    found = sensor(states).predict_proba("fault", container({"Sign": column, "id": [1, 2, 3]}))
+    assert found[:, 0] == pytest.approx([0.9, 0.1, 0.5])
+
+
+def test_the_targets_own_column_does_not_give_the_answer_away():
+    table = {"fault": ["b", "unheard of"], "sign": ["x", "y"]}
+    assert sensor("xy").predict("fault", table) == ["a", "b"]
+
+
+def test_no_rows_give_no_answers():
+    assert sensor("xy").predict_proba("fault", {"sign": []}).shape == (0, 2)
+
+
+def test_learnt_states_are_sorted_and_merged_across_spellings():
+    table = {"n": [10, 9.0, None, 9], "word": ["Yes", "no", "yes ", "NA"]}
+    assert BayesianNetwork.learn(table).states == {"n": ["9", "10"], "word": ["Yes", "no"]}
+
+
+def test_codes_whose_case_is_their_meaning_stay_apart():
+    net = BayesianNetwork.learn({"gene": ["AA", "Aa", " aa", "Aa"]}, alpha=0)
+    assert net.query("gene") == {"AA": 0.25, "Aa": 0.5, "aa": 0.25}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"sign": ["x", "z"]}, "row 2: 'z' is not a state of sign: use one of x, y"),
+        ({"sing": ["x"]}, "no column is named after a variable"),
+        ({"sign": ["x"], "SIGN": ["y"]}, "name one variable"),
+        ({"sign": ["x"], "id": [1, 2]}, "sign has 1 and id has 2"),
+        ({"sign": "xy"}, "give a list"),
+        ([["x"]], "not list"),
+        ({}, "this has none"),
+    ],
+)
+def test_a_bad_table_is_refused_with_the_cause(table, message):
+    with pytest.raises(InputError, match=message):
+        sensor("xy").predict_proba("fault", table)
+
+
+def test_a_misspelt_variable_in_evidence_is_never_ignored(pump):
+    with pytest.raises(InputError, match=r"'vibraton' is not a variable.*vibration"):
+        pump.query("flow", {"vibraton": "high"})
+
+
+def test_too_many_values_are_refused_before_they_are_made(pump):
+    with pytest.raises(LimitError, match="rows times variables"):
+        pump.sample(10**12)
