@@ -74,6 +74,7 @@ class NaiveBayes(Classifier):
 
     fit_prior: bool = True
     class_prior: Any = None
+    prior_alpha: float = 0.0
     _names: list[Any] | None  # of the columns, if the first X was a data frame
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -113,7 +114,8 @@ class NaiveBayes(Classifier):
         self._check_fitted()
         if self.class_prior is not None:
             return log(self._given_prior(len(self.classes_)))
-        return log_prior(self.class_count_ if self.fit_prior else np.ones(len(self.classes_)))
+        weights = self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
+        return log_prior(weights, validation.non_negative(self.prior_alpha, "prior_alpha"))
 
     @property
     def priors_(self) -> dict[Any, float]:

@@ -1,0 +1,96 @@
+"""A table as columns of values of any type, with None, "", NaN or pandas's NA for missing."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes import validation
+from spamnb.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by name, or by number where X gave no names."""
+
+    columns: dict[Any, NDArray[Any]]  # each (rows,)
+    shape: tuple[int, int]
+    named: bool
+
+    def select(self, names: list[Any], owner: object, partial: bool) -> "Table":
+        """These columns, in this order. If `partial`, one that is not there is all missing."""
+        if not self.named:
+            validation.check_width(self.shape[1], len(names), owner)
+            return Table(dict(zip(names, self.columns.values(), strict=True)), self.shape, True)
+        absent = [name for name in names if name not in self.columns]
+        # An unknown column beside an absent one is more likely misspelt than meant.
+        if absent and (not partial or self.columns.keys() - set(names)):
+            raise InputError(f"X has no column {absent[0]!r}; the columns learnt are {names}")
+        missing = np.full(self.shape[0], np.nan)
+        columns = {name: self.columns.get(name, missing) for name in names}
+        return Table(columns, (self.shape[0], len(names)), True)
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct values: row i holds `values[places[i]]`."""
+
+    values: list[Any]  # any of them may be None, for missing
+    places: NDArray[Any]  # (rows,)
+
+
+def as_table(X: Any) -> Table:
+    """From a data frame, {name: values}, a list of {name: value}, or rows of values."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        names = dict.fromkeys(name for row in X for name in row)
+        X = {name: [row.get(name) for row in X] for name in names}
+    if hasattr(X, "columns") or (isinstance(X, Mapping) and not validation.is_sparse(X)):
+        columns = {name: _as_column(X[name], name) for name in getattr(X, "columns", X)}
+        lengths = {len(column) for column in columns.values()}
+        if len(lengths) != 1 or 0 in lengths:
+            raise InputError("a table needs columns of one length, and at least one row")
+        return Table(columns, (lengths.pop(), len(columns)), named=True)
+    # Left to itself, numpy would turn the numbers of a mixed list into strings.
+    array = validation.as_array(X, object if isinstance(X, list | tuple) else None)
+    return Table(dict(enumerate(array.T)), (array.shape[0], array.shape[1]), named=False)
+
+
+def _as_column(values: Any, name: object) -> NDArray[Any]:
+    column = np.asarray(values, None if hasattr(values, "dtype") else object)
+    if column.ndim != 1:
+        raise InputError(f"column {name!r} must be one list of values, a value for each row")
+    return column
+
+
+def distinct(column: NDArray[Any]) -> Distinct:
+    if column.dtype.kind in "iu":
+        column = np.ascontiguousarray(column)
+        low, high = int(column.min()), int(column.max())
+        if high - low <= len(column) and high < 2**63:  # codes: counting is quicker than sorting
+            offsets = np.subtract(column, low, dtype=np.intp)
+            used = np.bincount(offsets) > 0
+            places = offsets if used.all() else (used.cumsum() - 1)[offsets]
+            return Distinct((used.nonzero()[0] + low).tolist(), places)
+    if column.dtype.kind in "biuf":
+        numbers = np.unique(column)
+        values, places = numbers.tolist(), numbers.searchsorted(column)
+    else:
+        seen: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            places = np.fromiter(map(seen.__getitem__, column.tolist()), np.intp, len(column))
+        except TypeError as error:
+            raise TypeError(f"each argument must be a string or a number: {error}") from error
+        values = list(seen)
+    return Distinct([None if is_missing(value) else value for value in values], places)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether the value is None or "", or is not plainly equal to itself, like NaN, NaT and NA."""
+    same = value == value
+    return value is None or not (same is True or same is np.True_) or value == ""
