@@ -29,7 +29,7 @@ class Products:
 
     def eliminate(self, joint: Array, maximise: bool) -> Array:
         """Take away the first axis. `joint` is left in proportion to the probabilities along it."""
-        return joint.max(axis=0) if maximise else joint.sum(axis=0)
+        return (np.maximum if maximise else np.add).reduce(joint)
 
     def log(self, value: Array) -> Array:
         return finite_log(value)
@@ -95,18 +95,19 @@ class Elimination:
             inbox[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
         return arithmetic.log(product(()))
 
-    def _axes(self, child: int) -> tuple[list[int], list[int]]:
-        """The axes of a table whose variables have buckets, and those that are looked up."""
+    def _axes(self, child: int) -> list[int]:
+        """The axes of a table: first those that have buckets, in order, and then the rest."""
         family, scope = self.net.dag.family(child), self.plan.families[child]
-        looked_up = [axis for axis, variable in enumerate(family) if variable not in scope]
-        return [family.index(variable) for variable in scope], looked_up
+        return [*map(family.index, scope), *[a for a, one in enumerate(family) if one not in scope]]
 
     def _factor(self, child: int, table: Array) -> Array:
-        free, looked_up = self._axes(child)
-        table = table.transpose(free + looked_up)
-        family = self.net.dag.family(child)
-        states = [self.codes[family[axis]] for axis in looked_up] or [None]
-        return table[*map(slice, self.net.dag.shape(self.plan.families[child])), *states]
+        """A table over the variables that have buckets, with the others looked up row by row."""
+        family, scope = self.net.dag.family(child), self.plan.families[child]
+        table = table.transpose(self._axes(child))
+        if child in scope:  # then it has no use for the spare state
+            table = table[(slice(None),) * scope.index(child) + (slice(-1),)]
+        states = [self.codes[variable] for variable in family if variable not in scope]
+        return table[..., *states] if states else table[..., None]
 
     def _allowed(self, variable: int) -> Array:
         """(states, rows): False for the states that a row rules out."""
@@ -146,7 +147,8 @@ class Elimination:
 
         Rows that miss a childless variable say nothing about its table, and are left out.
         """
-        free, looked_up = self._axes(child)
+        axes = self._axes(child)
+        looked_up = axes[len(self.plan.families[child]) :]
         family, shape = self.net.dag.family(child), self.net.padded[child].shape
         posterior = self.posterior(self.plan.families[child]).reshape(-1, self.rows)
         if looked_up:
@@ -161,7 +163,7 @@ class Elimination:
         else:
             sizes, sums = [], posterior @ weights
         counts = sums.reshape(*self.net.dag.shape(self.plan.families[child]), *sizes)
-        return counts.transpose(np.argsort(free + looked_up))[..., : self.net.dag.sizes[child]]
+        return counts.transpose(np.argsort(axes))[..., : self.net.dag.sizes[child]]
 
     def complete(self, choose: Callable[[Array], Array]) -> Codes:
         """Fill in the rows, last bucket first. `choose` picks from weights (states, rows)."""

@@ -59,6 +59,15 @@ class Dag:
                 children[parent].append(child)
         return children
 
+    @cached_property
+    def degrees(self) -> list[int]:
+        """For each variable, the number of others that share a table with it."""
+        blankets: list[set[int]] = [set() for _ in self.sizes]
+        for family in map(self.family, range(len(self))):
+            for variable in family:
+                blankets[variable].update(family)
+        return [len(blanket) - 1 for blanket in blankets]
+
     def ancestry(self, variables: Iterable[int]) -> set[int]:
         """Some variables and all their ancestors."""
         found = set(variables)

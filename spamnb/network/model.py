@@ -231,13 +231,11 @@ class BayesianNetwork:
 
         columns, random = columns_of(table), np.random.default_rng(seed)
         states = states_in(columns)
-        schema = Schema(states)
-        codes = schema.encode(columns)
+        schema = Schema(dict(sorted(states.items())))  # so the columns' order changes nothing
         root = None if target is None else schema.variables.number(target)
-        dag = learn_dag(codes, schema.sizes, method, root, max_parents, random)
+        dag = learn_dag(schema.encode(columns), schema.sizes, method, root, max_parents, random)
         learnt = cls(states, _edges(schema.variables.names, dag))
-        learnt._net, learnt.trace_ = parameters.fit(dag, codes, "em", alpha, random)
-        return learnt
+        return learnt.fit(columns, alpha=alpha, seed=random)
 
     def _number(self, variable: str) -> int:
         return self._schema.variables.number(variable)

@@ -1,10 +1,10 @@
 """Planning exact inference: which variables to eliminate, in what order, for which rows."""
 
 import heapq
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from math import ceil, inf, prod
+from math import inf, prod
 
 import numpy as np
 
@@ -17,7 +17,8 @@ Scope = tuple[int, ...]
 STEP_CELLS = 20_000  # in a batch's mean array: enough to hide numpy's overhead, and still in cache
 BATCH_CELLS = 10_000_000  # in all its arrays
 REPLAN_CELLS = 2_000_000  # work that takes about ten times as long as making another plan
-WIDEST = 40  # neighbours in a bucket; numpy allows 64 axes
+SMALL_CELLS = 20_000  # work that takes less time than looking for a good order
+WIDEST = 40  # variables in a bucket; numpy allows 64 axes
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def batches(dag: Dag, codes: Codes, wanted: Collection[int] = ()) -> Iterator[Ba
         elif (pivot := _pivot(dag, plan, len(rows))) is not None:
             groups += [rows[seen[pivot]], rows[~seen[pivot]]]
         else:
-            for piece in np.array_split(rows, ceil(len(rows) / _batch_rows(dag, plan))):
+            step = _batch_rows(dag, plan) if len(rows) > 1 else 1
+            for piece in (rows[start : start + step] for start in range(0, len(rows), step)):
                 yield Batch(plan, piece, codes.take(piece, axis=1))
 
 
@@ -91,39 +93,44 @@ def _pivot(dag: Dag, plan: Plan, rows: int) -> int | None:
 
 def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
     """Plan for rows that observe `seen` (variables, rows). None if it would not fit in memory."""
-    sometimes = set(np.flatnonzero(seen.any(axis=1)).tolist())
-    always = set(np.flatnonzero(seen.all(axis=1)).tolist())
+    sometimes = set(seen.any(axis=1).nonzero()[0].tolist())
+    always = seen.all(axis=1).nonzero()[0].tolist()
     # The other variables sum to 1, whatever these are.
-    relevant = sorted(dag.ancestry(sometimes.union(wanted)))
+    relevant = dag.ancestry(sometimes.union(wanted))
     # A childless variable needs no bucket even where it is missing: see `Net.padded`.
-    free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted) - always
+    free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted)
+    free.difference_update(always)
     families = {child: free.intersection(dag.family(child)) for child in relevant}
 
-    neighbours: dict[int, set[int]] = {variable: set() for variable in free}
-    for family in families.values():
-        for variable in family:
-            neighbours[variable] |= family - {variable}
-    cliques, cells = {}, 0
-    for variable, size in _eliminate(dag, neighbours):
-        if cells + size > limits.EXACT_CELLS:
-            return None
-        cliques[variable] = {variable, *neighbours[variable]}
-        cells += int(size)
+    def plan(order: list[int], most_cells: int) -> Plan | None:
+        turn = {variable: place for place, variable in enumerate(order)}.__getitem__
+        scopes = {child: tuple(sorted(family, key=turn)) for child, family in families.items()}
+        cliques: dict[int, set[int]] = {variable: set() for variable in order}
+        for scope in filter(None, scopes.values()):
+            cliques[scope[0]].update(scope)
+        buckets, cells = {}, 0
+        for variable, clique in cliques.items():
+            scope = buckets[variable] = tuple(sorted(clique, key=turn))
+            cells += prod(dag.shape(scope))
+            if cells > most_cells or len(scope) > WIDEST:
+                return None
+            if len(scope) > 1:
+                cliques[scope[1]].update(scope[1:])
+        return Plan(scopes, buckets, frozenset(free & sometimes), cells)
 
-    turn = {variable: place for place, variable in enumerate(cliques)}.__getitem__
-    return Plan(
-        {child: tuple(sorted(family, key=turn)) for child, family in families.items()},
-        {variable: tuple(sorted(clique, key=turn)) for variable, clique in cliques.items()},
-        frozenset(free & sometimes),
-        cells,
+    # Looking for a good order takes longer than a small job does in an obvious one.
+    obvious = sorted(free, key=dag.degrees.__getitem__)
+    return plan(obvious, min(SMALL_CELLS // seen.shape[1], limits.EXACT_CELLS)) or plan(
+        _least_fill(dag, families.values()), limits.EXACT_CELLS
     )
 
 
-def _eliminate(dag: Dag, neighbours: dict[int, set[int]]) -> Iterator[tuple[int, float]]:
-    """Take a graph apart, yielding each variable and the size of its bucket before it goes.
-
-    The next to go is the one that adds the fewest edges, and then the smallest.
-    """
+def _least_fill(dag: Dag, families: Iterable[set[int]]) -> list[int]:
+    """An order in which each variable joins the fewest of its neighbours, and then is smallest."""
+    neighbours: dict[int, set[int]] = defaultdict(set)
+    for family in families:
+        for variable in family:
+            neighbours[variable] |= family - {variable}
 
     def cost(variable: int) -> tuple[float, float, int]:
         around = neighbours[variable]
@@ -133,12 +140,14 @@ def _eliminate(dag: Dag, neighbours: dict[int, set[int]]) -> Iterator[tuple[int,
         return fill, dag.sizes[variable] * prod(dag.shape(around)), variable
 
     costs = {variable: cost(variable) for variable in neighbours}
-    heap = sorted(costs.values())
+    heap, order = sorted(costs.values()), []
     while costs:
         _, size, variable = entry = heapq.heappop(heap)
         if costs.get(variable) != entry:
             continue
-        yield variable, size
+        if size > limits.EXACT_CELLS:
+            break  # this order will be refused, however it goes on
+        order.append(variable)
         del costs[variable]
         around = neighbours.pop(variable)
         for other in around:
@@ -147,3 +156,4 @@ def _eliminate(dag: Dag, neighbours: dict[int, set[int]]) -> Iterator[tuple[int,
         for other in around:
             costs[other] = cost(other)
             heapq.heappush(heap, costs[other])
+    return order + list(costs)

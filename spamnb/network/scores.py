@@ -47,6 +47,11 @@ class Score:
         """What a table's size takes from f."""
         return np.zeros_like(cells)
 
+    @property
+    def edge_cost(self) -> float:
+        """Minus the log of an edge's prior odds."""
+        return 0.0
+
     def cells(self, variables: Variables) -> int:
         return prod([self.sizes[variable] for variable in variables])
 
@@ -78,12 +83,12 @@ class Score:
         return self._extensions[variables]
 
     def family(self, child: int, parents: Variables) -> float:
-        return self.of(parents | {child}) - self.of(parents)
+        return self.of(parents | {child}) - self.of(parents) - self.edge_cost * len(parents)
 
     def gains(self, child: int, parents: Variables) -> Array:
         """What each variable would add to a family's score as one more parent."""
         gains = self.extended(parents | {child}) - self.extended(parents)
-        gains -= self.family(child, parents)
+        gains -= self.of(parents | {child}) - self.of(parents) + self.edge_cost
         gains[[child, *parents]] = -np.inf
         return gains
 
@@ -98,7 +103,12 @@ class BIC(Score):
 class BDeu(Score):
     """The marginal likelihood, under a prior of `IMAGINED` rows spread evenly over each table."""
 
-    IMAGINED = 1.0
+    IMAGINED = 1.0  # 4 and 10 added false edges, on benchmark and on random networks alike
+
+    @property
+    def edge_cost(self) -> float:
+        # Odds of 1 to sqrt(variables): over half of the false edges go, and few of the true ones.
+        return log(len(self.sizes)) / 2
 
     def terms(self, counts: Array, cells: Array) -> Array:
         prior = self.IMAGINED / cells

@@ -14,7 +14,7 @@ from spamnb.network.scores import BIC, BDeu, Score
 from spamnb.network.search import OrderSearch
 
 METHODS = ("bdeu", "bic", "pc", "tan")
-STARTS = 3
+STARTS = 6  # random orders; 3 left some networks in a local optimum
 COMPLETED_ROWS = 20_000  # a small table is completed several times over, to average out the draws
 ROUNDS = 15
 

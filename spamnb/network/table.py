@@ -1,12 +1,13 @@
 """Between people's tables, whose cells are names, and the numbers that a network works on."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -19,6 +20,7 @@ Table: TypeAlias = Any  # {column: values}, or a pandas DataFrame
 # What R, Weka and spreadsheets write for a missing value. "None" is a common name for a state.
 BLANKS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "<na>", "null"])
 _POINT_ZERO = re.compile(r"(?<=\d)\.0$")  # pandas gives it to whole numbers in a column with gaps
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _APOSTROPHE = re.compile(r"^'(?=[=@+-])")  # it keeps a spreadsheet from running a cell
 
 
@@ -30,12 +32,21 @@ def spell(value: object) -> str:
 
 
 def fold(value: object) -> str:
-    """A name without what typing and saving change."""
-    return _POINT_ZERO.sub("", spell(value)).casefold()
+    """A name without what typing and saving change.
+
+    >>> fold("Worn  Bearing.") == fold("worn_bearing")
+    True
+    """
+    return _tidy(spell(value)).casefold()
+
+
+def _tidy(name: str) -> str:
+    name = _FULL_STOP.sub("", _POINT_ZERO.sub("", normalize("NFKC", name)))
+    return " ".join(name.replace("_", " ").split())
 
 
 class Names:
-    """Names and their numbers. A name in another letter case is found if only one fits it."""
+    """Names and their numbers. A name spelt a little differently is found if only one fits."""
 
     def __init__(self, names: Iterable[str], kind: str) -> None:
         self.names, self.kind = tuple(names), kind
@@ -71,6 +82,8 @@ class Names:
 
     def code(self, value: object) -> int:
         """The number of the state in a cell, or MISSING."""
+        if isinstance(value, str) and value in self._exact:
+            return self._exact[value]
         if value is None or (isinstance(value, Real) and value != value):
             return MISSING
         if fold(value) in BLANKS and self.find(value) is None:
@@ -190,11 +203,11 @@ def _cells(values: Iterable[object]) -> Sequence[object]:
 
 
 def states_in(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
-    """The states that occur in each column, sorted."""
+    """The states that occur in each column, sorted, each under its commonest spelling."""
     states = {}
     for name, values in columns.items():
         spellings: dict[str, list[str]] = defaultdict(list)
-        for spelling in map(spell, dict.fromkeys(values)):
+        for spelling in (spell(value) for value, _ in Counter(values).most_common()):
             if (folded := fold(spelling)) not in BLANKS:
                 spellings[folded].append(spelling)
                 if len(spellings) > limits.LEARNT_STATES:
@@ -213,8 +226,7 @@ def states_in(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
 
 def _told_apart(spellings: list[str]) -> list[str]:
     """yes, Yes and YES are one word. AA, Aa and aa are three codes, whose case may be meant."""
-    letters = set(filter(str.isalpha, spellings[0].casefold()))
-    usual = all(
-        one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in spellings
-    )
-    return spellings[:1] if usual and len(letters) != 1 else spellings
+    cased = {_tidy(spelling): spelling for spelling in reversed(spellings)}
+    letters = set(filter(str.isalpha, fold(spellings[0])))
+    usual = all(one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in cased)
+    return spellings[:1] if usual and len(letters) > 1 else list(cased.values())

@@ -21,8 +21,8 @@ def test_bic_is_the_log_likelihood_less_half_log_n_a_parameter():
     assert BIC(FOUR_ROWS, (2, 2)).family(1, frozenset([0])) == pytest.approx(expected)
 
 
-def test_bdeu_is_the_probability_of_each_row_given_those_before():
-    expected = log((0.25 / 0.5) * (1.25 / 1.5) * (0.25 / 2.5) * (0.25 / 0.5))
+def test_bdeu_is_the_probability_of_each_row_given_those_before_times_the_edges_odds():
+    expected = log((0.25 / 0.5) * (1.25 / 1.5) * (0.25 / 2.5) * (0.25 / 0.5) / 2**0.5)
     assert BDeu(FOUR_ROWS, (2, 2)).family(1, frozenset([0])) == pytest.approx(expected)
 
 
@@ -48,6 +48,12 @@ def test_the_pump_is_found_with_the_directions_that_data_can_show(pump, method):
     assert skeleton(learnt) == skeleton(pump)
     assert set(learnt.parents["flow"]) == {"speed", "clogged_filter", "leaking_seal"}
     assert set(learnt.parents["temperature"]) == {"worn_bearing", "flow"}
+
+
+def test_the_order_of_the_columns_changes_no_edge(pump):
+    table = pump.sample(200, seed=0)
+    backwards = BayesianNetwork.learn(dict(reversed(table.items())))
+    assert set(backwards.edges) == set(BayesianNetwork.learn(table).edges)
 
 
 def test_structural_em_finds_the_pump_though_few_rows_are_complete(pump, with_gaps):

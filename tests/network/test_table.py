@@ -28,6 +28,7 @@ def sensor(states):
         (["1.0", "0.5"], [1.0, 0.5, None]),
         (["None", "NA"], ["None", "NA", ""]),
         (["+ve", "-ve"], ["'+ve", "'-ve", "N/A"]),
+        (["very_low", "ok"], ["Very Low", "ｏｋ.", None]),
         (["a", "A"], ["a", "A", None]),
     ],
 )
@@ -47,7 +48,7 @@ def test_no_rows_give_no_answers():
 
 
 def test_learnt_states_are_sorted_and_merged_across_spellings():
-    table = {"n": [10, 9.0, None, 9], "word": ["Yes", "no", "yes ", "NA"]}
+    table = {"n": [10, 9.0, None, 9, "9.0", 9], "word": ["YES", "Yes", "no", "Yes", "yes. ", "NA"]}
     assert BayesianNetwork.learn(table).states == {"n": ["9", "10"], "word": ["Yes", "no"]}
 
 
