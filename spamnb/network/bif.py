@@ -32,7 +32,7 @@ _QUOTED_OR_COMMENT = re.compile(
 _HEAD = re.compile(
     r"\b(?:(variable)\s++([^{};\n]{1,200}+)|probability\s*+\(([^(){};]*+)\))\s*+\{", re.IGNORECASE
 )
-_ENTRY = re.compile(r"\s*+(?:\}|((?:[^{};]++|\{[^{};]*+\})*+)(?:;|(?=\})))")
+_ENTRY = re.compile(r"[\s;]*+(?:\}|((?:[^{};]++|\{[^{};]*+\})*+)(?:;|(?=\})))")
 _TYPE = re.compile(r"type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{}]*+)\}\s*+", re.IGNORECASE)
 _PLAIN = re.compile(r"[\w.+<>=-]+(?:/[\w.+<>=-]+)*")
 
@@ -48,14 +48,21 @@ class Description:
 
 def parse(text: str) -> Description:
     """Read a network. The errors name the line."""
-    limits.check(len(text), limits.BIF_BYTES, "characters of BIF", "use a smaller network")
+    _check_size(text)
     return _Parser(text).parse()
+
+
+def _check_size(text: str) -> None:
+    limits.check(len(text), limits.BIF_CHARACTERS, "characters of BIF", "use a smaller network")
+    asides = text.count('"') // 2 + text.count("//") + text.count("/*")
+    limits.check(asides, limits.BIF_ASIDES, "quoted names and comments", "use plainer names")
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
         self.quoted: dict[str, str] = {}  # each quoted name, by the plain word that stands for it
-        self.text = _QUOTED_OR_COMMENT.sub(self._set_aside, re.sub(r"\r\n?", "\n", text))
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = _QUOTED_OR_COMMENT.sub(self._set_aside, text)
         self.at = 0  # the start of what is being read
         self.states: dict[str, Names] = {}
         self.parents: dict[str, list[str]] = {}
@@ -148,7 +155,7 @@ class _Parser:
     def _family(self, text: str, variables: Names) -> list[str]:
         """The child, then its parents."""
         family = []
-        for part in re.finditer(r"[^|,]+", text):
+        for part in re.finditer(r"[^|,\s][^|,]*", text):
             spaced = variables.find(self._name(part[0])) is not None
             for word in [part[0]] if spaced else part[0].split(maxsplit=limits.PARENTS + 2):
                 family.append(variables.names[variables.number(self._name(word))])
@@ -228,8 +235,7 @@ def render(network: Description) -> str:
             lines.append(f"  {start} {', '.join(map(repr, row))};")
         lines.append("}")
     text = "\n".join(lines) + "\n"
-    remedy = "it could not be read again, so use fewer parents or states"
-    limits.check(len(text.encode()), limits.BIF_BYTES, "bytes of BIF", remedy)
+    _check_size(text)  # or it could not be read again
     return text
 
 

@@ -133,12 +133,19 @@ class Cases:
     def total(self) -> float:
         return float(self.weights.sum())
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool((self.codes == MISSING).any())
+
     @property
     def hidden(self) -> list[int]:
         """The variables that no row observes."""
         return np.flatnonzero((self.codes == MISSING).all(axis=1)).tolist()
 
     def count(self, variables: Sequence[int], shape: Sequence[int]) -> Array:
-        """The contingency table of some variables, none of which may be missing."""
-        cells = cell_numbers(self.codes, variables, shape)
-        return np.bincount(cells, self.weights, prod(shape)).astype(float).reshape(shape)
+        """The contingency table of some variables, from the rows that observe them all."""
+        cells, weights = cell_numbers(self.codes, variables, shape), self.weights
+        if self.has_gaps:
+            whole = (self.codes[list(variables)] != MISSING).all(axis=0)
+            cells, weights = cells[whole], weights[whole]
+        return np.bincount(cells, weights, prod(shape)).astype(float).reshape(shape)

@@ -222,7 +222,7 @@ class BayesianNetwork:
         alpha: float | None = None,
         seed: Seed = 0,
     ) -> Self:
-        """Learn the states, the edges and the tables. Missing values bring in structural EM.
+        """Learn the states, the edges and the tables. Values may be missing.
 
         "bdeu" and "bic" search for the best score, "pc" tests for independence, and "tan" makes a
         tree-augmented classifier of `target`.

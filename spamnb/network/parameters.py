@@ -62,13 +62,7 @@ def estimate(dag: Dag, counts: Sequence[Array], alpha: float) -> Net:
 
 def count(dag: Dag, cases: Cases) -> list[Array]:
     """N(x, u) for each family, from the rows that observe the whole of it."""
-    counts = []
-    for child, shape in enumerate(dag.table_shapes):
-        family = cases.codes[list(dag.family(child))]
-        whole = (family != MISSING).all(axis=0)
-        observed = Cases(family.compress(whole, axis=1), cases.weights[whole])
-        counts.append(observed.count(range(len(shape)), shape))
-    return counts
+    return [cases.count(dag.family(child), shape) for child, shape in enumerate(dag.table_shapes)]
 
 
 def first_guess(dag: Dag, cases: Cases, random: np.random.Generator) -> Net:

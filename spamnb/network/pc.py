@@ -1,11 +1,12 @@
 """Structure by tests of independence: the PC algorithm, in its order-independent form."""
 
 from itertools import combinations
-from math import prod
+from math import comb, prod
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from spamnb.network import limits
 from spamnb.network.graph import Cases, Dag
 from spamnb.network.search import LARGEST_TABLE
 
@@ -15,7 +16,7 @@ Separators = dict[frozenset[int], tuple[int, ...]]
 
 
 def pc(cases: Cases, sizes: tuple[int, ...], max_parents: int) -> Dag:
-    """A graph that shows the independences found in complete data."""
+    """A graph that shows the independences found. Each test uses the rows that are whole for it."""
     neighbours, separators = _skeleton(cases, sizes, max_parents)
     parents = _direct(neighbours, _colliders(neighbours, separators))
     for child, candidates in enumerate(parents):
@@ -47,15 +48,20 @@ def _skeleton(
     """Start with every edge, and drop those whose ends some set of neighbours separates."""
     neighbours = [set(range(len(sizes))) - {variable} for variable in range(len(sizes))]
     separators: Separators = {}
+    tests = 0
     for size in range(depth + 1):
         frozen = [sorted(around) for around in neighbours]
         for x, y in [(x, y) for x, around in enumerate(frozen) for y in around if x < y]:
+            ahead = comb(len(frozen[x]) - 1, size) + comb(len(frozen[y]) - 1, size)
+            remedy = "allow fewer parents, or use the method 'bdeu'"
+            limits.check(tests + ahead, limits.TESTS, "tests of independence", remedy)
             candidates = {
                 given
                 for near, far in [(x, y), (y, x)]
                 for given in combinations([z for z in frozen[near] if z != far], size)
             }
             for given in sorted(candidates):
+                tests += 1
                 if (
                     prod(sizes[variable] for variable in (*given, x, y)) <= LARGEST_TABLE
                     and g_test(cases, sizes, (*given, x, y))[0] > SIGNIFICANCE

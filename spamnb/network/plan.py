@@ -93,8 +93,8 @@ def _pivot(dag: Dag, plan: Plan, rows: int) -> int | None:
 
 def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
     """Plan for rows that observe `seen` (variables, rows). None if it would not fit in memory."""
-    sometimes = set(seen.any(axis=1).nonzero()[0].tolist())
-    always = seen.all(axis=1).nonzero()[0].tolist()
+    sometimes = set(np.nonzero(seen.any(axis=1))[0].tolist())
+    always = np.nonzero(seen.all(axis=1))[0].tolist()
     # The other variables sum to 1, whatever these are.
     relevant = dag.ancestry(sometimes.union(wanted))
     # A childless variable needs no bucket even where it is missing: see `Net.padded`.

@@ -1,6 +1,7 @@
 """Learning the edges: the choice of method, tree-augmented classifiers, and structural EM."""
 
 from collections.abc import Callable
+from functools import partial
 from math import log
 
 import numpy as np
@@ -15,8 +16,9 @@ from spamnb.network.search import OrderSearch
 
 METHODS = ("bdeu", "bic", "pc", "tan")
 STARTS = 6  # random orders; 3 left some networks in a local optimum
-COMPLETED_ROWS = 20_000  # a small table is completed several times over, to average out the draws
-ROUNDS = 15
+COMPLETED_ROWS = 10_000  # a small table is completed several times over, to average out the draws
+BOLD_ROUNDS, ROUNDS = 3, 10
+DRAWING_ALPHA = 0.1  # 0.5 blurred the draws from near-certain tables, and edges were lost
 
 
 def learn_dag(
@@ -37,13 +39,13 @@ def learn_dag(
     if target is None:
         remedy = "leave some out, or use the method 'tan'"
         limits.check(len(sizes), limits.SEARCHED_VARIABLES, "columns to find edges among", remedy)
+    if method == "pc":
+        return pc(Cases.of(codes), sizes, max_parents)
     found: list[Dag] = []
 
     def find(cases: Cases) -> Dag:
         if target is not None:
             return tree_augmented(Score(cases, sizes), target)
-        if method == "pc":
-            return pc(cases, sizes, max_parents)
         search = OrderSearch((BIC if method == "bic" else BDeu)(cases, sizes), max_parents)
         starts = [dag.order for dag in found[-1:]]
         starts += [random.permutation(len(sizes)).tolist() for _ in range(1 if found else STARTS)]
@@ -78,19 +80,31 @@ def structural_em(
 
     The E step completes the rows by exact draws from the present network, which stand in for the
     expected counts of every family that the search may ask about.
+
+    Drawn values know nothing of the edges not yet found, and so hide them. In the first rounds the
+    rows therefore count extra, which lets too many edges in. The later rounds drop the false ones.
     """
     observed, rows = Cases.of(codes), codes.shape[1]
     copies = int(np.clip(COMPLETED_ROWS // rows, 1, 20))
+    repeated = np.tile(codes, copies)
 
-    def expect(net: Net) -> tuple[Cases, float]:
-        completed = sampling.posterior_draws(net, np.tile(codes, copies), random)
+    def expect(net: Net, weight: float) -> tuple[Cases, float]:
+        completed = sampling.posterior_draws(net, repeated, random)
         fit = observed.weights @ inference.log_probabilities(net, observed.codes)
         bic = fit - net.dag.dimension * log(rows) / 2
-        return Cases.of(completed, np.full(rows * copies, 1 / copies)), bic / rows
+        return Cases.of(completed, np.full(rows * copies, weight / copies)), bic / rows
 
     def fitted(dag: Dag) -> Net:
-        likelihood = parameters.Likelihood(dag, observed, parameters.ALPHA)
+        likelihood = parameters.Likelihood(dag, observed, DRAWING_ALPHA)
         return likelihood.by_em(random, tolerance=1e-2).parameters
 
-    em = EM(expect, lambda cases: fitted(find(cases)), tolerance=1e-3, max_iterations=ROUNDS)
-    return em.run(fitted(Dag(sizes, ((),) * len(sizes)))).parameters.dag
+    # A family of three is whole in this share of the rows.
+    whole = float((codes != MISSING).mean()) ** 3
+    bold = min(1 + 2 * (1 - whole) / whole, 8.0)
+    net = fitted(Dag(sizes, ((),) * len(sizes)))
+    for weight, tolerance, rounds in [(bold, -np.inf, BOLD_ROUNDS), (1.0, 1e-3, ROUNDS)]:
+        em = EM(
+            partial(expect, weight=weight), lambda cases: fitted(find(cases)), tolerance, rounds
+        )
+        net = em.run(net).parameters
+    return net.dag

@@ -84,6 +84,14 @@ def test_a_short_file_cannot_ask_for_a_huge_table():
         BayesianNetwork.from_bif(text + "probability (a | b, c, d) { default 1; }")
 
 
+@pytest.mark.parametrize(
+    ("piece", "times"), [(" ", 10_000_001), ('""', 500_001), ("/**/", 500_001)]
+)
+def test_a_file_past_a_limit_is_refused_unread(piece, times):
+    with pytest.raises(LimitError, match="and the limit is"):
+        BayesianNetwork.from_bif(PLAIN + piece * times)
+
+
 @given(st.lists(st.text(), min_size=2, max_size=3, unique=True))
 def test_any_names_survive_writing_and_reading(names):
     net = BayesianNetwork(dict.fromkeys(names, names), [(name, names[0]) for name in names[1:]])

@@ -56,8 +56,9 @@ def test_the_order_of_the_columns_changes_no_edge(pump):
     assert set(backwards.edges) == set(BayesianNetwork.learn(table).edges)
 
 
-def test_structural_em_finds_the_pump_though_few_rows_are_complete(pump, with_gaps):
-    learnt = BayesianNetwork.learn(with_gaps(pump.sample(10_000, seed=0), 0.25))
+@pytest.mark.parametrize("method", ["bdeu", "pc"])
+def test_the_pump_is_found_though_few_rows_are_complete(pump, with_gaps, method):
+    learnt = BayesianNetwork.learn(with_gaps(pump.sample(20_000, seed=0), 0.25), method)
     assert len(skeleton(learnt) ^ skeleton(pump)) <= 1
 
 
