@@ -1,12 +1,17 @@
 """Writing to a person's terminal: text that stays text, warnings and progress."""
 
 import sys
+import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
 from typing import TypeVar
 
 import click
 
 T = TypeVar("T")
+_FEW = 50
 
 
 def printable(text: str) -> str:
@@ -26,11 +31,44 @@ def warn(problem: str) -> None:
 
 
 def progress(items: Iterable[T], label: str, length: int | None = None) -> Iterator[T]:
-    """Yield the items, with a progress bar if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
+    """Yield the items, with a progress bar if there are many and standard error is a terminal."""
+    items = iter(items)
+    yield from islice(items, _FEW if sys.stderr.isatty() else None)
+    if not (following := list(islice(items, 1))):
         return
     with click.progressbar(
-        items, length=length, label=label, show_pos=True, file=sys.stderr, update_min_steps=50
+        chain(following, items),
+        length,
+        label,
+        show_pos=True,
+        file=sys.stderr,
+        update_min_steps=_FEW,
     ) as bar:
+        bar.update(_FEW)
         yield from bar
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """Show a moving bar, on a terminal, during work that has no steps to count."""
+    done = threading.Event()
+
+    def tick() -> None:
+        if not done.wait(0.5):
+            ticks = iter(lambda: done.wait(0.1), True)
+            with click.progressbar(ticks, label=label, file=sys.stderr) as bar:
+                deque(bar, maxlen=0)
+
+    ticker = threading.Thread(target=tick)
+    ticker.start()
+    if not sys.stderr.isatty():
+        done.set()
+    try:
+        yield
+    finally:
+        done.set()
+        ticker.join()
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:.1f} MB"

@@ -14,8 +14,8 @@ from typing import BinaryIO
 from spamnb.errors import InputError, LimitError
 from spamnb.mail import mbox
 from spamnb.mail.folders import is_maildir, mail_files
+from spamnb.mail.mime import MAX_MESSAGE_BYTES
 
-MAX_MESSAGE_BYTES = 150_000_000
 # Past MAX_MESSAGE_BYTES, gzip input may be this many times its compressed size. Mail is 2 to 10.
 MAX_EXPANSION = 200
 
@@ -80,6 +80,14 @@ def read_one(stream: BinaryIO, origin: str = "-") -> bytes:
     """Read a stream to its end as exactly one message, byte for byte."""
     with _naming(origin):
         return _join(_blocks(stream))
+
+
+def read_single(source: str) -> Found:
+    """Read a file or standard input as exactly one message, even if it looks like an mbox."""
+    if source == "-":
+        return Found(source, read_one(sys.stdin.buffer))
+    with _naming(source), Path(source).open("rb") as stream:
+        return Found(source, _join(_contents(stream)[1]))
 
 
 def read_file(path: str) -> Found | Unreadable:

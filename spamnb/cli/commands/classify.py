@@ -1,0 +1,87 @@
+"""spamnb classify"""
+
+import json
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+import click
+
+from spamnb.cli import options
+from spamnb.cli.inputs import Inputs
+from spamnb.cli.terminal import printable, progress, warn
+from spamnb.filter import SpamFilter, Verdict
+from spamnb.filter.workers import all_cores
+from spamnb.mail.sources import Found, read_single
+
+EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
+
+
+@click.command("classify")
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@options.as_json
+@click.option("--exit-code", is_flag=True, help="One message: exit 0 spam, 1 ham, 2 unsure.")
+@options.model
+@options.starter
+@options.thresholds
+def command(
+    sources: tuple[str, ...],
+    as_json: bool,
+    exit_code: bool,
+    model: str,
+    starter: bool,
+    spam_threshold: float | None,
+    ham_threshold: float | None,
+) -> int:
+    """Say of each message whether it is spam, ham or unsure.
+
+    A SOURCE is a message, an mbox, a Maildir, a folder or -, which is the default. Each line has
+    the verdict, the probability of spam and where the message came from. An error exits with 3.
+
+    \b
+    Example:
+      spamnb classify < message.eml
+      spamnb classify --json Mail/Inbox
+    """
+    inputs, sources = Inputs(), sources or ("-",)
+    if exit_code and len(sources) > 1:
+        raise click.UsageError("--exit-code takes one message.")
+    mail = [read_single(sources[0])] if exit_code else inputs.mail(sources)
+    status = 0
+    with SpamFilter(
+        model,
+        starter=starter,
+        spam_threshold=spam_threshold,
+        ham_threshold=ham_threshold,
+        workers=all_cores(),
+    ) as spam_filter:
+        notice = spam_filter.status().starter
+        for origin, verdict in _classified(spam_filter, mail):
+            if notice:
+                warn("using the starter model; teach it your own mail with `spamnb train`")
+            notice, status = False, EXIT_CODES[verdict.label]
+            print(_json(origin, verdict) if as_json else _line(origin, verdict))
+    return status if exit_code else inputs.status
+
+
+def _classified(spam_filter: SpamFilter, mail: Iterable[Found]) -> Iterator[tuple[str, Verdict]]:
+    origins: deque[str] = deque()
+
+    def messages() -> Iterator[bytes]:
+        for found in mail:
+            origins.append(found.origin)
+            yield found.raw
+
+    verdicts = spam_filter.classify_stream(messages())
+    # On a terminal the lines are their own progress.
+    for verdict in verdicts if sys.stdout.isatty() else progress(verdicts, "Classifying"):
+        yield origins.popleft(), verdict
+
+
+def _line(origin: str, verdict: Verdict) -> str:
+    return f"{verdict.label}\t{verdict.probability:.6f}\t{printable(origin)}"
+
+
+def _json(origin: str, verdict: Verdict) -> str:
+    return json.dumps({**asdict(verdict), "source": origin})

@@ -1,0 +1,133 @@
+"""spamnb evaluate"""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from spamnb.cli import ERROR, options
+from spamnb.cli.inputs import Inputs
+from spamnb.cli.terminal import progress
+from spamnb.errors import InputError
+from spamnb.evaluation import bogofilter, report
+from spamnb.evaluation.metrics import DEFAULT_HAM_LOSS
+from spamnb.evaluation.protocols import PROTOCOLS, Contestant, Rules, compete
+from spamnb.evaluation.summary import json_summary, text_summary
+from spamnb.filter import SpamFilter
+from spamnb.store.settings import LEARNERS
+
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+SHARE = click.FloatRange(0, 1, max_open=True)
+
+
+@click.command("evaluate")
+@options.labelled_inputs
+@click.option(
+    "--protocol",
+    type=click.Choice(PROTOCOLS),
+    default="full",
+    help="Learn every message after scoring it (the default); only mistakes and unsure ones; "
+    "every one with some labels flipped; or the first part at once.",
+)
+@click.option("--noise", type=SHARE, metavar="SHARE", help="Flip this share. Default: 0.05.")
+@click.option("--holdout", type=SHARE, metavar="SHARE", help="Score this share. Default: 0.3.")
+@click.option(
+    "--learner",
+    "learners",
+    type=click.Choice([*LEARNERS, "bogofilter"], case_sensitive=False),
+    multiple=True,
+    help="Repeat it to see learners side by side. Default: weighted.",
+)
+@click.option("--compare", is_flag=True, help="Every learner, and bogofilter if it is installed.")
+@click.option(
+    "--ham-loss",
+    type=SHARE,
+    default=DEFAULT_HAM_LOSS,
+    metavar="SHARE",
+    help="Suggest thresholds that lose at most this share of ham. Default: 0.001.",
+)
+@options.thresholds
+@options.as_json
+@click.option("--scores", type=OUTPUT, help="Write each message's true label and log-odds.")
+@click.option("--report", "page", type=OUTPUT, help="Write an HTML page with plots.")
+# A script may give every command the same flags. Neither has anything to do here.
+@click.option("--model", hidden=True, expose_value=False)
+@click.option("--no-starter", is_flag=True, hidden=True, expose_value=False)
+def command(
+    spam: tuple[str, ...],
+    ham: tuple[str, ...],
+    index: tuple[str, ...],
+    csv: tuple[str, ...],
+    protocol: str,
+    noise: float | None,
+    holdout: float | None,
+    learners: tuple[str, ...],
+    compare: bool,
+    ham_loss: float,
+    spam_threshold: float | None,
+    ham_threshold: float | None,
+    as_json: bool,
+    scores: Path | None,
+    page: Path | None,
+) -> int:
+    """Measure the filter on your own mail: score each message, then learn it.
+
+    It starts from nothing, with no starter, and never touches your model. Mailboxes are merged by
+    date.
+
+    \b
+    Example:
+      spamnb evaluate --spam Mail/Junk --ham Mail/Inbox --compare --report report.html
+    """
+    rules = _rules(protocol, noise, holdout)
+    for output in filter(None, (scores, page)):
+        if not output.absolute().parent.is_dir():
+            raise InputError(f"cannot write {output}: its folder does not exist")
+    if page:
+        report.check_matplotlib()
+    if compare:
+        learners += (*LEARNERS, "bogofilter") if bogofilter.is_installed() else LEARNERS
+    elif "bogofilter" in learners and not bogofilter.is_installed():
+        raise InputError("bogofilter is not installed")
+
+    inputs = Inputs()
+    stream = progress(inputs.labelled(spam, ham, index, csv, by_date=True), "Evaluating")
+    with ExitStack() as stack:
+        contestants: dict[str, Contestant] = {}
+        for name in dict.fromkeys(learners or ["weighted"]):
+            if name == "bogofilter":
+                folder = stack.enter_context(TemporaryDirectory())
+                contestants[name] = bogofilter.Bogofilter(Path(folder))
+            else:
+                contestants[name] = stack.enter_context(
+                    SpamFilter(
+                        starter=False,
+                        learner=name,
+                        spam_threshold=spam_threshold,
+                        ham_threshold=ham_threshold,
+                    )
+                )
+        runs = compete(contestants, stream, rules)
+    if inputs.failed:
+        return ERROR
+
+    summary = json.dumps(json_summary(runs, ham_loss)) if as_json else text_summary(runs, ham_loss)
+    click.echo(summary)
+    if scores:
+        pairs = zip(runs[0].is_spam, runs[0].log_odds.tolist(), strict=True)
+        scores.write_text("".join(f"{'spam' if y else 'ham'} {odds!r}\n" for y, odds in pairs))
+    if page:
+        report.write_report(page, runs)
+    return 0
+
+
+def _rules(protocol: str, noise: float | None, holdout: float | None) -> Rules:
+    """A share names its protocol."""
+    shares = {"noise": noise, "holdout": holdout}
+    given = {name: share for name, share in shares.items() if share is not None}
+    named = {protocol, *given} - {"full"}
+    if len(named) > 1:
+        raise click.UsageError(f"Choose one protocol of {' and '.join(sorted(named))}.")
+    return Rules(named.pop() if named else "full", **given)

@@ -1,0 +1,28 @@
+"""spamnb forget"""
+
+import click
+
+from spamnb.cli import options
+from spamnb.cli.inputs import Inputs
+from spamnb.cli.terminal import progress
+from spamnb.filter import SpamFilter
+from spamnb.filter.workers import all_cores
+
+
+@click.command("forget")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@options.model
+def command(sources: tuple[str, ...], model: str) -> int:
+    """Undo the learning of messages, and erase their text from the model.
+
+    \b
+    Example:
+      spamnb forget private.eml
+    """
+    inputs = Inputs()
+    mail = inputs.mail(sources)
+    with SpamFilter(model, workers=all_cores()) as spam_filter:
+        known = spam_filter.forget_many(found.raw for found in progress(mail, "Reading"))
+    if known:
+        click.echo(f"{sum(known)} forgotten, {len(known) - sum(known)} not in the model")
+    return inputs.status

@@ -1,0 +1,71 @@
+"""Reading a command's sources, and keeping count of what could not be read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from spamnb.cli import ERROR
+from spamnb.cli.terminal import warn
+from spamnb.errors import InputError
+from spamnb.mail.sources import Found, Unreadable, check_source, read_source
+
+if TYPE_CHECKING:
+    from spamnb.mail.labelled import Labelled
+
+Item = TypeVar("Item")
+
+
+class Inputs:
+    """What goes wrong with one source or message is reported, and the others are still read."""
+
+    def __init__(self) -> None:
+        self.unreadable = 0  # messages
+        self.failed = 0  # whole sources
+
+    @property
+    def status(self) -> int:
+        return ERROR if self.unreadable or self.failed else 0
+
+    def mail(self, sources: Sequence[str]) -> Iterator[Found]:
+        """The messages of these sources. A missing one is an error before any is read."""
+        for source in sources:
+            check_source(source)
+        return chain.from_iterable(self._readable(read_source(source)) for source in sources)
+
+    def labelled(
+        self,
+        spam: Sequence[str],
+        ham: Sequence[str],
+        index: Sequence[str],
+        csv: Sequence[str],
+        by_date: bool = False,
+    ) -> Iterator["Labelled"]:
+        if not (spam or ham or index or csv):
+            raise click.UsageError("Name some mail with --spam, --ham, --index or --csv.")
+        if [*spam, *ham].count("-") > 1:
+            raise click.UsageError("Standard input can be read only once.")
+        from spamnb.mail.labelled import Labelled, merge_by_date, read_csv, read_index
+
+        spam_mail, ham_mail = self.mail(spam), self.mail(ham)
+        listed = [*map(read_index, index), *map(read_csv, csv)]
+        folders: Iterable[Labelled | Unreadable] = chain(
+            (Labelled(found.origin, found.raw, "spam") for found in spam_mail),
+            (Labelled(found.origin, found.raw, "ham") for found in ham_mail),
+        )
+        if by_date:
+            folders = merge_by_date(spam, ham, lambda source: self.mail([source]))
+        return chain.from_iterable(map(self._readable, [folders, *listed]))
+
+    def _readable(self, items: Iterable[Item | Unreadable]) -> Iterator[Item]:
+        try:
+            for item in items:
+                if isinstance(item, Unreadable):
+                    self.unreadable += 1
+                    warn(f"cannot read {item.origin}: {item.reason}")
+                else:
+                    yield item
+        except InputError as error:
+            self.failed += 1
+            warn(str(error))

@@ -1,0 +1,6 @@
+"""The one place that joins mail, text, bayes and store."""
+
+from spamnb.filter.judging import Verdict
+from spamnb.filter.spam_filter import SpamFilter
+
+__all__ = ["SpamFilter", "Verdict"]

@@ -1,0 +1,95 @@
+"""From messages to what the model works on: identities, excerpts and features."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.rows import Rows
+from spamnb.errors import InputError, LimitError
+from spamnb.mail.excerpt import Excerpt, excerpt_of
+from spamnb.mail.identity import identity_of
+from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
+from spamnb.text.hashing import Document, hash_features
+
+if TYPE_CHECKING:
+    from email.message import Message
+
+Mail: TypeAlias = "bytes | str | Message"
+
+# What is read, scored and sent to a worker at once.
+_BATCH_MESSAGES = 192
+_BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Reading:
+    identities: NDArray[Any]  # (messages,)
+    excerpts: list[Excerpt]
+    features: Rows
+
+
+def read(messages: Iterable[bytes]) -> Reading:
+    identities, excerpts = [], []
+    for message in map(parse, messages):
+        identities.append(identity_of(message))
+        excerpts.append(excerpt_of(message))
+    return Reading(np.array(identities, np.int64), excerpts, features_of(excerpts))
+
+
+def features_of(excerpts: Iterable[Excerpt]) -> Rows:
+    return hash_features([document_of(excerpt) for excerpt in excerpts])
+
+
+def document_of(excerpt: Excerpt) -> Document:
+    return Document(excerpt.subject, excerpt.text, excerpt.header + b"\n" + excerpt.structure)
+
+
+def in_slots(features: Rows, slots: int) -> Rows:
+    """The features as rows of a table with this many slots, a power of two."""
+    return Rows(features.starts, np.bitwise_and(features.columns, slots - 1, dtype=np.intp))
+
+
+def split(rows: Rows) -> list[NDArray[Any]]:
+    starts = rows.starts.tolist()
+    return [rows.columns[start:end] for start, end in pairwise(starts)]
+
+
+def stack(columns: Sequence[NDArray[Any]]) -> Rows:
+    starts = np.cumsum([0, *map(len, columns)])
+    return Rows(starts, np.concatenate([np.zeros(0, np.uint32), *columns]))
+
+
+def as_bytes(message: Mail) -> bytes:
+    if isinstance(message, str):
+        raw = message.encode(errors="surrogateescape")
+    elif isinstance(message, bytes | bytearray | memoryview):
+        raw = bytes(message)
+    elif hasattr(message, "as_bytes"):
+        try:
+            raw = message.as_bytes(policy=message.policy.clone(max_line_length=0))
+        except UnicodeEncodeError:  # it was parsed from a string, and holds more than ASCII
+            raw = as_bytes(message.as_string())
+    else:
+        kind = type(message).__name__
+        raise InputError(f"a message is bytes, a str or an email.message.Message, not {kind}")
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise LimitError(f"the message is over the limit of {MAX_MESSAGE_BYTES // 10**6} MB")
+    return raw
+
+
+def batches(messages: Iterable[Mail]) -> Iterator[list[bytes]]:
+    if isinstance(messages, bytes | str) or hasattr(messages, "as_bytes"):
+        raise InputError("several messages were expected; put a single one in a list")
+    batch, size = [], 0
+    for raw in map(as_bytes, messages):
+        batch.append(raw)
+        size += len(raw)
+        if len(batch) == _BATCH_MESSAGES or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

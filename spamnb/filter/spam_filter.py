@@ -1,0 +1,275 @@
+"""`SpamFilter`: what programs, and every command, use."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from spamnb.errors import InputError, ModelError
+from spamnb.filter import pruning, teaching
+from spamnb.filter.judging import Judge, Verdict
+from spamnb.filter.model import Model
+from spamnb.filter.reading import Mail, as_bytes, batches, read
+from spamnb.filter.scoring import ENOUGH, Scorer
+from spamnb.filter.teaching import Outcome, Prepared
+from spamnb.filter.workers import in_order
+from spamnb.store.ledger import Ledger, Stamp
+from spamnb.store.location import open_database
+from spamnb.store.settings import Settings
+from spamnb.store.snapshot import State
+
+if TYPE_CHECKING:
+    from spamnb.filter.explaining import Explanation
+
+_TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
+
+
+@dataclass(frozen=True)
+class Status:
+    model: str  # where it is
+    spam: int  # messages learnt under each label
+    ham: int
+    by_program: int  # of those, the ones that no person labelled
+    pruned: int  # and the ones of which only the identity and label are left
+    spam_needed: int  # how many more a person must teach for the starter to have given way
+    ham_needed: int
+    starter: bool  # whether it is in use
+    size: int  # bytes
+    settings: Settings
+
+
+class SpamFilter:
+    """A spam filter that keeps learning. Threads may share one, and processes a model.
+
+    `model` is a folder; with none, the filter lives in memory. `starter=False` leaves out the
+    bundled starter model. `learner` chooses the learner of a new model. The thresholds override
+    the model's settings for this object. `workers` is how many processes a large job may use.
+
+    >>> with SpamFilter() as spam_filter:
+    ...     spam_filter.learn("Subject: Prize\\n\\nClaim your prize today!", "spam")
+    ...     spam_filter.classify("Subject: Prize\\n\\nClaim your prize today!").label
+    'new'
+    'spam'
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        starter: bool = True,
+        learner: str | None = None,
+        spam_threshold: float | None = None,
+        ham_threshold: float | None = None,
+        workers: int = 1,
+    ) -> None:
+        self.model = Model(Ledger(open_database(model)))
+        self._starter, self._learner, self._workers = starter, learner, workers
+        chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
+        self._thresholds: dict[str, Any] = {k: v for k, v in chosen.items() if v is not None}
+        self._judged: tuple[Stamp, Judge] | None = None
+        self._lock = threading.RLock()
+        self._closed = False
+        try:
+            self._settings(self.model.current())
+        except BaseException:
+            self.model.ledger.database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the model. All that was learnt is stored already."""
+        with self._lock:
+            self.model.save_snapshot(now=True)
+            self.model.ledger.database.close()
+            self._closed = True
+
+    def classify(self, message: Mail) -> Verdict:
+        return self.classify_many([message])[0]
+
+    def classify_many(self, messages: Iterable[Mail]) -> list[Verdict]:
+        return list(self.classify_stream(messages))
+
+    def classify_stream(self, messages: Iterable[Mail]) -> Iterator[Verdict]:
+        """Yield the verdicts in order, holding few messages at a time."""
+
+        def verdicts(batch: list[bytes]) -> list[Verdict]:
+            reading = read(batch)
+            with self._lock:
+                return judge.verdicts(reading)
+
+        judge = self._judge()
+        return chain.from_iterable(in_order(verdicts, batches(messages), self._workers))
+
+    def explain(self, message: Mail) -> "Explanation":
+        """The verdict, and the words, fields, links and learnt messages that led to it."""
+        from spamnb.filter.explaining import explain
+
+        reading = read([as_bytes(message)])
+        with self._lock, self._open().reading() as state:
+            return explain(self.model, self._judge_of(state), reading)
+
+    def learn(self, message: Mail, label: str, *, by_person: bool = True) -> Outcome:
+        """Learn a message as "spam" or "ham". Return "new", "known" or "relabelled".
+
+        With `by_person=False` the label is the program's own guess: it counts for little, and
+        never replaces a person's.
+        """
+        return self.partial_fit([message], [label], by_person=by_person)[0]
+
+    def partial_fit(
+        self, messages: Iterable[Mail], labels: Iterable[str], *, by_person: bool = True
+    ) -> list[Outcome]:
+        """Learn a mini-batch in one transaction: all of it, or after an error none."""
+        spam = [_is_spam(label) for label in labels]
+        prepared = list(self._prepare(messages))
+        if len(prepared) != len(spam):
+            raise InputError(f"there are {len(prepared)} messages but {len(spam)} labels")
+        return self._learn(prepared, spam, by_person)
+
+    def learn_stream(
+        self, labelled: Iterable[tuple[Mail, str]], *, by_person: bool = True
+    ) -> Iterator[Outcome]:
+        """Learn any number of (message, label) pairs. Each outcome is yielded once it is stored."""
+        spam: deque[bool] = deque()
+
+        def messages() -> Iterator[Mail]:
+            for message, label in labelled:
+                spam.append(_is_spam(label))
+                yield message
+
+        prepared = self._prepare(messages())
+        while some := list(islice(prepared, _TRANSACTION_MESSAGES)):
+            yield from self._learn(some, [spam.popleft() for _ in some], by_person)
+
+    def forget(self, message: Mail) -> bool:
+        """Undo the learning of a message, and erase its text. Return whether it was known."""
+        return self.forget_many([message])[0]
+
+    def forget_many(self, messages: Iterable[Mail]) -> list[bool]:
+        identities = np.array([each.identity for each in self._prepare(messages)], np.int64)
+        with self._lock:
+            if not self._open().current().stamp.position:
+                return [False] * len(identities)
+            with self.model.changing() as change:
+                return pruning.forget(self.model, change, identities).tolist()
+
+    def prune(self, max_size: int | None = None, older_than: timedelta | None = None) -> int:
+        """Evict the least weighty messages down to a size in bytes, and those learnt long ago.
+
+        Their identities and labels stay, so they are not learnt again. Return how many went.
+        """
+        if max_size is not None:
+            Settings(max_size=max_size)
+        max_age = None if older_than is None else older_than.total_seconds()
+        with self._lock, self._open().changing() as change:
+            return pruning.prune(self.model, change, max_size, max_age)
+
+    def rebuild(self, learner: str | None = None) -> None:
+        """Count and weigh every held message again, with another learner if one is named."""
+        with self._lock, self._open().changing() as change:
+            pruning.rebuild(self.model, change, learner or self.model.state.settings.learner)
+            self._learner = None
+
+    def configure(
+        self,
+        *,
+        spam_threshold: float | None = None,
+        ham_threshold: float | None = None,
+        max_size: int | None = None,
+    ) -> None:
+        """Store settings in the model."""
+        given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
+        chosen: dict[str, Any] = {**given, "max_size": max_size}
+        with self._lock, self._open().changing():
+            state = self.model.state
+            state.settings = replace(
+                state.settings, **{k: v for k, v in chosen.items() if v is not None}
+            )
+
+    def status(self) -> Status:
+        with self._lock, self._open().reading() as state:
+            ham, spam = state.roster.count()
+            taught_ham, taught_spam = state.roster.count("person")
+            return Status(
+                model=self.model.ledger.database.name,
+                spam=spam,
+                ham=ham,
+                by_program=ham + spam - taught_ham - taught_spam,
+                pruned=ham + spam - sum(state.roster.count("held")),
+                spam_needed=max(ENOUGH - taught_spam, 0),
+                ham_needed=max(ENOUGH - taught_ham, 0),
+                starter=self._starter and min(taught_ham, taught_spam) < ENOUGH,
+                size=self.model.size() if state.stamp.position else 0,
+                settings=self._settings(state),
+            )
+
+    def _open(self) -> Model:
+        if self._closed:
+            raise ModelError("this filter has been closed; open another")
+        return self.model
+
+    def _settings(self, state: State) -> Settings:
+        """The model's settings, with this object's choices."""
+        learner = self._learner or state.settings.learner
+        settings = replace(state.settings, learner=learner, **self._thresholds)
+        if learner != state.settings.learner and len(state.roster):
+            raise InputError(
+                f"the model's learner is {state.settings.learner}; "
+                f"to change it, run `spamnb rebuild --learner {learner}`"
+            )
+        return settings
+
+    def _judge(self) -> Judge:
+        with self._lock:
+            return self._judge_of(self._open().current())
+
+    def _judge_of(self, state: State) -> Judge:
+        if (
+            self._judged is None
+            or self._judged[0] != state.stamp
+            or self._judged[1].scorer.state is not state
+        ):
+            self._judged = (
+                state.stamp,
+                Judge(Scorer.of(state, self._starter), self._settings(state)),
+            )
+        return self._judged[1]
+
+    def _prepare(self, messages: Iterable[Mail]) -> Iterator[Prepared]:
+        return chain.from_iterable(in_order(teaching.prepare, batches(messages), self._workers))
+
+    def _learn(
+        self, messages: Sequence[Prepared], spam: Sequence[bool], by_person: bool
+    ) -> list[Outcome]:
+        with self._lock:
+            model = self._open()
+            with model.changing() as change:
+                state = model.state
+                state.settings = replace(state.settings, learner=self._settings(state).learner)
+                held = sum(state.roster.count("held"))
+                outcomes = teaching.record(model, change, messages, spam, by_person)
+                if change.learnt:
+                    pruning.keep_in_shape(model, change, held)
+                    teaching.weigh_new(model, change, np.array(list(change.learnt), np.int64))
+                over_cap = pruning.is_over_cap(model)
+            if over_cap:
+                with model.changing() as change:
+                    pruning.prune_to_cap(model, change)
+            return outcomes
+
+
+def _is_spam(label: str) -> bool:
+    if not isinstance(label, str) or label.lower() not in ("spam", "ham"):
+        raise InputError(f'a label is "spam" or "ham", not {label!r}')
+    return label.lower() == "spam"

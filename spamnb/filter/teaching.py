@@ -1,0 +1,134 @@
+"""Learning: recording labels, and weighing messages until the order they came in does not show."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes import weighted
+from spamnb.filter.model import Change, Model
+from spamnb.filter.reading import in_slots, read, split
+from spamnb.store.ledger import pack
+from spamnb.store.roster import ENTRY
+
+Outcome = Literal["new", "known", "relabelled"]
+
+PROGRAM_WEIGHT = 1 / 16  # the most that a message counts when no person labelled it
+SURE_MARGIN = 1.25  # a message with less is disputed
+FEWEST_AGAIN = 8
+MOST_AGAIN = 256
+SETTLED = 0.03  # the mean change of weight at which weighing again stops
+SLACK = 0.1  # a weight that would change by less than this share stays, which spares the ledger
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A message that is ready to be learnt. Making one needs no model, so workers do it."""
+
+    identity: int
+    packed: bytes
+    features: NDArray[Any]
+
+
+def prepare(messages: list[bytes]) -> list[Prepared]:
+    reading = read(messages)
+    packed = pack(excerpt.to_bytes() for excerpt in reading.excerpts)
+    return list(map(Prepared, reading.identities.tolist(), packed, split(reading.features)))
+
+
+def record(
+    model: Model, change: Change, messages: Sequence[Prepared], spam: Sequence[bool], person: bool
+) -> list[Outcome]:
+    """Enter the labels, with no weight yet. The program's label never replaces a person's."""
+    roster = model.state.roster
+    places, found = roster.find(np.array([message.identity for message in messages], np.int64))
+    known = roster.entries[places[found]][["identity", "spam", "person", "held"]].tolist()
+    labels = {identity: (was_spam, by_person) for identity, was_spam, by_person, _ in known}
+    held = {identity for identity, _, _, is_held in known if is_held}
+
+    outcomes: list[Outcome] = []
+    changed: dict[int, Prepared] = {}
+    for message, is_spam in zip(messages, spam, strict=True):
+        was_spam, by_person = labels.get(message.identity, (None, False))
+        if (by_person and not person) or (was_spam, by_person) == (is_spam, person):
+            outcomes.append("known")
+            continue
+        outcomes.append(
+            "new" if was_spam is None else "known" if was_spam == is_spam else "relabelled"
+        )
+        labels[message.identity] = (is_spam, person)
+        changed[message.identity] = message
+
+    arriving = [message for message in changed.values() if message.identity not in held]
+    model.ledger.add_excerpts({message.identity: message.packed for message in arriving})
+    model.keep_features({message.identity: message.features for message in arriving})
+    entries = [(identity, *labels[identity], True, False, 0, (0, 0)) for identity in changed]
+    model.apply(np.array(entries, ENTRY))
+    change.touched.update(changed)
+    change.learnt |= dict.fromkeys(changed, int(time.time()))
+    return outcomes
+
+
+def weigh_new(model: Model, change: Change, identities: NDArray[Any]) -> None:
+    """Weigh these, and then others again, for as long as that still moves their weights."""
+    roster = model.state.roster
+    places = roster.find(np.sort(identities))[0]
+    _weigh(model, change, places)
+    if model.state.settings.learner != "weighted":
+        return
+    held, spam = roster.entries["held"], roster.entries["spam"]
+    classes = [(held & ~spam).nonzero()[0], (held & spam).nonzero()[0]]
+    # Each class gets half the turns, from a point that the newest identity makes random.
+    turns = max(FEWEST_AGAIN, len(places)) // 2
+    starts = [members.searchsorted(roster.find(identities[-1:])[0][0]) + 1 for members in classes]
+    for done in range(0, min(max(MOST_AGAIN // 2, 4 * turns), 4 * len(roster)), turns):
+        chosen = [
+            members.take(start + done + np.arange(min(turns, len(members))), mode="wrap")
+            for members, start in zip(classes, starts, strict=True)
+        ]
+        if _weigh(model, change, _mixed(chosen)) < SETTLED:
+            break
+
+
+def weigh_all(model: Model, change: Change, passes: int) -> None:
+    for _ in range(passes if model.state.settings.learner == "weighted" else 1):
+        _weigh(model, change, model.state.roster.entries["held"].nonzero()[0])
+
+
+def _mixed(groups: list[NDArray[Any]]) -> NDArray[Any]:
+    """The groups' members, each group spread evenly through the whole."""
+    fractions = [(np.arange(len(group)) + 0.5) / max(len(group), 1) for group in groups]
+    return np.concatenate(groups)[np.concatenate(fractions).argsort(kind="stable")]
+
+
+def _weigh(model: Model, change: Change, places: NDArray[Any]) -> float:
+    """Give these entries the weight that they now deserve, and return the mean change."""
+    state = model.state
+    table, entries = state.table, state.roster.entries
+    moved, start = 0.0, 0
+    while start < len(places):
+        # Messages weighed together all make up for the same error, so a young table takes few.
+        block = places[start : start + int(min(1 + table.class_weights.min(), 32))]
+        start += len(block)
+        old = entries[block]
+        rows = in_slots(model.features(old["identity"]), table.features)
+        if state.settings.learner == "weighted":
+            margins = weighted.margins(table, rows, old["spam"], old["weight"])
+            weights = weighted.weights(table, rows.sizes, margins)
+            disputed = margins < SURE_MARGIN
+        else:
+            weights, disputed = np.ones(len(block)), old["disputed"]
+        weights = np.where(old["person"], weights, np.minimum(weights, PROGRAM_WEIGHT))
+        gains = weights - old["weight"]
+        gains[abs(gains) <= SLACK * old["weight"] + weighted.STEP] = 0
+        table.add(rows, weighted.by_class(old["spam"], gains))
+        entries["weight"][block] += gains
+        entries["disputed"][block] = disputed
+        change.touched.update(
+            old["identity"][(gains != 0) | (disputed != old["disputed"])].tolist()
+        )
+        moved += abs(gains).sum()
+    return moved / max(len(places), 1)

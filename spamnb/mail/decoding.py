@@ -1,0 +1,71 @@
+"""Undoing what mail does to text: transfer encodings, charsets and encoded words.
+
+Text comes out as UTF-8 bytes. Bytes in no known charset pass through as they are, since they are
+still evidence.
+"""
+
+import binascii
+import re
+
+import webencodings
+
+# Charsets that mail still uses, and that browsers refuse.
+_MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr": "iso2022-kr"}
+_MAIL_CHARSETS |= {"hz-gb-2312": "hz"} | dict.fromkeys(["gb2312", "gbk"], "gb18030")
+
+_ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
+_ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s)*+" % (_ENCODED_WORD, _ENCODED_WORD))
+_NOT_BASE64 = bytes(range(256)).translate(
+    None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+)
+
+
+def from_base64(encoded: bytes) -> bytes:
+    """Decode as mail readers do: past stray bytes, missing padding, and padding in the middle.
+
+    >>> from_base64(b"SGk=IHRo!ZXJl")
+    b'Hi there'
+    """
+    runs = encoded.translate(None, _NOT_BASE64).split(b"=")
+    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
+
+
+def from_transfer_encoding(body: bytes, encoding: bytes) -> bytes:
+    if encoding == b"base64":
+        return from_base64(body)
+    if encoding == b"quoted-printable":
+        return binascii.a2b_qp(body)
+    return body
+
+
+def to_utf8(text: bytes, charset: bytes) -> bytes:
+    """
+    >>> to_utf8(b"caf\\xe9", b"Latin1").decode()
+    'café'
+    """
+    label = charset.decode("latin-1").strip().lower()
+    if label in _MAIL_CHARSETS:
+        return text.decode(_MAIL_CHARSETS[label], "replace").encode(errors="replace")
+    if label in ("", "us-ascii") or (encoding := webencodings.lookup(label)) is None:
+        return text
+    return webencodings.decode(text, encoding, errors="replace")[0].encode()
+
+
+def from_encoded_words(value: bytes) -> bytes:
+    """Decode the encoded words of a header field (RFC 2047).
+
+    >>> from_encoded_words(b"Re: =?utf-8?q?caf=C3?= =?utf-8?b?qQ==?=!").decode()
+    'Re: café!'
+    """
+    return _ENCODED_WORDS.sub(_decode_adjacent, value) if b"=?" in value else value
+
+
+def _decode_adjacent(words: re.Match[bytes]) -> bytes:
+    """Words in one charset are joined before it is applied: senders split them mid-character."""
+    runs: list[tuple[bytes, list[bytes]]] = []
+    for charset, encoding, text in re.findall(_ENCODED_WORD, words[0]):
+        if not runs or runs[-1][0] != charset:
+            runs.append((charset, []))
+        runs[-1][1].append(from_base64(text) if encoding in b"bB" else binascii.a2b_qp(text, True))
+    return b"".join(to_utf8(b"".join(texts), charset) for charset, texts in runs)

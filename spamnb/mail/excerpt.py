@@ -1,0 +1,199 @@
+"""The few kilobytes of a message that the filter reads, and that the ledger keeps."""
+
+import re
+from dataclasses import dataclass, field
+
+from spamnb.mail.decoding import from_encoded_words, to_utf8
+from spamnb.mail.fields import is_evidence, without_verdict
+from spamnb.mail.html import declared_charset, read_html
+from spamnb.mail.mime import Field, Message, Part
+
+MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
+MAX_TAGS = 100_000
+
+FIELD_BYTES = 120
+SUBJECT_BYTES = 300
+HEADER_BYTES = 2500
+TEXT_BYTES = 3000
+UNSEEN_BYTES = 300
+TAG_BYTES = 600
+LINKS = 12
+PARTS = 12
+
+_WINDOWS = 8
+_URL = re.compile(rb"://[^\s<>\"']++")
+_STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Four pieces of UTF-8. `header` and `structure` are lines of a name, a space and a value."""
+
+    subject: bytes
+    text: bytes  # what a reader sees
+    header: bytes
+    structure: bytes  # parts, attachments, links, HTML tags, and text that a reader does not see
+    whole: bool = True  # False if the message went past a limit
+
+    def to_bytes(self) -> bytes:
+        flag = b"" if self.whole else b"cut"
+        return b"\0".join([self.subject, self.text, self.header, self.structure, flag])
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "Excerpt":
+        subject, text, header, structure, flag = packed.split(b"\0")
+        return cls(subject, text, header, structure, not flag)
+
+
+def excerpt_of(message: Message) -> Excerpt:
+    content = _Content(whole=message.whole)
+    content.read(message.root, shown=True)
+    text = b" ".join(content.shown)
+    links = dict.fromkeys(link.partition(b"://")[2][:80] for link in content.links)
+    lines = [
+        *_evenly(content.parts, PARTS),
+        *(b"link " + link for link in _evenly([link for link in links if link], LINKS)),
+        b"tags " + spread(b" ".join(content.tags), TAG_BYTES),
+        b"unseen " + spread(b" ".join(content.unseen), UNSEEN_BYTES),
+    ]
+    return Excerpt(
+        spread(subject_of(message.root), SUBJECT_BYTES),
+        spread(text, TEXT_BYTES),
+        _header_lines(message.root.fields),
+        b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
+        content.whole,
+    )
+
+
+def subject_of(part: Part) -> bytes:
+    return without_verdict(from_encoded_words(part.named.get(b"subject", b"")))
+
+
+def spread(text: bytes, budget: int) -> bytes:
+    """About `budget` bytes of words: the start, the end, and windows evenly spaced between.
+
+    >>> words = b" ".join(b"%d" % number for number in range(1000))
+    >>> kept = spread(words, 400).split()
+    >>> kept[0], kept[-1], len(kept) < 150
+    (b'0', b'999', True)
+    """
+    text = text.translate(_BLANKS)
+    while b"  " in text:
+        text = text.replace(b"    ", b" ").replace(b"  ", b" ")
+    if len(text) <= budget:
+        return text.strip()
+    head, tail = budget * 2 // 5, budget // 5
+    width, stride = (budget - head - tail) // _WINDOWS, (len(text) - head - tail) // _WINDOWS
+    starts = [head + stride * window + (stride - width) // 2 for window in range(_WINDOWS)]
+    spans = [(0, head), *((at, at + width) for at in starts), (len(text) - tail, len(text))]
+    return b" ".join(text[_edge(text, start) : _edge(text, end)].strip() for start, end in spans)
+
+
+_BLANKS = bytes(max(byte, 32) for byte in range(256))
+
+
+def _edge(text: bytes, position: int) -> int:
+    """The next place to cut: at a space if one is near, and never inside a character."""
+    if position and (space := text.find(b" ", position, position + 20)) >= 0:
+        return space
+    limit = min(len(text), position + 3)
+    while position < limit and text[position] & 0xC0 == 0x80:
+        position += 1
+    return position
+
+
+def _evenly(items: list[bytes], count: int) -> list[bytes]:
+    if len(items) <= count:
+        return items
+    return [items[index * (len(items) - 1) // (count - 1)] for index in range(count)]
+
+
+def _header_lines(fields: list[Field]) -> bytes:
+    """Every field that is evidence. When they are too long together, each gets less room."""
+    kept = [
+        (name, from_encoded_words(value) if b"=?" in value else value)
+        for name, value in fields
+        if name != b"subject" and is_evidence(name)
+    ]
+    if len(kept) > 200:
+        kept = list(dict(reversed(kept)).items())
+        kept = sorted(kept, key=lambda named: len(named[0]))[:200]
+    room = FIELD_BYTES
+    while True:
+        lines = b"\0".join([name + b" " + value[:room] for name, value in kept])
+        if len(lines) <= HEADER_BYTES or room < 60:
+            return lines.translate(_LINES)
+        room = room * 2 // 3
+
+
+_LINES = b"\n" + _BLANKS[1:]
+
+
+@dataclass(slots=True)
+class _Content:
+    """What the parts of one message hold, gathered in order."""
+
+    whole: bool
+    shown: list[bytes] = field(default_factory=list)
+    unseen: list[bytes] = field(default_factory=list)
+    links: list[bytes] = field(default_factory=list)
+    tags: list[bytes] = field(default_factory=list)
+    parts: list[bytes] = field(default_factory=list)
+    bytes_left: int = MAX_TEXT_BYTES
+    tags_left: int = MAX_TAGS
+
+    def read(self, part: Part, shown: bool) -> None:
+        texts = self.shown if shown else self.unseen
+        texts += part.stray
+        if part.media_type == b"multipart/alternative":
+            chosen = _alternative_shown(part)
+            for child in part.parts:
+                self.read(child, shown and child is chosen)
+        elif part.parts:
+            for child in part.parts:
+                texts.append(subject_of(child))
+                self.read(child, shown)
+        else:
+            self._read_leaf(part, shown)
+
+    def _read_leaf(self, part: Part, shown: bool) -> None:
+        charset = part.parameter(b"content-type", b"charset")
+        if b"content-type" in part.named or part.is_attachment:
+            name = part.file_name[-60:].translate(_BLANKS)
+            kind = b"file" if name else b"part"
+            self.parts.append(b" ".join([kind, part.media_type[:80], name]).strip())
+        if not part.media_type.startswith(b"text/"):
+            return
+        # An attached log or table is not what the message says, unless it says nothing else.
+        if part.is_attachment and any(text.strip() for text in self.shown):
+            self.unseen.append(to_utf8(part.content(4 * UNSEEN_BYTES), charset))
+            return
+        text = part.content(self.bytes_left)
+        self.whole &= part.end - part.start <= self.bytes_left
+        self.bytes_left = max(self.bytes_left - (part.end - part.start), 0)
+        texts = self.shown if shown else self.unseen
+        if part.media_type == b"text/html" or _STARTS_AS_HTML.match(text):
+            texts.append(self._read_html(to_utf8(text, charset or declared_charset(text))))
+        else:
+            texts.append(to_utf8(text, charset))
+            if shown:
+                self.links += _URL.findall(texts[-1])
+
+    def _read_html(self, source: bytes) -> bytes:
+        tags = source.count(b"<")
+        if tags > self.tags_left:
+            self.whole = False
+            source = b"<".join(source.split(b"<", self.tags_left)[:-1])
+        self.tags_left = max(self.tags_left - tags, 0)
+        page = read_html(source)
+        self.unseen.append(page.hidden)
+        self.links += page.links
+        self.tags += page.tags
+        return page.shown
+
+
+def _alternative_shown(alternatives: Part) -> Part:
+    """The one that a mail reader displays: the last rich one, or else the plain text."""
+    filled = [part for part in alternatives.parts if not part.is_blank]
+    rich = [part for part in filled if part.parts or part.media_type == b"text/html"]
+    return rich[-1] if rich else (filled or alternatives.parts)[0]

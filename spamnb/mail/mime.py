@@ -1,0 +1,192 @@
+"""Splitting a message into header fields and parts (RFC 5322, RFC 2045 and RFC 2046).
+
+The standard library's parser walks every line of every attachment, recurses without a bound, and
+finds no text behind a wrong boundary. This one jumps from boundary to boundary, and never fails.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spamnb.mail.decoding import from_encoded_words, from_transfer_encoding, to_utf8
+
+MAX_MESSAGE_BYTES = 150_000_000
+MAX_HEADER_BYTES = 1 << 20  # of all the parts' headers together
+MAX_DEPTH = 30
+MAX_PARTS = 2000
+MAX_SEARCHED_BYTES = 1 << 29  # a part is searched once for each multipart around it
+
+Field = tuple[bytes, bytes]  # a name in lower case, and its unfolded value
+
+_FIELD = re.compile(rb"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)|\n(.++)")
+_FIRST_FIELD = re.compile(rb"[!-9;-~]{1,200}[ \t]{0,20}:")
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s{0,99}>?From [^:\n][^\n]{0,999}\n)*+")
+_PARAMETER = re.compile(rb'[;\s]([\w-]++)(\*[\d*]*+)?+\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^;\s]*+))')
+_MEDIA_TYPE = re.compile(rb"[\w.+-]++/[\w.+-]++")
+_MAIL_FIELDS = frozenset(
+    b"from to cc subject date received return-path message-id mime-version content-type "
+    b"content-transfer-encoding delivered-to reply-to sender".split()
+)
+
+
+@dataclass(slots=True)
+class Part:
+    """A message or one of its parts. The body is a span of `source`, so that none is copied."""
+
+    fields: list[Field]
+    named: dict[bytes, bytes]  # the first value of each field
+    stray: list[bytes]  # lines among the fields that are no field
+    source: bytes
+    start: int
+    end: int
+    media_type: bytes
+    parts: list["Part"]
+
+    def parameter(self, field: bytes, name: bytes) -> bytes:
+        """A parameter's value, put together and decoded as RFC 2231 and RFC 2047 say."""
+        value = charset = b""
+        for key, section, quoted, bare in _PARAMETER.findall(self.named.get(field, b"")):
+            if key.lower() != name or (value and not section):
+                continue
+            piece = quoted or bare
+            if section.endswith(b"*"):
+                if section in (b"*", b"*0*") and piece.count(b"'") >= 2:
+                    value, (charset, _, piece) = b"", piece.split(b"'", 2)
+                piece = from_transfer_encoding(piece.replace(b"%", b"="), b"quoted-printable")
+            value += piece
+        return to_utf8(value, charset) if charset else value
+
+    @property
+    def file_name(self) -> bytes:
+        name = self.parameter(b"content-disposition", b"filename")
+        return from_encoded_words(name or self.parameter(b"content-type", b"name"))
+
+    @property
+    def is_attachment(self) -> bool:
+        return self.named.get(b"content-disposition", b"")[:10].lower() == b"attachment"
+
+    @property
+    def is_blank(self) -> bool:
+        return self.end - self.start < 100 and not self.source[self.start : self.end].strip()
+
+    @property
+    def transfer_encoding(self) -> bytes:
+        return self.named.get(b"content-transfer-encoding", b"").strip(b' \t\r\n";').lower()
+
+    def content(self, limit: int | None = None) -> bytes:
+        """The body, or its first `limit` bytes, with the transfer encoding undone."""
+        end = self.end if limit is None else min(self.end, self.start + limit)
+        return from_transfer_encoding(self.source[self.start : end], self.transfer_encoding)
+
+    def walk(self) -> Iterator["Part"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+
+@dataclass(slots=True)
+class Message:
+    """A parsed message. It is `whole` unless it went past a limit, and was read only in part."""
+
+    root: Part
+    whole: bool
+
+
+def parse(raw: bytes) -> Message:
+    """Parse any bytes. Text that starts with no header of mail's own is all body."""
+    if raw.find(b"\n", 0, len(raw) - 1) < 0:
+        raw = raw.replace(b"\r", b"\n")
+    start = envelope.end() if (envelope := _ENVELOPE.match(raw)) else 0
+    splitter = _Splitter()
+    root = splitter.read(raw, start, len(raw), 0)
+    if splitter.whole and _MAIL_FIELDS.isdisjoint(root.named):
+        root = Part([], {}, [], raw, 0, len(raw), b"text/plain", [])
+    return Message(root, splitter.whole)
+
+
+class _Splitter:
+    """Reads the parts of one message, and keeps count of the limits."""
+
+    def __init__(self) -> None:
+        self.header_bytes = self.parts = self.searched = 0
+        self.whole = True
+
+    def read(
+        self, source: bytes, start: int, end: int, depth: int, default: bytes = b"text/plain"
+    ) -> Part:
+        self.parts += 1
+        fields, stray, start = self._header(source, start, end)
+        named = dict(reversed(fields))
+        declared = _MEDIA_TYPE.match(named.get(b"content-type", b"").lstrip())
+        media_type = declared[0].lower() if declared else default
+        part = Part(fields, named, stray, source, start, end, media_type, [])
+        is_multipart = media_type.startswith(b"multipart/")
+        if is_multipart or media_type in (b"message/rfc822", b"message/global"):
+            # Decoding a message costs about as much as ten searches of it.
+            encoded = part.transfer_encoding in (b"base64", b"quoted-printable")
+            self.searched += (end - start) * (10 if encoded and not is_multipart else 1)
+            if depth >= MAX_DEPTH or self.searched > MAX_SEARCHED_BYTES:
+                self.whole = False
+            elif is_multipart:
+                self._split(part, depth + 1)
+            else:
+                inner = part.content() if encoded else source
+                span = (0, len(inner)) if encoded else (start, end)
+                part.parts.append(self.read(inner, *span, depth + 1))
+            if not part.parts:
+                part.media_type = b"text/plain"
+        return part
+
+    def _header(self, source: bytes, start: int, end: int) -> tuple[list[Field], list[bytes], int]:
+        """The fields, the stray lines among them, and where the body starts."""
+        if not _FIRST_FIELD.match(source, start, end):
+            return [], [], start
+        gap = _EMPTY_LINE.search(source, start, end)
+        stop, body = gap.span() if gap else (end, end)
+        room = max(MAX_HEADER_BYTES - self.header_bytes, 1000)
+        if stop - start > room:
+            self.whole, stop = False, start + room
+        self.header_bytes += stop - start
+        lines = _FIELD.findall(b"\n" + source[start:stop].replace(b"\r", b""))
+        fields = [(name.lower(), value.replace(b"\n", b"")) for name, value, _ in lines if name]
+        return fields, [line for _, _, line in lines if line], body
+
+    def _split(self, whole: Part, depth: int) -> None:
+        default = b"message/rfc822" if whole.media_type == b"multipart/digest" else b"text/plain"
+        spans = self._spans(whole, whole.parameter(b"content-type", b"boundary").rstrip())
+        if not spans and (seen := _first_delimiter(whole)):
+            spans = self._spans(whole, seen)
+        for start, end in spans:
+            if self.parts >= MAX_PARTS:
+                self.whole = False
+                break
+            whole.parts.append(self.read(whole.source, start, end, depth, default))
+
+    def _spans(self, whole: Part, boundary: bytes) -> list[tuple[int, int]]:
+        """Where the parts lie between delimiter lines. The closing one may be missing."""
+        source, end, delimiter = whole.source, whole.end, b"\n--" + boundary
+        spans: list[tuple[int, int]] = []
+        opened, position = None, max(whole.start - 1, 0)
+        for _ in range(10 * MAX_PARTS):
+            if not boundary or (found := source.find(delimiter, position, end)) < 0:
+                break
+            position = found + len(delimiter)
+            line_end = end if (at := source.find(b"\n", position, end)) < 0 else at
+            rest = source[position:line_end].strip()
+            if rest in (b"", b"--"):
+                if opened is not None:
+                    spans.append((opened, max(opened, found)))
+                if rest:
+                    return spans
+                opened = min(line_end + 1, end)
+        else:
+            self.whole = False
+        return spans if opened is None else [*spans, (opened, end)]
+
+
+def _first_delimiter(whole: Part) -> bytes:
+    """The boundary that a multipart really uses, for when it declares another."""
+    opening = whole.source[whole.start : min(whole.end, whole.start + 4096)]
+    found = re.search(rb"(?im)^--(\S[^\r\n]*+)\r?\ncontent-", opening)
+    return found[1].rstrip() if found else b""

@@ -1,0 +1,163 @@
+"""The ledger: every learnt message with its label, weight and excerpt. It is the model's truth.
+
+Each write is a *step*, with the next position and a random token. Counts are stamped with the step
+that they reflect, and can catch up for as long as the ledger remembers that step. Deleting an
+excerpt makes that impossible, so it ends the history, and older counts are loaded or built anew.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from spamnb.errors import ModelError
+from spamnb.store.database import FORMAT, Database
+from spamnb.store.roster import ENTRY
+from spamnb.store.settings import Settings
+
+_STEPS_KEPT = 2000
+_FIELDS = ["identity", "spam", "person", "held", "disputed", "weight"]
+_AT_ONCE = 500
+
+
+class Stamp(NamedTuple):
+    position: int = 0
+    token: int = 0
+
+
+def pack(excerpts: Iterable[bytes]) -> list[bytes]:
+    """Compress excerpts for the ledger, each with a checksum."""
+    return list(map(zstandard.ZstdCompressor(level=1, write_checksum=True).compress, excerpts))
+
+
+class Ledger:
+    """Every method but `reading` and `writing` is for use inside one of those two."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.database.transaction(write=False):
+            self._check_format()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self.database.transaction(write=True):
+            self._check_format()
+            yield
+
+    def stamp(self) -> Stamp:
+        last = self.database.query("SELECT * FROM steps ORDER BY position DESC LIMIT 1")
+        return Stamp(*last[0]) if last else Stamp()
+
+    def remembers(self, stamp: Stamp) -> bool:
+        return bool(
+            self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", stamp)
+        )
+
+    def step(self, ending_history: bool) -> Stamp:
+        stamp = Stamp(self.stamp().position + 1, int.from_bytes(os.urandom(7)))
+        oldest = stamp.position if ending_history else stamp.position - _STEPS_KEPT
+        self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
+        self.database.execute("INSERT INTO steps VALUES (?, ?)", [stamp])
+        return stamp
+
+    def entries(self, after: int = 0) -> NDArray[Any]:
+        """The entries that changed after a position, with blank sketches."""
+        sql = f"SELECT {', '.join(_FIELDS)} FROM messages WHERE changed > ?"
+        rows = self.database.query(sql, (after,))
+        return np.array([(*row, (0, 0)) for row in rows], ENTRY)
+
+    def put(self, entries: NDArray[Any], stamp: Stamp, learnt: dict[int, int]) -> None:
+        """Add or update entries. `learnt` gives the time for those whose label is new."""
+        rows = [
+            (identity, *map(int, flags), weight, learnt.get(identity, 0), stamp.position)
+            for identity, *flags, weight in entries[_FIELDS].tolist()
+        ]
+        self.database.execute(
+            """INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
+            SET spam = excluded.spam, person = excluded.person, held = excluded.held,
+                disputed = excluded.disputed, weight = excluded.weight, changed = excluded.changed,
+                learnt = CASE excluded.learnt WHEN 0 THEN messages.learnt ELSE excluded.learnt END
+            """,
+            rows,
+        )
+
+    def delete(self, identities: Iterable[int]) -> None:
+        self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
+
+    def times_and_sizes(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """In the roster's order: when each message was labelled, and its excerpt's bytes."""
+        rows = self.database.query(
+            """SELECT learnt, COALESCE(LENGTH(packed), 0)
+            FROM messages LEFT JOIN excerpts USING (identity) ORDER BY identity"""
+        )
+        times, sizes = np.array(rows, np.int64).reshape(-1, 2).T
+        return times, sizes
+
+    def excerpts(self, identities: Sequence[int]) -> list[bytes]:
+        found: dict[int, bytes] = {}
+        for start in range(0, len(identities), _AT_ONCE):
+            some = identities[start : start + _AT_ONCE]
+            sql = f"SELECT * FROM excerpts WHERE identity IN ({', '.join('?' * len(some))})"
+            found.update(self.database.query(sql, some))
+        unpack = zstandard.ZstdDecompressor().decompress
+        try:
+            return [unpack(found[identity]) for identity in identities]
+        except (KeyError, zstandard.ZstdError) as error:
+            raise self._damaged("an excerpt is lost") from error
+
+    def add_excerpts(self, packed: dict[int, bytes]) -> None:
+        self.database.execute("INSERT INTO excerpts VALUES (?, ?)", packed.items())
+
+    def delete_excerpts(self, identities: Iterable[int]) -> None:
+        self.database.execute("DELETE FROM excerpts WHERE identity = ?", zip(identities))
+
+    def settings(self) -> Settings:
+        rows = self.database.query("SELECT name, value FROM settings")
+        try:
+            return Settings(**{name: json.loads(value) for name, value in rows})
+        except (TypeError, ValueError) as error:
+            raise self._damaged("its settings make no sense") from error
+
+    def save_settings(self, settings: Settings) -> None:
+        """Only what differs from the defaults is stored, so that better defaults reach everyone."""
+        defaults = asdict(Settings())
+        chosen = {
+            name: value for name, value in asdict(settings).items() if value != defaults[name]
+        }
+        self.database.execute("DELETE FROM settings")
+        rows = [(name, json.dumps(value)) for name, value in chosen.items()]
+        self.database.execute("INSERT INTO settings VALUES (?, ?)", rows)
+
+    def note(self, name: str) -> bytes | None:
+        """What a program keeps beside the messages, such as how far it has read a mailbox."""
+        rows = self.database.query("SELECT value FROM notes WHERE name = ?", (name,))
+        return rows[0][0] if rows else None
+
+    def save_note(self, name: str, value: bytes | None) -> None:
+        self.database.execute("DELETE FROM notes WHERE name = ?", [(name,)])
+        if value is not None:
+            self.database.execute("INSERT INTO notes VALUES (?, ?)", [(name, value)])
+
+    def _check_format(self) -> None:
+        versions = self.database.query("SELECT version FROM format")
+        if len(versions) != 1:
+            raise self._damaged("it has no format version")
+        if versions[0][0] != FORMAT:
+            raise ModelError(
+                f"the model in {self.database.name} has format {versions[0][0]}, and this spamnb "
+                f"reads format {FORMAT}; upgrade spamnb"
+            )
+
+    def _damaged(self, how: str) -> ModelError:
+        name = self.database.name
+        return ModelError(f"the model in {name} is damaged ({how}); restore it from a backup")

@@ -1,0 +1,28 @@
+"""What a model's owner may set."""
+
+from dataclasses import dataclass
+
+from spamnb.errors import InputError
+
+LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
+SMALLEST_SIZE = 500_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    learner: str = "weighted"
+    spam_threshold: float = 0.96  # spam from this probability up
+    ham_threshold: float = 0.2  # ham from this probability down
+    max_size: int = 250_000_000  # bytes; past it, the model prunes itself
+    table_bits: int = 19  # the filter's own choice: the table has 2 ** table_bits slots
+
+    def __post_init__(self) -> None:
+        if self.learner not in LEARNERS:
+            raise InputError(f"no learner is called {self.learner!r}; use {', '.join(LEARNERS)}")
+        if not 0 < self.ham_threshold <= self.spam_threshold < 1:
+            raise InputError(
+                f"the ham threshold ({self.ham_threshold}) and the spam threshold "
+                f"({self.spam_threshold}) must lie between 0 and 1, in that order"
+            )
+        if self.max_size < SMALLEST_SIZE:
+            raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
