@@ -146,7 +146,7 @@ def reliability(run: Run) -> tuple[Floats, Floats, Counts]:
 def calibration_error(run: Run) -> float | None:
     """Expected calibration error: the sum over bins of (n_b / n) |mean probability - share|."""
     claimed, observed, sizes = reliability(run)
-    return ratio(sizes @ np.abs(claimed - observed), int(sizes.sum()))
+    return ratio(float(sizes @ np.abs(claimed - observed)), int(sizes.sum()))
 
 
 def suggest_thresholds(run: Run, accepted_ham_loss: float = DEFAULT_HAM_LOSS) -> Thresholds | None:
