@@ -1,0 +1,47 @@
+"""spamnb filter"""
+
+import click
+
+from spamnb.cli import options
+from spamnb.cli.passthrough import relay
+from spamnb.cli.terminal import warn
+from spamnb.errors import LimitError
+from spamnb.filter import SpamFilter
+from spamnb.mail.mime import MAX_MESSAGE_BYTES
+from spamnb.mail.stamping import Mark, stamp
+
+
+@click.command("filter")
+@options.model
+@options.starter
+@options.thresholds
+def command(
+    model: str, starter: bool, spam_threshold: float | None, ham_threshold: float | None
+) -> None:
+    """Copy one message from standard input to output, adding its verdict to the header.
+
+    X-Spam-Flag, X-Spam-Status and X-Spamnb-Verdict replace any earlier ones, and no other byte
+    changes. After any error the message is written out unmarked, and the status is 75.
+
+    \b
+    Example:
+      spamnb filter < message.eml
+    """
+
+    def marked(message: bytes) -> bytes:
+        with SpamFilter(
+            model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
+        ) as spam_filter:
+            return stamp(message, _mark(spam_filter, message).fields())
+
+    relay(marked, MAX_MESSAGE_BYTES)
+
+
+def _mark(spam_filter: SpamFilter, message: bytes) -> Mark:
+    try:
+        verdict = spam_filter.classify(message)
+    except LimitError as error:  # trying later would not help
+        warn(f"{error}; it goes through as unsure")
+        return Mark.unread()
+    threshold = spam_filter.status().settings.spam_threshold
+    return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)

@@ -1,0 +1,102 @@
+"""Putting a verdict in a message's header, and leaving every other byte as it was."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+FLAG, STATUS, VERDICT = NAMES = ("X-Spam-Flag", "X-Spam-Status", "X-Spamnb-Verdict")
+REQUIRED_POINTS = 5.0  # what rules written for SpamAssassin take for spam
+_MOST_POINTS = 99.9
+
+_FOLDS = rb"(?:[ \t].*+\n)*+"
+# What has to stay in front: an mbox's envelope line, a byte order mark, and indented lines, which
+# would otherwise read as more of our last field.
+_OPENING = re.compile(rb"(?:(?:>?From |\xef\xbb\xbf).*+\n)*+" + _FOLDS)
+# Some readers end the header at the first line that is no field, so ours go before that one.
+_WHOLE_FIELDS = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n" + _FOLDS + rb"(?![ \t])){0,10000}")
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A verdict as mail software reads it."""
+
+    label: str
+    probability: float
+    points: float
+
+    @classmethod
+    def of(cls, label: str, probability: float, log_odds: float, spam_threshold: float) -> Self:
+        """Points are log-odds, moved so that spam, and only spam, has 5.0 or more.
+
+        >>> Mark.of("unsure", 0.5, 0.0, spam_threshold=0.96).points  # 5 - log(0.96 / 0.04)
+        1.8
+        """
+        past_threshold = log_odds - math.log(spam_threshold / (1 - spam_threshold))
+        points = math.floor(10 * (REQUIRED_POINTS + past_threshold)) / 10
+        if label == "spam":
+            return cls(label, probability, min(max(points, REQUIRED_POINTS), _MOST_POINTS))
+        return cls(label, probability, min(max(points, -_MOST_POINTS), REQUIRED_POINTS - 0.1))
+
+    @classmethod
+    def unread(cls) -> Self:
+        """For a message that is past a limit."""
+        return cls("unsure", 0.5, REQUIRED_POINTS / 2)
+
+    @property
+    def is_spam(self) -> bool:
+        return self.label == "spam"
+
+    @property
+    def symbol(self) -> str:
+        return f"SPAMNB_{self.label.upper()}"
+
+    def fields(self) -> dict[str, str]:
+        answer = "Yes" if self.is_spam else "No"
+        scores = f"score={self.points:.1f} required={REQUIRED_POINTS:.1f}"
+        return {
+            FLAG: answer.upper(),
+            STATUS: f"{answer}, {scores} tests={self.symbol}",
+            VERDICT: f"{self.label}; probability={self.probability:.6f}",
+        }
+
+
+def stamp(message: bytes, fields: dict[str, str], replacing: Iterable[str] = NAMES) -> bytes:
+    r"""Add fields at the end of the header, and remove the earlier ones of these names.
+
+    >>> stamp(b"x-spam-flag:\r\n NO\r\nTo: me\r\n\r\nHello", {"X-Spam-Flag": "YES"})
+    b'To: me\r\nX-Spam-Flag: YES\r\n\r\nHello'
+    """
+    if b"\n" not in message and b"\r" in message:  # the line ending of classic Mac OS
+        return stamp(message.replace(b"\r", b"\n"), fields, replacing).replace(b"\n", b"\r")
+    end = header_end(message)
+    header = _without(message[:end], replacing)
+    start = _end_of(_OPENING, header, 0)
+    place = _end_of(_WHOLE_FIELDS, header, start)
+    if header.startswith((b" ", b"\t"), place):
+        fields = {}  # it is all indented, to its last byte: there is no place for a field
+    # An envelope line may end otherwise than the message, which a delivery agent put it on.
+    sample = message[: message.find(b"\n", _end_of(_OPENING, message, 0)) + 1] or header[:start]
+    newline = "\r\n" if sample.endswith(b"\r\n") else "\n"
+    added = "".join(f"{name}: {value}{newline}" for name, value in fields.items()).encode()
+    return b"".join([header[:place], added, header[place:], memoryview(message)[end:]])
+
+
+def header_end(message: bytes) -> int:
+    """Where the empty line after the header starts, or the message's length if it has none."""
+    if message.startswith((b"\n", b"\r\n")):
+        return 0
+    empty_line = _EMPTY_LINE.search(message)
+    return empty_line.start() + 1 if empty_line else len(message)
+
+
+def _without(header: bytes, names: Iterable[str]) -> bytes:
+    name = "|".join(map(re.escape, names)).encode()
+    return re.sub(rb"(?im)^(?:%b)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?" % name, b"", header)
+
+
+def _end_of(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
