@@ -1,6 +1,7 @@
 """Reading a command's sources, and keeping count of what could not be read."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
@@ -57,6 +58,14 @@ class Inputs:
         if by_date:
             folders = merge_by_date(spam, ham, lambda source: self.mail([source]))
         return chain.from_iterable(map(self._readable, [folders, *listed]))
+
+    def unwrapped(self, wrappers: Iterable["Labelled"]) -> Iterator["Labelled"]:
+        from spamnb.mail.forwarded import attached_messages
+
+        for wrapper in wrappers:
+            attached = [replace(wrapper, raw=raw) for raw in attached_messages(wrapper.raw)]
+            missing = Unreadable(wrapper.origin, "no message is attached to it")
+            yield from self._readable(attached or [missing])
 
     def _readable(self, items: Iterable[Item | Unreadable]) -> Iterator[Item]:
         try:

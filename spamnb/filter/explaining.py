@@ -116,7 +116,7 @@ def _readable(word: bytes) -> str:
 
 
 def _field(name: str, value: str) -> tuple[str, str]:
-    return "field", f"{name.title()}: {' '.join(value.split())}"
+    return "field", f"{name}: {' '.join(value.split())}"
 
 
 def _structure(name: str, value: str) -> tuple[str, str]:
@@ -155,5 +155,5 @@ def _precedents(model: Model, scorer: Scorer, features: Rows) -> list[Precedent]
 
 
 def _sender(excerpt: Excerpt) -> str:
-    found = re.search(rb"(?m)^from (.*)", excerpt.header)
+    found = re.search(rb"(?im)^from (.*)", excerpt.header)
     return found[1].decode(errors="replace") if found else ""

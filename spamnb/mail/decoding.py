@@ -14,7 +14,7 @@ _MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr":
 _MAIL_CHARSETS |= {"hz-gb-2312": "hz"} | dict.fromkeys(["gb2312", "gbk"], "gb18030")
 
 _ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
-_ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s)*+" % (_ENCODED_WORD, _ENCODED_WORD))
+_ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s){0,200}" % (_ENCODED_WORD, _ENCODED_WORD))
 _NOT_BASE64 = bytes(range(256)).translate(
     None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 )

@@ -11,7 +11,8 @@ from spamnb.mail.mime import Field, Message, Part
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
 MAX_TAGS = 100_000
 
-FIELD_BYTES = 120
+FIELDS = 200
+FIELD_BYTES = (140, 100, 70)
 SUBJECT_BYTES = 300
 HEADER_BYTES = 2500
 TEXT_BYTES = 3000
@@ -21,6 +22,9 @@ LINKS = 12
 PARTS = 12
 
 _WINDOWS = 8
+_BLANKS = bytes(max(byte, 32) for byte in range(256))
+_LINES = b"\n" + _BLANKS[1:]
+_SPACES = re.compile(rb"   *+")
 _URL = re.compile(rb"://[^\s<>\"']++")
 _STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
 
@@ -53,12 +57,12 @@ def excerpt_of(message: Message) -> Excerpt:
     lines = [
         *_evenly(content.parts, PARTS),
         *(b"link " + link for link in _evenly([link for link in links if link], LINKS)),
-        b"tags " + spread(b" ".join(content.tags), TAG_BYTES),
-        b"unseen " + spread(b" ".join(content.unseen), UNSEEN_BYTES),
+        b"tags " + _squeeze(spread(b" ".join(content.tags), TAG_BYTES)),
+        b"unseen " + _squeeze(spread(b" ".join(content.unseen), UNSEEN_BYTES)),
     ]
     return Excerpt(
-        spread(subject_of(message.root), SUBJECT_BYTES),
-        spread(text, TEXT_BYTES),
+        spread(_squeeze(subject_of(message.root)), SUBJECT_BYTES),
+        spread(_squeeze(text), TEXT_BYTES),
         _header_lines(message.root.fields),
         b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
         content.whole,
@@ -77,11 +81,8 @@ def spread(text: bytes, budget: int) -> bytes:
     >>> kept[0], kept[-1], len(kept) < 150
     (b'0', b'999', True)
     """
-    text = text.translate(_BLANKS)
-    while b"  " in text:
-        text = text.replace(b"    ", b" ").replace(b"  ", b" ")
     if len(text) <= budget:
-        return text.strip()
+        return text
     head, tail = budget * 2 // 5, budget // 5
     width, stride = (budget - head - tail) // _WINDOWS, (len(text) - head - tail) // _WINDOWS
     starts = [head + stride * window + (stride - width) // 2 for window in range(_WINDOWS)]
@@ -89,7 +90,9 @@ def spread(text: bytes, budget: int) -> bytes:
     return b" ".join(text[_edge(text, start) : _edge(text, end)].strip() for start, end in spans)
 
 
-_BLANKS = bytes(max(byte, 32) for byte in range(256))
+def _squeeze(text: bytes) -> bytes:
+    """One space for each run of white space and control characters."""
+    return _SPACES.sub(b" ", text.translate(_BLANKS)).strip()
 
 
 def _edge(text: bytes, position: int) -> int:
@@ -110,23 +113,16 @@ def _evenly(items: list[bytes], count: int) -> list[bytes]:
 
 def _header_lines(fields: list[Field]) -> bytes:
     """Every field that is evidence. When they are too long together, each gets less room."""
-    kept = [
-        (name, from_encoded_words(value) if b"=?" in value else value)
-        for name, value in fields
-        if name != b"subject" and is_evidence(name)
-    ]
-    if len(kept) > 200:
-        kept = list(dict(reversed(kept)).items())
-        kept = sorted(kept, key=lambda named: len(named[0]))[:200]
-    room = FIELD_BYTES
-    while True:
-        lines = b"\0".join([name + b" " + value[:room] for name, value in kept])
-        if len(lines) <= HEADER_BYTES or room < 60:
-            return lines.translate(_LINES)
-        room = room * 2 // 3
-
-
-_LINES = b"\n" + _BLANKS[1:]
+    lines = [b" ".join(each) for each in fields if is_evidence(each[0])]
+    if len(lines) > FIELDS:  # one of each name, and made-up names are seldom the short ones
+        by_name = {line.partition(b" ")[0].lower(): line for line in reversed(lines)}
+        lines = [by_name[name] for name in sorted(by_name, key=len)[:FIELDS]]
+    lines = [from_encoded_words(line) if b"=?" in line else line for line in lines]
+    for room in FIELD_BYTES:
+        header = b"\0".join([line[:room] for line in lines])
+        if len(header) <= HEADER_BYTES:
+            break
+    return header.translate(_LINES)
 
 
 @dataclass(slots=True)
@@ -188,7 +184,7 @@ class _Content:
         page = read_html(source)
         self.unseen.append(page.hidden)
         self.links += page.links
-        self.tags += page.tags
+        self.tags.append(page.tags)
         return page.shown
 
 

@@ -22,17 +22,20 @@ _BOOKKEEPING = rb"""
   | ^x-claws- | ^x-sylpheed- | ^x-vm- | ^x-gnus- | ^xref$ | ^x-from-line$ | ^x-mh | ^replied$
   | ^forwarded$ | ^x-pop3- | ^x-apple-mail- | ^x-last-seen
 """
-_NO_EVIDENCE = re.compile(_VERDICTS + b"|" + _BOOKKEEPING, re.VERBOSE)
+_NO_EVIDENCE = re.compile(
+    _VERDICTS + b"|" + _BOOKKEEPING + b"| ^subject$", re.VERBOSE | re.IGNORECASE
+)
 _SUBJECT_VERDICT = re.compile(
     rb"^(?:\s*+(?:[\[{(]|\*++)[\s*]*+(?:(?:possible|suspected|probable) )?(?:spam|junk)"
-    rb"[\s?:\d.()]{0,12}?[\s*]*[\]})*]++)++\s*+",
+    rb"[\s?:\d.()]{0,12}?[\s*]*[\]})*]++)+\s*+",
     re.IGNORECASE,
 )
 
 
 @lru_cache(maxsize=2048)
 def is_evidence(name: bytes) -> bool:
-    """
+    """Whether a field counts as part of the header. The subject does not: it is read as text.
+
     >>> [is_evidence(name) for name in (b"from", b"x-spam-flag", b"x-bogosity", b"status")]
     [True, False, False, False]
     """

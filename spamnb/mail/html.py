@@ -6,15 +6,21 @@ parser does not: Lexbor took 1.7 s and 800 MB for 20 KB of unclosed <b> tags.
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import repeat
 
-# Splitting on this gives, in turn: text, the name of a skipped element, a tag's name, attributes.
+_TEXT = rb"([^<]*+(?:<(?![a-zA-Z!?/])[^<]*+)*)"
+_LEADING_TEXT = re.compile(_TEXT)
+# Each match has: a skipped element's name, a whole tag, the tag's name, and the text behind it.
 _MARKUP = re.compile(
     rb"""<(?: !--(?:-?>|.*?(?:--!?>|\Z))
-            | (?i: (script|style|title)[\s>] .*? (?:</\1[^>]*+>?|\Z) )
-            | (/?[a-zA-Z][^\s/>]*+) ((?: [^>=]++ | =\s*+(?:"[^"]*+"|'[^']*+')? )*+) >?
-            | [!?/][^>]*+>? )""",
+            | (?=[sStT]) (?i: (script|style|title)[\s>] .*? (?:</\1[^>]*+>?|\Z) )
+            | ( (/?[a-zA-Z][^\s/>]*+) [^>=]*+
+                (?: =\s*+(?:"[^"]*+"|'[^']*+')? [^>=]*+ ){0,1000} ) >?
+            | [!?/][^>]*+>? )"""
+    + _TEXT,
     re.VERBOSE | re.DOTALL,
 )
 _BLOCKS = (
@@ -24,18 +30,23 @@ _BLOCKS = (
 ).split()
 # Only these part words: "Vi<b>ag</b>ra" is one word to a reader.
 _GAPS = dict.fromkeys([*_BLOCKS, *(b"/" + name for name in _BLOCKS)], b" ")
+_ENDING_A_PARAGRAPH = _GAPS.keys() - {b"br", b"img", b"input"}
 _VOID = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
 
-# These match attributes in lower case.
-_GONE = re.compile(
-    rb"display\s*+:\s*+none|visibility\s*+:\s*+hidden|opacity\s*+:\s*+0(?![.\d]*[1-9])"
-    rb"|(?<![:\w-])(?<!: )hidden(?=\s|$|=)"
-)
-_TINY = re.compile(rb"font-size\s*+:\s*+(?:0(?![.\d]*[1-9])|[012](?:\.\d+)?p[xt])")
+# Ways of hiding text, in a tag in lower case, each with the property that undoes it further in:
+# layout tools set a size of 0 on a wrapper, and a real size on the text inside it.
+_NEVER = b"\0"
 _WHITE = rb"""[\s"']*+(?:white|\#?f{6}|\#fff\b|rgb\(255,\s*+255,\s*+255\))"""
-_WHITE_TEXT = re.compile(rb"color(?<![\w-]color)\s*+[:=]" + _WHITE)
-_BACKDROP = re.compile(rb"(?:bgcolor|background[\w-]{0,12})\s*+[:=](?!%s)" % _WHITE)
-_TARGET = re.compile(rb"""(?:href|src|action)\s*+=\s*+["']?\s*+([^\s"'>]++)""")
+_HIDING = {
+    re.compile(rb"display\s*+:\s*+none"): _NEVER,
+    re.compile(rb"visibility\s*+:\s*+hidden"): b"visible",
+    re.compile(rb"opacity\s*+:\s*+0(?![.\d]{0,9}[1-9])"): _NEVER,
+    re.compile(rb"hidden(?<=[^:]\shidden)(?=[\s\0=]|$)(?![^\0\"'=]{0,99}[\"'])"): _NEVER,
+    re.compile(rb"font-size\s*+:\s*+(?:0(?![.\d]{0,9}[1-9])|[012](?:\.\d++)?p[xt])"): b"font-size",
+}
+_HIDING_ON_WHITE = {re.compile(rb"color(?<![\w-]color)\s*+[:=]" + _WHITE): b"color", **_HIDING}
+_BACKDROP = re.compile(rb"b(?:gcolor|ackground[\w-]{0,12})\s*+[:=](?!%s)" % _WHITE)
+_TARGET = re.compile(rb"""://[^\s"'\0]++""")
 _CHARSET = re.compile(rb"""<meta[^<>]{0,200}?charset\s*+=[\s"']*+([\w:-]+)""", re.IGNORECASE)
 _REFERENCE = re.compile(rb"&#?\w{1,32};?")
 
@@ -45,7 +56,7 @@ class Page:
     shown: bytes
     hidden: bytes
     links: list[bytes]
-    tags: list[bytes]  # each opening tag with its attributes, in lower case
+    tags: bytes  # with their attributes, in lower case
 
 
 def declared_charset(source: bytes) -> bytes:
@@ -60,55 +71,48 @@ def read_html(source: bytes) -> Page:
     >>> page.shown.decode().split(), page.hidden.split()
     (['Viagra', 'now'], [b'agenda'])
     """
-    pieces = _MARKUP.split(source)
-    texts = pieces[4::4]  # the text behind each tag
-    names = [name.lower() if name else b"" for name in pieces[2::4]]
-    attributes = [found.lower() if found else b"" for found in pieces[3::4]]
-    every_attribute = b"\n".join(attributes)
+    source = source.replace(b"\0", b"")
+    leading = _LEADING_TEXT.match(source)[0]  # type: ignore[index]
+    _, tags, names, texts = zip((b"", b"", b"", leading), *_MARKUP.findall(source), strict=True)
+    markup = b"\0".join(tags).lower()
+    names = b"\0".join(names).lower().split(b"\0")
 
-    hidden = []
-    on_white = b"<style" not in source and not _BACKDROP.search(every_attribute)
-    for start, end in _hidden_spans(names, attributes, on_white):
+    pieces = [b""] * (2 * len(names))  # for each tag: a gap or nothing, and the text behind it
+    pieces[::2], pieces[1::2] = map(_GAPS.get, names, repeat(b"")), texts
+    hidden: list[bytes] = []
+    on_white = not _BACKDROP.search(markup) and b"<style" not in source
+    for start, end in _hidden_spans(markup, names, _HIDING_ON_WHITE if on_white else _HIDING):
         hidden += texts[start:end]
-        texts[start:end] = [b""] * (end - start)
-    gaps = [_GAPS.get(name, b"") for name in names]
-    shown = pieces[0] + b"".join(chain.from_iterable(zip(gaps, texts, strict=True)))
-    tags = [name + rest for name, rest in zip(names, attributes, strict=True) if name > b"a"]
-    links = _TARGET.findall(every_attribute)
-    return Page(_unescape(shown), _unescape(b" ".join(hidden)), links, tags)
+        pieces[2 * start : 2 * end] = [b""] * (2 * (end - start))
+    shown = _unescape(b"".join(pieces))
+    return Page(shown, _unescape(b" ".join(hidden)), _TARGET.findall(markup), markup)
 
 
 def _hidden_spans(
-    names: list[bytes], attributes: list[bytes], on_white: bool
-) -> list[tuple[int, int]]:
+    markup: bytes, names: list[bytes], ways: dict[re.Pattern[bytes], bytes]
+) -> Iterator[tuple[int, int]]:
     """The ranges of tags whose text cannot be seen: not displayed, tiny, or white on white."""
-    hiding = {rest: _way_of_hiding(rest, on_white) for rest in set(attributes)}
-    spans, end = [], 0
-    for start in [index for index, rest in enumerate(attributes) if hiding[rest]]:
-        name = names[start]
+    found = [(at.start(), undoing) for way, undoing in ways.items() for at in way.finditer(markup)]
+    tags = markup.split(b"\0") if found else []
+    start = end = position = 0
+    for next_position, undoing in sorted(found):
+        start += markup.count(b"\0", position, next_position)
+        position, name = next_position, names[start]
         if start < end or name in _VOID or name.startswith(b"/"):
             continue
-        # Layout tools set a size of 0 on a wrapper, and a real size on the text inside it.
-        undoing = hiding[attributes[start]]
         depth, closing, end = 1, b"/" + name, start + 1
-        while end < len(names) and undoing not in attributes[end]:
+        while end < len(names) and undoing not in tags[end]:
             depth += (names[end] == name) - (names[end] == closing)
-            if depth == 0 or (name == b"p" and names[end] in _GAPS and names[end] != b"br"):
+            if depth == 0 or (name == b"p" and names[end] in _ENDING_A_PARAGRAPH):
                 break
             end += 1
-        spans.append((start, end))
-    return spans
-
-
-def _way_of_hiding(attributes: bytes, on_white: bool) -> bytes:
-    """Empty if these attributes hide nothing; else the property that would undo them."""
-    if _GONE.search(attributes):
-        return b"\0nothing"
-    if _TINY.search(attributes):
-        return b"font-size"
-    return b"color" if on_white and _WHITE_TEXT.search(attributes) else b""
+        yield start, end
 
 
 def _unescape(text: bytes) -> bytes:
-    text = text.replace(b"&nbsp;", b" ")
-    return _REFERENCE.sub(lambda found: html.unescape(found[0].decode()).encode(), text)
+    return _REFERENCE.sub(lambda found: _character(found[0]), text.replace(b"&nbsp;", b" "))
+
+
+@lru_cache(maxsize=1024)
+def _character(reference: bytes) -> bytes:
+    return html.unescape(reference.decode()).encode()

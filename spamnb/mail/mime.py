@@ -16,13 +16,18 @@ MAX_DEPTH = 30
 MAX_PARTS = 2000
 MAX_SEARCHED_BYTES = 1 << 29  # a part is searched once for each multipart around it
 
-Field = tuple[bytes, bytes]  # a name in lower case, and its unfolded value
+Field = tuple[bytes, bytes]  # a name as it was written, and its unfolded value
 
-_FIELD = re.compile(rb"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)|\n(.++)")
+_FOLD = re.compile(rb"\n[ \t]++")
+_FIELD = re.compile(rb"\n([!-9;-~]++)[ \t]*+:[ \t]*+(.*+)")
+_NO_FIELD = re.compile(rb"\n(?![!-9;-~]++[ \t]*+:)(.++)")
 _FIRST_FIELD = re.compile(rb"[!-9;-~]{1,200}[ \t]{0,20}:")
+_NO_HEADER = re.compile(rb"\r?\n")
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
-_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s{0,99}>?From [^:\n][^\n]{0,999}\n)*+")
-_PARAMETER = re.compile(rb'[;\s]([\w-]++)(\*[\d*]*+)?+\s*+=\s*+(?:"((?:\\.|[^"])*+)"?|([^;\s]*+))')
+_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s{0,99}>?From [^:\n][^\n]{0,999}\n){0,9}")
+_PARAMETER = re.compile(
+    rb'[;\s]([\w-]++)(\*[\d*]*+)?\s*+=\s*+(?:"([^"\\]*+(?:\\.[^"\\]*+){0,99})"?|([^;\s]*+))'
+)
 _MEDIA_TYPE = re.compile(rb"[\w.+-]++/[\w.+-]++")
 _MAIL_FIELDS = frozenset(
     b"from to cc subject date received return-path message-id mime-version content-type "
@@ -35,7 +40,7 @@ class Part:
     """A message or one of its parts. The body is a span of `source`, so that none is copied."""
 
     fields: list[Field]
-    named: dict[bytes, bytes]  # the first value of each field
+    named: dict[bytes, bytes]  # the first value of each field, by its name in lower case
     stray: list[bytes]  # lines among the fields that are no field
     source: bytes
     start: int
@@ -117,7 +122,7 @@ class _Splitter:
     ) -> Part:
         self.parts += 1
         fields, stray, start = self._header(source, start, end)
-        named = dict(reversed(fields))
+        named = {name.lower(): value for name, value in reversed(fields)}
         declared = _MEDIA_TYPE.match(named.get(b"content-type", b"").lstrip())
         media_type = declared[0].lower() if declared else default
         part = Part(fields, named, stray, source, start, end, media_type, [])
@@ -141,16 +146,17 @@ class _Splitter:
     def _header(self, source: bytes, start: int, end: int) -> tuple[list[Field], list[bytes], int]:
         """The fields, the stray lines among them, and where the body starts."""
         if not _FIRST_FIELD.match(source, start, end):
-            return [], [], start
+            empty = _NO_HEADER.match(source, start, end)
+            return [], [], empty.end() if empty else start
         gap = _EMPTY_LINE.search(source, start, end)
         stop, body = gap.span() if gap else (end, end)
         room = max(MAX_HEADER_BYTES - self.header_bytes, 1000)
         if stop - start > room:
             self.whole, stop = False, start + room
         self.header_bytes += stop - start
-        lines = _FIELD.findall(b"\n" + source[start:stop].replace(b"\r", b""))
-        fields = [(name.lower(), value.replace(b"\n", b"")) for name, value, _ in lines if name]
-        return fields, [line for _, _, line in lines if line], body
+        lines = b"\n" + _FOLD.sub(b" ", source[start:stop].replace(b"\r", b""))
+        fields = _FIELD.findall(lines)
+        return fields, _NO_FIELD.findall(lines) if len(fields) < lines.count(b"\n") else [], body
 
     def _split(self, whole: Part, depth: int) -> None:
         default = b"message/rfc822" if whole.media_type == b"multipart/digest" else b"text/plain"

@@ -13,6 +13,7 @@ from spamnb.filter.workers import all_cores
 
 @click.command("train")
 @options.labelled_inputs
+@click.option("--unwrap", is_flag=True, help="Learn the messages attached to each, and not itself.")
 @click.option("--learner", type=options.LEARNER, help="For a new model. Default: weighted.")
 @options.model
 @options.starter
@@ -21,6 +22,7 @@ def command(
     ham: tuple[str, ...],
     index: tuple[str, ...],
     csv: tuple[str, ...],
+    unwrap: bool,
     learner: str | None,
     model: str,
     starter: bool,
@@ -36,6 +38,8 @@ def command(
     """
     inputs = Inputs()
     labelled = inputs.labelled(spam, ham, index, csv)
+    if unwrap:
+        labelled = inputs.unwrapped(labelled)
     with SpamFilter(model, starter=starter, learner=learner, workers=all_cores()) as spam_filter:
         pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
         outcomes = Counter(spam_filter.learn_stream(pairs))

@@ -1,0 +1,248 @@
+"""Accuracy beside bogofilter, with default settings. Prints Markdown tables.
+
+    python bench/accuracy.py STREAMS [SECTION]...
+
+STREAMS holds the streams that corpora/streams.py makes.
+"""
+
+import random
+import re
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from spamnb import SpamFilter
+from spamnb.evaluation.bogofilter import Bogofilter
+from spamnb.evaluation.metrics import calibration_error
+from spamnb.evaluation.protocols import Rules, compete
+from spamnb.filter.reading import read
+from spamnb.mail.labelled import read_csv, read_index
+
+STREAMS = ["spamassassin", "enron1", "enron3", "enron5"]
+RATES = ["Ham called spam", "Spam caught", "Spam called ham", "Unsure"]
+
+
+class Bench:
+    """Each public method is a section, and yields a heading and then rows."""
+
+    def __init__(self, folder, with_peer):
+        self.folder, self.with_peer = folder, with_peer
+        self.stream = cache(lambda name: list(read_index(folder / name / "index")))
+
+    def streams(self):
+        """Score, then learn, from nothing"""
+        yield ["Stream", "Filter", "(1-ROCA)%", "Calibration error", *RATES]
+        together = {}
+        for name in STREAMS:
+            for run in self._compete(self.stream(name)):
+                together.setdefault(run.name, []).append(run)
+                calibration = f"{calibration_error(run):.4f}"
+                yield [name, run.name, roca(run), calibration, *rates([run])]
+        for name, runs in together.items():
+            yield ["all four", name, "", "", *rates(runs)]
+
+    def shuffled(self):
+        """The same, shuffled"""
+        yield ["Stream", "Filter", "(1-ROCA)%", *RATES]
+        for name in STREAMS:
+            for run in self._compete(shuffled(self.stream(name))):
+                yield [name, run.name, roca(run), *rates([run])]
+
+    def noise(self):
+        """5% of the labels flipped"""
+        yield from self._protocol(STREAMS[:2], Rules("noise"))
+
+    def mistakes(self):
+        """Only mistakes and unsure messages are learnt"""
+        yield from self._protocol(STREAMS, Rules("mistakes"))
+
+    def imbalance(self):
+        """30 to 1: learnt from 70% of the shuffled stream, thinned, and tried on the rest"""
+        yield ["Stream", "Ham learnt", "Spam learnt", "Filter", *RATES]
+        for name in STREAMS[:2]:
+            ham, spam, rest = self._split(name)
+            for lessons in (ham + spam[: len(ham) // 30], spam + ham[: len(spam) // 30]):
+                counts = [sum(each.label == label for each in lessons) for label in ("ham", "spam")]
+                for run in self._holdout(shuffled(lessons), rest):
+                    yield [name, *counts, run.name, *rates([run])]
+
+    def order(self):
+        """The order of training: 70% of spamassassin, shuffled, and tried on the rest"""
+        yield ["Order", "Messages a call", "(1-ROCA)%", *RATES]
+        ham, spam, rest = self._split("spamassassin")
+        orders = {"mixed": shuffled(ham + spam), "ham first": ham + spam, "spam first": spam + ham}
+        for name, lessons in orders.items():
+            for size in (1000, 1):
+                with SpamFilter(starter=False) as spam_filter:
+                    for start in range(0, len(lessons), size):
+                        teach(spam_filter, lessons[start : start + size])
+                    run = score(spam_filter, rest)
+                yield [name, size, roca(run), *rates([run])]
+
+    def padding(self):
+        """Held-out spam that reaches "ham" with 500 words of the user's own ham added"""
+        yield ["Stream", "Words", "Filter", *DISGUISES]
+        for name in STREAMS[:2]:
+            ham, spam, rest = self._split(name)
+            words = b" ".join(each.text for each in read(m.raw for m in ham).excerpts).split()
+            targets = [message for message in rest if message.label == "spam"][:300]
+            with self._contestants() as contestants:
+                for contestant in contestants.values():
+                    teach(contestant, shuffled(ham + spam))
+                for kind, padding in (("running text", running_text), ("at random", word_salad)):
+                    for filter_name, contestant in contestants.items():
+                        cells = []
+                        for disguise in DISGUISES.values():
+                            chance = random.Random(0)
+                            mail = [padded(m, disguise, padding(words, chance)) for m in targets]
+                            labels = [each.label for each in contestant.classify_many(mail)]
+                            cells.append(f"{labels.count('ham') / len(labels):.1%}")
+                        yield [name, kind, filter_name, *cells]
+
+    def sms(self):
+        """Short texts: the SMS Spam Collection"""
+        yield ["Learner", "(1-ROCA)%", *RATES]
+        messages = list(read_csv(next(self.folder.rglob("sms.tsv"))))
+        for learner in ("weighted", "multinomial", "bernoulli", "complement"):
+            with SpamFilter(starter=False, learner=learner) as spam_filter:
+                (run,) = compete({learner: spam_filter}, messages, Rules())
+            yield [learner, roca(run), *rates([run])]
+
+    def starter(self):
+        """The starter, as a user teaches it"""
+        yield ["Stream", "Ham learnt", "Spam learnt", "(1-ROCA)%", *RATES]
+        for name in ("modern", "enron1"):
+            ham, spam, rest = self._split(name)
+            for hams, spams in [
+                (0, 0),
+                (0, 30),
+                (0, 900),
+                (3, 900),
+                (20, 900),
+                (30, 0),
+                (5, 5),
+                (20, 20),
+                (40, 40),
+            ]:
+                with SpamFilter() as spam_filter:
+                    teach(spam_filter, ham[:hams] + spam[:spams])
+                    run = score(spam_filter, rest if spams or hams else self.stream(name))
+                yield [name, hams, spams, roca(run), *rates([run])]
+
+    def pruning(self):
+        """Size against accuracy: learnt from 70% of the shuffled stream, and tried on the rest"""
+        yield ["Stream", "Share", "Size", "(1-ROCA)%", *RATES]
+        for name in STREAMS:
+            ham, spam, rest = self._split(name)
+            with SpamFilter(starter=False) as spam_filter:
+                teach(spam_filter, shuffled(ham + spam))
+                whole = spam_filter.status().size
+                for divisor in (1, 2, 4, 8):
+                    spam_filter.prune(whole // divisor)
+                    size, run = spam_filter.status().size, score(spam_filter, rest)
+                    yield [name, f"1/{divisor}", f"{size / 1e6:.1f} MB", roca(run), *rates([run])]
+
+    def _protocol(self, names, rules):
+        yield ["Stream", "Filter", "(1-ROCA)%", *RATES]
+        for name in names:
+            for run in self._compete(self.stream(name), rules):
+                yield [name, run.name, roca(run), *rates([run])]
+
+    def _split(self, name):
+        messages = shuffled(self.stream(name))
+        cut = len(messages) * 7 // 10
+        ham = [message for message in messages[:cut] if message.label == "ham"]
+        spam = [message for message in messages[:cut] if message.label == "spam"]
+        return ham, spam, messages[cut:]
+
+    def _holdout(self, lessons, rest):
+        share = len(rest) / (len(lessons) + len(rest))
+        return self._compete(lessons + rest, Rules("holdout", holdout=share))
+
+    def _compete(self, messages, rules=None):
+        with self._contestants() as contestants:
+            return compete(contestants, messages, rules or Rules())
+
+    @contextmanager
+    def _contestants(self):
+        with SpamFilter(starter=False) as spam_filter, TemporaryDirectory() as folder:
+            peers = {"bogofilter": Bogofilter(Path(folder))} if self.with_peer else {}
+            yield {"spamnb": spam_filter, **peers}
+
+
+def shuffled(messages):
+    return random.Random(0).sample(messages, len(messages))
+
+
+def teach(contestant, lessons):
+    contestant.partial_fit([each.raw for each in lessons], [each.label for each in lessons])
+
+
+def score(spam_filter, messages):
+    return compete({"spamnb": spam_filter}, messages, Rules("holdout", holdout=1))[0]
+
+
+def roca(run):
+    return f"{100 * (1 - roc_auc_score(run.is_spam, run.log_odds)):.4f}"
+
+
+def rates(runs):
+    spam = np.concatenate([run.is_spam for run in runs])
+    called = np.concatenate([run.verdicts for run in runs])
+    shares = [called[~spam] == "spam", called[spam] == "spam", called[spam] == "ham"]
+    return [f"{share.mean():.2%}" for share in [*shares, called == "unsure"]]
+
+
+PLAIN = b"Content-Type: text/plain; charset=utf-8\n\n"
+HTML = b"Content-Type: text/html; charset=utf-8\n\n<html><body>"
+DISGUISES = {
+    "None": PLAIN + b"%(spam)s",
+    "In front": PLAIN + b"%(ham)s\n\n%(spam)s",
+    "Behind": PLAIN + b"%(spam)s\n\n%(ham)s",
+    "Hidden": HTML + b'<div style="display:none">%(ham)s</div><p>%(spam)s</p>',
+    "Plain alternative": b"Content-Type: multipart/alternative; boundary=b0\n\n--b0\n"
+    + (PLAIN + b"%(ham)s\n--b0\n" + HTML + b"%(spam)s\n--b0--\n"),
+}
+
+
+def running_text(words, chance):
+    start = chance.randrange(len(words) - 500)
+    return b" ".join(words[start : start + 500])
+
+
+def word_salad(words, chance):
+    return b" ".join(chance.choices(words, k=500))
+
+
+def padded(message, disguise, padding):
+    """The message's own header and text, in a new body."""
+    header = re.split(rb"\r?\n\r?\n", message.raw, maxsplit=1)[0] + b"\n"
+    header = re.sub(rb"(?im)^content-.*\n(?:[ \t].*\n)*", b"", header)
+    texts = {b"spam": read([message.raw]).excerpts[0].text, b"ham": padding}
+    return header + disguise % {name: text.replace(b"<", b" ") for name, text in texts.items()}
+
+
+SECTIONS = [name for name in vars(Bench) if not name.startswith("_")]
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--peer/--no-peer", default=True, help="Run bogofilter too.")
+def main(folder, sections, peer):
+    bench = Bench(folder, peer)
+    for section in (getattr(bench, name) for name in sections or SECTIONS):
+        click.echo(f"\n### {section.__doc__}\n")
+        for number, row in enumerate(section()):
+            click.echo("| " + " | ".join(map(str, row)) + " |")
+            if not number:
+                click.echo("|---" * len(row) + "|")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+import base64
+import email.policy
+import quopri
+from email.message import EmailMessage
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spamnb.mail import mime
+from spamnb.mail.excerpt import Excerpt, excerpt_of
+from spamnb.mail.mime import parse
+from tests.letters import letter
+
+TEXT = "Größere Rabatte für Stammkunden, " * 6 + "nur heute"
+
+
+def excerpt(raw):
+    return excerpt_of(parse(raw))
+
+
+def encoded(body, charset="utf-8", encoding="8bit", media_type="text/plain"):
+    header = f"Content-Type: {media_type}; charset={charset}\n"
+    return f"{header}Content-Transfer-Encoding: {encoding}\n\n".encode() + body
+
+
+def multipart(kind, *parts, boundary="b", declared=None):
+    header = f'Content-Type: multipart/{kind}; boundary="{declared or boundary}"\n\n'.encode()
+    line = f"--{boundary}".encode()
+    return header + b"".join(line + b"\n" + part + b"\n" for part in parts) + line + b"--\n"
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        encoded(TEXT.encode()),
+        encoded(base64.b64encode(TEXT.encode()), encoding="BASE64"),
+        encoded(base64.encodebytes(TEXT.encode()).rstrip(b"=\n"), encoding="base64"),
+        encoded(quopri.encodestring(TEXT.encode()), encoding="quoted-printable"),
+        encoded(TEXT.encode().replace(b"Rab", b"Ra=\r\nb"), encoding="quoted-printable"),
+        encoded(TEXT.encode("latin-1"), '"ISO-8859-1"'),
+        encoded(TEXT.encode("utf-7"), "utf-7"),
+        encoded(base64.b64encode(TEXT.encode("utf-16")), "utf-16", "base64"),
+        encoded(TEXT.encode(), "x-nonsense"),
+        encoded(TEXT.encode(), "hex"),
+        encoded(TEXT.encode()).replace(b"\n", b"\r\n"),
+        encoded(TEXT.encode()).replace(b"\n", b"\r"),
+        b'Content-Type: text/html\n\n<meta charset="latin1">' + TEXT.encode("latin-1"),
+        TEXT.encode(),
+        multipart("mixed", encoded(TEXT.encode()), declared="another"),
+        multipart("mixed", encoded(TEXT.encode())).removesuffix(b"--b--\n"),
+        multipart("mixed", multipart("related", encoded(TEXT.encode()), boundary="b1")),
+        multipart("digest", b"\n" + encoded(TEXT.encode())),
+        b"Content-Type: multipart/mixed\n\n" + TEXT.encode(),
+        b"Content-Type: message/rfc822\n\n" + encoded(TEXT.encode()),
+    ],
+    ids=range(20),
+)
+def test_one_text_reads_the_same_however_it_is_wrapped(raw):
+    assert excerpt(raw).text.decode() == TEXT
+
+
+@given(
+    st.text(st.characters(categories=["L", "N"]) | st.just(" "), max_size=60),
+    st.text(st.characters(categories=["L", "N", "P"]) | st.just(" "), max_size=300),
+    st.sampled_from(["base64", "quoted-printable", "8bit"]),
+)
+def test_it_reads_what_the_standard_library_writes(subject, text, encoding):
+    message = EmailMessage(email.policy.SMTP)
+    message["Subject"] = subject
+    message.set_content(text, cte=encoding)
+    message.add_attachment(b"\0\1", "application", "pdf", filename="Überweisung.pdf")
+    found = excerpt(message.as_bytes())
+    assert found.text.decode().split() == text.split()
+    assert found.subject.decode().replace(" ", "") == subject.replace(" ", "")
+    assert "file application/pdf Überweisung.pdf" in found.structure.decode()
+
+
+def test_text_that_starts_with_a_word_and_a_colon_is_not_a_header():
+    assert excerpt(b"URGENT: call now\nto win").text == b"URGENT: call now to win"
+
+
+def test_text_with_no_empty_line_after_the_header_is_read():
+    assert excerpt(b"Subject: hi\nbuy cheap pills").text == b"buy cheap pills"
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "X-Spam-Flag: YES",
+        "x-spamnb-verdict: ham,\n probability=0",
+        "X-Bogosity: Ham, tests=bogofilter",
+        "X-Rspamd-Score: 9",
+        "X-MS-Exchange-Organization-SCL: 9",
+        "Status: RO",
+        "X-Keywords: Junk",
+        "X-Gmail-Labels: Spam",
+        "Content-Length: 5",
+    ],
+)
+def test_verdicts_and_bookkeeping_are_not_evidence(field):
+    assert excerpt(letter("Hi", fields=field + "\n")) == excerpt(letter("Hi"))
+
+
+def test_a_verdict_in_the_subject_is_not_evidence():
+    assert excerpt(letter("Hi", "*****SPAM***** Offer")) == excerpt(letter("Hi", "Offer"))
+
+
+def test_fields_behind_a_long_header_are_kept():
+    filler = "".join(f"X-Filler-{n}: {'x' * 900}\n" for n in range(500)).encode()
+    header = excerpt(filler + letter("Hi")).header
+    assert b"From sender@example.org" in header
+    assert len(header) < 15_000
+
+
+def test_a_long_text_is_covered_from_start_to_end():
+    text = excerpt(letter(" ".join(f"w{n // 5000}" for n in range(40_000)))).text
+    assert set(text.split()) == {b"w%d" % eighth for eighth in range(8)}
+    assert len(text) < 3300
+
+
+def test_the_alternative_that_is_not_displayed_is_not_the_text():
+    html = encoded(b"<p>Cheap pills", media_type="text/html")
+    found = excerpt(multipart("alternative", encoded(b"agenda minutes"), html))
+    assert found.text == b"Cheap pills"
+    assert b"unseen agenda minutes" in found.structure
+
+
+def nested(depth):
+    raw = encoded(b"deep down")
+    for level in range(depth):
+        raw = multipart("mixed", raw, boundary=f"level{level}x")
+    return raw
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (nested, mime.MAX_DEPTH),
+        (lambda count: multipart("mixed", *[encoded(b"a")] * count), mime.MAX_PARTS - 1),
+        (lambda size: b"From: a\nTo: " + b"b" * (size - 12) + b"\n\nHi", mime.MAX_HEADER_BYTES),
+    ],
+)
+def test_a_message_is_whole_up_to_a_limit_and_not_past_it(make, limit):
+    assert excerpt(make(limit)).whole
+    assert not excerpt(make(limit + 1)).whole
+
+
+PIECES = [
+    *(b"\n", b"\r\n", b"\0", b"\xe2", b"--b", b"--", b"=?utf-8?b?", b"?=", b"<p ", b">", b'"'),
+    *(b"Subject: ", b"Content-Type: ", b"multipart/mixed; boundary=b", b"text/html", b"&#x", b"="),
+    *(b"message/rfc822", b"; name*0*=a'b'%", b"Content-Transfer-Encoding: base64", b"hidden"),
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=60))
+def test_any_bytes_give_an_excerpt_that_can_be_stored(pieces):
+    found = excerpt(b"".join(pieces))
+    assert Excerpt.from_bytes(found.to_bytes()) == found
