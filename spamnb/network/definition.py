@@ -49,7 +49,7 @@ def _checked_table(schema: Schema, dag: Dag, child: int, given: ArrayLike | None
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.shape != shape:
-        axes = ", ".join(names[variable] for variable in dag.family(child))
+        axes = ", ".join(names[variable] for variable in dag.families[child])
         raise InputError(f"{names[child]} needs a table of numbers of shape {shape}, for ({axes})")
 
     in_range = (table >= 0) & (table <= 1 + ROUNDING)

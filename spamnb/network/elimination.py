@@ -13,6 +13,7 @@ import numpy as np
 from spamnb.network.graph import LOG_ZERO, MISSING, Array, Codes, Net, cell_numbers, finite_log
 from spamnb.network.plan import Batch, Scope
 
+WHOLE = slice(None)
 TINY = np.finfo(float).tiny
 
 
@@ -86,8 +87,9 @@ class Elimination:
             """Of a bucket's factors, narrowest first so that few products are of full size."""
             total = one
             for own, factor in sorted(inbox.pop(scope[:1], []), key=lambda entry: len(entry[0])):
-                spread = tuple([slice(None) if variable in own else None for variable in scope])
-                total = arithmetic.times(total, factor[spread], order="C")
+                if own != scope:
+                    factor = factor[*[WHOLE if variable in own else None for variable in scope]]
+                total = arithmetic.times(total, factor, order="C")
             return total
 
         for variable, scope in self.plan.buckets.items():
@@ -95,19 +97,14 @@ class Elimination:
             inbox[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
         return arithmetic.log(product(()))
 
-    def _axes(self, child: int) -> list[int]:
-        """The axes of a table: first those that have buckets, in order, and then the rest."""
-        family, scope = self.net.dag.family(child), self.plan.families[child]
-        return [*map(family.index, scope), *[a for a, one in enumerate(family) if one not in scope]]
-
     def _factor(self, child: int, table: Array) -> Array:
         """A table over the variables that have buckets, with the others looked up row by row."""
-        family, scope = self.net.dag.family(child), self.plan.families[child]
-        table = table.transpose(self._axes(child))
-        if child in scope:  # then it has no use for the spare state
-            table = table[(slice(None),) * scope.index(child) + (slice(-1),)]
-        states = [self.codes[variable] for variable in family if variable not in scope]
-        return table[..., *states] if states else table[..., None]
+        family, scope = self.net.dag.families[child], self.plan.families[child]
+        if child in scope:
+            table = table[..., :-1]  # it has no use for the spare state
+        known = [variable for variable in family if variable not in scope]
+        table = table.transpose(*map(family.index, (*scope, *known)))
+        return table[..., *map(self.codes.__getitem__, known)] if known else table[..., None]
 
     def _allowed(self, variable: int) -> Array:
         """(states, rows): False for the states that a row rules out."""
@@ -147,23 +144,21 @@ class Elimination:
 
         Rows that miss a childless variable say nothing about its table, and are left out.
         """
-        axes = self._axes(child)
-        looked_up = axes[len(self.plan.families[child]) :]
-        family, shape = self.net.dag.family(child), self.net.padded[child].shape
-        posterior = self.posterior(self.plan.families[child]).reshape(-1, self.rows)
-        if looked_up:
-            sizes = [shape[axis] for axis in looked_up]
-            variables = [family[axis] for axis in looked_up]
+        dag, scope = self.net.dag, self.plan.families[child]
+        known = [variable for variable in dag.families[child] if variable not in scope]
+        sizes = [dag.sizes[variable] + (variable == child) for variable in known]
+        posterior = self.posterior(scope).reshape(-1, self.rows)  # (cells of the scope, rows)
+        if known:
             # MISSING, being -1, lands on the spare state of the cell before: a spare one still.
-            columns = cell_numbers(self.codes, variables, sizes) % prod(sizes)
+            columns = cell_numbers(self.codes, known, sizes) % prod(sizes)
             cells = np.arange(len(posterior))[:, None] * prod(sizes) + columns
-            sums = np.bincount(
-                cells.ravel(), (posterior * weights).ravel(), len(posterior) * prod(sizes)
-            )
+            shares = (posterior * weights).ravel()
+            sums = np.bincount(cells.ravel(), shares, len(posterior) * prod(sizes))
         else:
-            sizes, sums = [], posterior @ weights
-        counts = sums.reshape(*self.net.dag.shape(self.plan.families[child]), *sizes)
-        return counts.transpose(np.argsort(axes))[..., : self.net.dag.sizes[child]]
+            sums = posterior @ weights
+        counts = sums.reshape(*dag.shape(scope), *sizes)
+        axes = map((*scope, *known).index, dag.families[child])
+        return counts.transpose(*axes)[..., : dag.sizes[child]]
 
     def complete(self, choose: Callable[[Array], Array]) -> Codes:
         """Fill in the rows, last bucket first. `choose` picks from weights (states, rows)."""

@@ -30,16 +30,17 @@ class Dag:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def family(self, variable: int) -> tuple[int, ...]:
-        """The axes of a variable's table: its parents, then itself."""
-        return (*self.parents[variable], variable)
+    @cached_property
+    def families(self) -> list[tuple[int, ...]]:
+        """The axes of each variable's table: its parents, then itself."""
+        return [(*parents, child) for child, parents in enumerate(self.parents)]
 
     def shape(self, variables: Iterable[int]) -> tuple[int, ...]:
-        return tuple([self.sizes[variable] for variable in variables])
+        return tuple(map(self.sizes.__getitem__, variables))
 
     @cached_property
     def table_shapes(self) -> list[tuple[int, ...]]:
-        return [self.shape(self.family(variable)) for variable in range(len(self))]
+        return [self.shape(family) for family in self.families]
 
     @property
     def dimension(self) -> int:
@@ -63,7 +64,7 @@ class Dag:
     def degrees(self) -> list[int]:
         """For each variable, the number of others that share a table with it."""
         blankets: list[set[int]] = [set() for _ in self.sizes]
-        for family in map(self.family, range(len(self))):
+        for family in self.families:
             for variable in family:
                 blankets[variable].update(family)
         return [len(blanket) - 1 for blanket in blankets]

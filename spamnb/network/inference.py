@@ -1,13 +1,16 @@
 """Exact answers for rows of evidence: posteriors, probabilities, explanations, information."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from spamnb.errors import InputError
+from spamnb.network import limits
 from spamnb.network.elimination import Elimination
 from spamnb.network.graph import Array, Codes, Net, is_impossible
 from spamnb.network.plan import batches
+
+HYPOTHESES = 1024
 
 
 def _eliminations(
@@ -58,14 +61,22 @@ def most_probable(net: Net, codes: Codes) -> Codes:
     return complete(net, codes, lambda weights: weights.argmax(axis=0), maximise=True)
 
 
-def information(net: Net, evidence: Codes, target: int, checks: Sequence[int]) -> Array:
-    """I(target; check | evidence) = H(check) - sum over t of P(t) H(check | t), in bits."""
-    belief = posteriors(net, evidence, [target])[0][0]
-    states = np.flatnonzero(belief)
-    supposed = evidence.repeat(len(states), axis=1)
-    supposed[target] = states
+def information(net: Net, evidence: Codes, targets: Iterable[int], checks: Sequence[int]) -> Array:
+    """I(targets; check | evidence) = H(check) - sum over t of P(t) H(check | t), in bits.
+
+    t runs over the joint states of the targets, or over the likeliest if there are very many.
+    """
+    most = min(HYPOTHESES, limits.VALUES // sum(net.dag.sizes))
+    supposed, belief = evidence, np.ones(1)
+    for target in targets:
+        joint = belief[:, None] * posteriors(net, supposed, [target])[0]
+        likeliest = np.argsort(-joint, axis=None)[: min(most, np.count_nonzero(joint))]
+        rows, states = np.unravel_index(likeliest, joint.shape)
+        supposed, belief = supposed.take(rows, axis=1), joint[rows, states]
+        supposed[target] = states
+        belief /= belief.sum()
     gains = [
-        _entropy(belief[states] @ given) - belief[states] @ _entropy(given)
+        _entropy(belief @ given) - belief @ _entropy(given)
         for given in posteriors(net, supposed, checks)
     ]
     return np.maximum(gains, 0.0)

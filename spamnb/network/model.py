@@ -131,6 +131,7 @@ class BayesianNetwork:
         seed: Seed = 0,
     ) -> dict[str, dict[str, float]]:
         """`query` for each of several targets, in one pass."""
+        targets = _listed(targets)
         numbers = [self._number(target) for target in targets]
         answers = self._posteriors(self._schema.encode_row(evidence), numbers, samples, seed)
         return {
@@ -172,18 +173,11 @@ class BayesianNetwork:
     def next_checks(
         self, targets: Sequence[str], evidence: Evidence | None = None
     ) -> dict[str, float]:
-        """The other unobserved variables, best first, by the bits that each would tell.
-
-        That is its mutual information with each target, given the evidence, summed over targets.
-        """
+        """The other unobserved variables, by the bits that each would tell of the targets."""
         codes = self._schema.encode_row(evidence)
-        numbers = {
-            self._number(one) for one in ([targets] if isinstance(targets, str) else targets)
-        }
+        numbers = [self._number(target) for target in _listed(targets)]
         checks = [one for one in np.flatnonzero(codes == MISSING).tolist() if one not in numbers]
-        bits = np.zeros(len(checks))
-        for target in numbers:
-            bits += inference.information(self._net, codes, target, checks)
+        bits = inference.information(self._net, codes, numbers, checks)
         return {self._names[checks[at]]: float(bits[at]) for at in np.argsort(-bits, kind="stable")}
 
     def sample(
@@ -249,6 +243,10 @@ class BayesianNetwork:
             return inference.posteriors(self._net, codes, targets)
         random = np.random.default_rng(seed)
         return sampling.weighted_posteriors(self._net, codes, targets, samples, random)
+
+
+def _listed(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _edges(names: Sequence[str], dag: Dag) -> list[tuple[str, str]]:

@@ -62,7 +62,7 @@ def estimate(dag: Dag, counts: Sequence[Array], alpha: float) -> Net:
 
 def count(dag: Dag, cases: Cases) -> list[Array]:
     """N(x, u) for each family, from the rows that observe the whole of it."""
-    return [cases.count(dag.family(child), shape) for child, shape in enumerate(dag.table_shapes)]
+    return [cases.count(dag.families[child], shape) for child, shape in enumerate(dag.table_shapes)]
 
 
 def first_guess(dag: Dag, cases: Cases, random: np.random.Generator) -> Net:

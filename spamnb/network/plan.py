@@ -100,7 +100,7 @@ def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
     # A childless variable needs no bucket even where it is missing: see `Net.padded`.
     free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted)
     free.difference_update(always)
-    families = {child: free.intersection(dag.family(child)) for child in relevant}
+    families = {child: free.intersection(dag.families[child]) for child in relevant}
 
     def plan(order: list[int], most_cells: int) -> Plan | None:
         turn = {variable: place for place, variable in enumerate(order)}.__getitem__
@@ -119,7 +119,8 @@ def make_plan(dag: Dag, seen: Array, wanted: Collection[int]) -> Plan | None:
         return Plan(scopes, buckets, frozenset(free & sometimes), cells)
 
     # Looking for a good order takes longer than a small job does in an obvious one.
-    obvious = sorted(free, key=dag.degrees.__getitem__)
+    # What is wanted goes last, where its answer needs no pass back down.
+    obvious = [*sorted(free.difference(wanted), key=dag.degrees.__getitem__), *free & {*wanted}]
     return plan(obvious, min(SMALL_CELLS // seen.shape[1], limits.EXACT_CELLS)) or plan(
         _least_fill(dag, families.values()), limits.EXACT_CELLS
     )

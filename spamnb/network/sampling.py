@@ -57,7 +57,7 @@ def weighted_posteriors(
             codes = forward(net, given[:, None].repeat(min(block, samples - start), 1), random)
             log_weights = np.zeros(codes.shape[1])
             for variable in np.flatnonzero(given != MISSING).tolist():
-                log_weights += net.log_tables[variable][*codes[list(net.dag.family(variable))]]
+                log_weights += net.log_tables[variable][*codes[list(net.dag.families[variable])]]
             for mass, target in zip(masses, targets, strict=True):
                 np.logaddexp.at(mass[row], codes[target], log_weights)
         if masses and is_impossible(masses[0][row]).all():
@@ -77,6 +77,6 @@ def gibbs_sweep(net: Net, codes: Codes, missing: Array, random: np.random.Genera
         states = np.arange(dag.sizes[variable])[:, None]
         logs = np.zeros((len(states), len(rows)))
         for child in (variable, *dag.children[variable]):
-            cell = [states if one == variable else codes[one, rows] for one in dag.family(child)]
+            cell = [states if one == variable else codes[one, rows] for one in dag.families[child]]
             logs += net.log_tables[child][*cell]
         codes[variable, rows] = draw(np.exp(logs - logs.max(axis=0)), random)

@@ -14,11 +14,11 @@ import numpy as np
 from spamnb.errors import InputError, LimitError
 from spamnb.network import limits
 from spamnb.network.graph import MISSING, Codes
+from spamnb.tables import cells
 
 Table: TypeAlias = Any  # {column: values}, or a pandas DataFrame
 
-# What R, Weka and spreadsheets write for a missing value. "None" is a common name for a state.
-BLANKS = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "<na>", "null"])
+BLANKS = cells.MISSING | {"<na>"}  # with the name of pandas.NA
 _POINT_ZERO = re.compile(r"(?<=\d)\.0$")  # pandas gives it to whole numbers in a column with gaps
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _APOSTROPHE = re.compile(r"^'(?=[=@+-])")  # it keeps a spreadsheet from running a cell

@@ -154,3 +154,12 @@ def test_checks_are_ranked_by_mutual_information():
     assert list(bits) == ["exact", "noisy", "idle"]
     assert list(bits.values()) == pytest.approx([1, 1 + 0.9 * log2(0.9) + 0.1 * log2(0.1), 0])
     assert net.next_checks(["fault"], {"exact": "a"}) == pytest.approx({"idle": 0, "noisy": 0})
+
+
+def test_what_two_faults_share_is_counted_once():
+    net = BayesianNetwork(
+        dict.fromkeys(["fault", "twin", "sign"], "ab"),
+        [("fault", "twin"), ("fault", "sign")],
+        {"fault": [0.5, 0.5], "twin": np.eye(2), "sign": np.eye(2)},
+    )
+    assert net.next_checks(["fault", "twin"]) == pytest.approx({"sign": 1})
