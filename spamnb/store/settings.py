@@ -1,6 +1,7 @@
 """What a model's owner may set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from spamnb.errors import InputError
 
@@ -11,7 +12,7 @@ SMALLEST_SIZE = 500_000
 @dataclass(frozen=True)
 class Settings:
     learner: str = "weighted"
-    spam_threshold: float = 0.96  # spam from this probability up
+    spam_threshold: float = 0.97  # spam from this probability up
     ham_threshold: float = 0.2  # ham from this probability down
     max_size: int = 250_000_000  # bytes; past it, the model prunes itself
     table_bits: int = 19  # the filter's own choice: the table has 2 ** table_bits slots
@@ -26,3 +27,10 @@ class Settings:
             )
         if self.max_size < SMALLEST_SIZE:
             raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
+        if self.table_bits not in range(10, 25) or not isinstance(self.table_bits, int):
+            raise InputError(f"a table cannot have 2 ** {self.table_bits} slots")
+
+    def chosen(self) -> dict[str, Any]:
+        """What differs from the defaults. No more is stored, so better defaults reach everyone."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if value != field.default}
