@@ -1,0 +1,178 @@
+"""Doing what bogofilter's flags ask, and answering in its words."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import chain, tee
+from pathlib import Path
+
+import click
+
+from spamnb import __version__
+from spamnb.cli.commands.classify import EXIT_CODES
+from spamnb.cli.passthrough import relay
+from spamnb.cli.terminal import printable, warn
+from spamnb.errors import LimitError
+from spamnb.filter import SpamFilter, Verdict
+from spamnb.filter.reading import read
+from spamnb.filter.workers import all_cores
+from spamnb.mail.folders import mail_files
+from spamnb.mail.mime import MAX_MESSAGE_BYTES
+from spamnb.mail.sources import EmptySourceError, Found, Unreadable, read_one, read_source
+from spamnb.mail.stamping import stamp
+from spamnb.store.settings import Settings
+
+FIELD = "X-Bogosity"
+_UNREAD = Verdict("unsure", 0.5, 0.0)
+_NEARLY_ONE = 1 - 1e-15
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    starter: bool
+    spam_cutoff: float | None
+    ham_cutoff: float | None  # 0 turns unsure into ham
+
+    learn: str | None  # a label
+    unlearn: str | None
+    update: bool
+
+    paths: tuple[str, ...]
+    paths_on_stdin: bool
+    mbox: bool
+
+    passthrough: bool
+    embedded: bool
+    names_paths: bool
+    terse: bool
+    fixed: int  # how many -T
+    verbose: bool
+
+    def run(self) -> int:
+        """Return the exit status, which for several messages is that of the last."""
+        if self.passthrough:
+            last = self._pass_through()
+        else:
+            with self._open() as spam_filter:
+                if self.learn or self.unlearn:
+                    self._teach(spam_filter, (found.raw for found in self._mail(as_mbox=True)))
+                    return 0
+                last = _UNREAD
+                for path, last in self._verdicts(spam_filter, self._mail(self.mbox)):
+                    self._print(path, last)
+        return 0 if self.embedded or self.learn or self.unlearn else EXIT_CODES[last.label]
+
+    def _open(self) -> SpamFilter:
+        spam = self.spam_cutoff and min(self.spam_cutoff, _NEARLY_ONE)
+        ham = self.ham_cutoff
+        if ham == 0 or (spam and ham == self.spam_cutoff):
+            ham = spam and min(Settings().ham_threshold, spam / 2)
+        return SpamFilter(
+            self.model,
+            starter=self.starter,
+            spam_threshold=spam,
+            ham_threshold=ham,
+            workers=all_cores(),
+        )
+
+    def _pass_through(self) -> Verdict:
+        verdict = _UNREAD
+
+        def marked(message: bytes) -> bytes:
+            nonlocal verdict
+            readable = message if len(message) <= MAX_MESSAGE_BYTES else b""
+            with self._open() as spam_filter:
+                [(_, verdict)] = self._verdicts(spam_filter, [Found("-", readable)])
+                self._teach(spam_filter, [readable])
+            return stamp(message, {FIELD: _bogosity(verdict)}, replacing=[FIELD])
+
+        relay(marked, MAX_MESSAGE_BYTES)
+        return verdict
+
+    def _mail(self, as_mbox: bool) -> Iterator[Found]:
+        """The messages. One that is empty or past the limit has no bytes, but keeps its place."""
+        listed = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
+        for path in filter(None, listed) if self.paths_on_stdin else self.paths or ["-"]:
+            is_folder = path != "-" and Path(path).is_dir()
+            for file in mail_files(path) if is_folder else [path]:
+                yield from _read(file, as_mbox and not is_folder)
+
+    def _verdicts(
+        self, spam_filter: SpamFilter, mail: Iterable[Found]
+    ) -> Iterator[tuple[str, Verdict]]:
+        mail, ahead = tee(mail)
+        messages = (found.raw for found in ahead)
+        # Claws Mail sends a path only once it has the verdict on the one before.
+        one_by_one = self.paths_on_stdin or self.update
+        verdicts = (
+            map(spam_filter.classify, messages)
+            if one_by_one
+            else spam_filter.classify_stream(messages)
+        )
+        for found, verdict in zip(mail, verdicts, strict=True):
+            if not found.raw:
+                verdict = _UNREAD
+            if verdict.label != "unsure":
+                if self.update:
+                    spam_filter.learn(found.raw, verdict.label, by_person=False)
+            elif self.ham_cutoff is not None and self.ham_cutoff in (0, self.spam_cutoff):
+                verdict = replace(verdict, label="ham")
+            yield found.origin, verdict
+
+    def _teach(self, spam_filter: SpamFilter, messages: Iterable[bytes]) -> None:
+        messages = filter(None, messages)
+        if self.learn:  # a new label replaces the old, so -Sn and -Ns have nothing to forget
+            outcomes = spam_filter.learn_stream((message, self.learn) for message in messages)
+            count = sum(1 for _ in outcomes)
+        elif self.unlearn:
+            learnt = (raw for raw in messages if _label_of(spam_filter, raw) == self.unlearn)
+            first = next(learnt, None)
+            count = len(spam_filter.forget_many(chain([first], learnt))) if first else 0
+        else:
+            return
+        if self.verbose:
+            click.echo(f"# {count} message{'s' * (count != 1)}", err=True)
+
+    def _print(self, path: str, verdict: Verdict) -> None:
+        letter, probability = verdict.label[0].upper(), verdict.probability
+        if self.fixed:
+            line = f"{letter} {probability:g}" if self.fixed == 1 else f"{probability:.16f}"
+        elif self.terse:
+            line = f"{letter} {probability:.6f}"
+        elif self.verbose:
+            line = f"{FIELD}: {_bogosity(verdict)}"
+        else:
+            return
+        named = self.names_paths and (self.fixed or self.verbose)  # bogofilter's -t names none
+        print(f"{printable(path)} {line}" if named else line, flush=self.paths_on_stdin)
+
+
+def _bogosity(verdict: Verdict) -> str:
+    return (
+        f"{verdict.label.title()}, tests=bogofilter, "
+        f"spamicity={verdict.probability:.6f}, version={__version__}"
+    )
+
+
+def _read(path: str, as_mbox: bool) -> Iterator[Found]:
+    try:
+        if as_mbox:
+            for found in read_source(path):
+                if isinstance(found, Unreadable):
+                    warn(f"cannot read {found.origin}: {found.reason}")
+                yield Found(path, found.raw if isinstance(found, Found) else b"")
+        else:
+            with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+                yield Found(path, read_one(file, path))
+    except (EmptySourceError, LimitError) as error:
+        warn(str(error))
+        yield Found(path, b"")
+
+
+def _label_of(spam_filter: SpamFilter, message: bytes) -> str | None:
+    roster = spam_filter.model.current().roster
+    [place], [found] = roster.find(read([message]).identities)
+    return ("spam" if roster.entries[place]["spam"] else "ham") if found else None
