@@ -1,0 +1,89 @@
+"""spamnb serve"""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from spamnb.cli import options
+from spamnb.mail.mime import MAX_MESSAGE_BYTES
+from spamnb.server.access import Access, account_id
+from spamnb.server.config import Config
+from spamnb.server.supervisor import serve
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("serve")
+@click.option(
+    "--listen", default="127.0.0.1:783", metavar="HOST:PORT|PATH", help="Default: 127.0.0.1:783."
+)
+@click.option("--allow-learn", is_flag=True, help="Let clients teach, as `spamc -L` does.")
+@click.option(
+    "--users",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    metavar="FOLDER",
+    help="Keep a model for each user here. --model is then what new users fall back on.",
+)
+@click.option(
+    "--trust",
+    multiple=True,
+    metavar="ACCOUNT",
+    help="On a Unix socket, let this account speak for any user, as root and the daemon's own may.",
+)
+@click.option("--workers", type=_COUNT, metavar="N", help="Processes. Default: one for each core.")
+@click.option("--max-size", type=options.SIZE, default="64MB", help="Of a message. Default: 64MB.")
+@click.option(
+    "--max-connections",
+    type=_COUNT,
+    default=256,
+    metavar="N",
+    help="More clients than this wait. Default: 256.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="Drop a client that is silent for this long. Default: 30.",
+)
+@options.model
+@options.starter
+def command(
+    listen: str,
+    allow_learn: bool,
+    users: Path | None,
+    trust: tuple[str, ...],
+    workers: int | None,
+    max_size: int,
+    max_connections: int,
+    timeout: float,
+    model: str,
+    starter: bool,
+) -> None:
+    """Answer spamc, Exim and spamass-milter as SpamAssassin's spamd would.
+
+    It sees new training at once, logs a line a request on standard error, and stops on SIGTERM.
+
+    \b
+    Example:
+      spamnb serve --listen /run/spamnb/spamd.sock --allow-learn
+    """
+    if not 0 < max_size <= MAX_MESSAGE_BYTES:
+        raise click.UsageError(f"--max-size is from 1 byte to {MAX_MESSAGE_BYTES // 10**6}MB.")
+    if users and "://" not in model and Path(model).expanduser().resolve().is_relative_to(users):
+        raise click.UsageError("The site's model cannot be inside --users: a user could name it.")
+    access = Access(users, allow_learn, frozenset([0, os.geteuid(), *map(_account, trust)]))
+    workers = min(workers or _cores(), max_connections)
+    serve(Config(model, starter, access, workers, max_size, max_connections, timeout), listen)
+
+
+def _account(name: str) -> int:
+    if (account := account_id(name)) is None:
+        raise click.UsageError(f"--trust: no account is called {name!r}.")
+    return account
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

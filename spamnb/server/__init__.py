@@ -1,0 +1,1 @@
+"""The daemon: SpamAssassin's spamd protocol in front of `SpamFilter`."""

@@ -1,0 +1,66 @@
+"""Who may use and teach which model."""
+
+import hashlib
+import os
+import pwd
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from spamnb.server.protocol import Head, RefusalError
+
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Access:
+    users: Path | None  # the folder of the users' models; without one, `User` is not looked at
+    allow_learn: bool
+    trusted: frozenset[int]  # the accounts that may speak for anyone, and teach the site's model
+
+    def folder_for(self, head: Head, peer: int | None) -> Path | None:
+        """The model that a request is for: a user's folder, or None for the site's.
+
+        `peer` is the client's user id. Over TCP there is none, and `User` has to be believed.
+        """
+        teaching = head.verb == "TELL"
+        if teaching and not self.allow_learn:
+            raise RefusalError(os.EX_UNAVAILABLE, "learning is off; serve with --allow-learn")
+        if self.users is None or head.user is None:
+            may_teach = self.users is None if peer is None else peer in self.trusted
+            if teaching and not may_teach:
+                raise _forbidden("only a trusted account may teach the site's model (--trust)")
+            return None
+        if not (peer is None or peer in self.trusted or peer == account_id(head.user)):
+            raise _forbidden("this account may speak only for itself (--trust)")
+        folder = self.users / folder_name(head.user)
+        if not folder.is_symlink():
+            return folder
+        if teaching:
+            raise _forbidden("the user's model is a link, which is never followed")
+        return None
+
+
+def folder_name(user: str) -> str:
+    """One harmless path component for each user. Case matters only in an account's name.
+
+    >>> folder_name("Ann@Example.org"), folder_name("../x")
+    ('ann@example.org', '%2E.%2Fx')
+    """
+    if user != user.lower() and account_id(user) is None:
+        user = user.lower()
+    name = quote(user, safe="@+", errors="surrogateescape")
+    if len(name) > _LONGEST_NAME:
+        return "%%" + hashlib.sha256(name.encode()).hexdigest()
+    return "%2E" + name[1:] if name.startswith(".") else name
+
+
+def account_id(name: str) -> int | None:
+    with suppress(KeyError, ValueError):
+        return pwd.getpwnam(name).pw_uid
+    return None
+
+
+def _forbidden(reason: str) -> RefusalError:
+    return RefusalError(os.EX_NOPERM, reason)

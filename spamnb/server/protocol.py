@@ -1,0 +1,191 @@
+"""Requests and replies of the spamd protocol, as of SpamAssassin 4.0. No sockets, no models."""
+
+import os
+import re
+import zlib
+from dataclasses import dataclass
+
+from spamnb.mail.stamping import FLAG, REQUIRED_POINTS, Mark, stamp
+
+SCORING_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
+VERBS = (*SCORING_VERBS, "TELL", "PING", "SKIP")
+MAX_HEAD_BYTES = 8192
+PONG = b"SPAMD/1.5 0 PONG\r\n"
+
+_OK = "SPAMD/1.1 0 EX_OK"
+_FIRST_LINE = re.compile(rb"(%b) SPAMC/(\d{1,3})\.(\d{1,3})\r?\n" % "|".join(VERBS).encode())
+_HEADER = re.compile(rb"([!-9;-~]+):([\t -~\x80-\xff]*)\r?")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_SPAMC_BODY = re.compile(rb"\r\n\r\n|\n\n")
+
+
+class RefusalError(Exception):
+    """A request gets a sysexits code. The reason is logged, so it quotes nothing that was sent."""
+
+    def __init__(self, code: int, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+    def reply(self) -> bytes:
+        return f"SPAMD/1.0 {self.code} {self}\r\n".encode()
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    verb: str
+    version: tuple[int, int]
+    user: str | None = None
+    length: int | None = None  # without one, the message ends when the client stops sending
+    compressed: bool = False
+    learn: str | None = None  # the label that TELL gives
+    forget: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    head: Head
+    message: bytes
+
+
+class RequestReader:
+    r"""Puts one request together from the pieces in which it arrives.
+
+    >>> reader = RequestReader(max_size=1000)
+    >>> reader.feed(b"CHECK SPAMC/1.5\r\nContent-length: 5\r\n\r\nHel")
+    >>> reader.feed(b"lo").message
+    b'Hello'
+    """
+
+    def __init__(self, max_size: int) -> None:
+        self.head: Head | None = None
+        self._max_size = max_size
+        self._held = bytearray()
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def feed(self, piece: bytes) -> Request | None:
+        """Return the request once it is whole. An empty piece says that no more will come."""
+        self._held += piece
+        head = self.head = self.head or self._take_head()
+        if head and head.verb in ("PING", "SKIP"):
+            return Request(head, b"")
+        if head:
+            self._check_size(len(self._held) if head.length is None else head.length)
+            if not piece if head.length is None else len(self._held) >= head.length:
+                return Request(head, self._take_message(head))
+        if not piece:
+            raise _malformed("the request was cut short")
+        return None
+
+    def _take_head(self) -> Head | None:
+        start = bytes(self._held[:MAX_HEAD_BYTES])
+        if first := _FIRST_LINE.match(start):
+            verb, version = first[1].decode(), (int(first[2]), int(first[3]))
+            if verb in ("PING", "SKIP") and version < (1, 5):  # these had no headers then
+                return Head(verb, version)
+            if end := _END_OF_HEAD.search(start):
+                del self._held[: end.end()]
+                return _head(verb, version, start[: end.start()].split(b"\n")[1:])
+        elif b"\n" in start:
+            raise _malformed("the first line is no spamd request")
+        if len(start) == MAX_HEAD_BYTES:
+            raise _malformed(f"the request's headers are over {MAX_HEAD_BYTES} bytes")
+        return None
+
+    def _take_message(self, head: Head) -> bytes:
+        held, self._held = self._held, bytearray()
+        if head.length is not None:
+            if held[head.length :].strip(b"\r\n"):  # some clients add a line ending
+                raise _malformed("the message is longer than its Content-length")
+            del held[head.length :]
+        if not head.compressed:
+            return bytes(held)
+        stream = zlib.decompressobj()
+        try:
+            message = stream.decompress(held, self._max_size + 1)
+        except zlib.error as error:
+            raise _malformed("the zlib data is damaged") from error
+        self._check_size(len(message))
+        if not stream.eof:
+            raise _malformed("the zlib data is cut short")
+        return message
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_size:
+            reason = f"the message is over the limit of {self._max_size} bytes (--max-size)"
+            raise RefusalError(os.EX_DATAERR, reason)
+
+
+def _head(verb: str, version: tuple[int, int], lines: list[bytes]) -> Head:
+    headers = {}
+    for line in lines:
+        if not (header := _HEADER.fullmatch(line)):
+            raise _malformed("a header is not of the form Name: value")
+        if (name := header[1].lower()) in headers:
+            raise _malformed("a header is given twice")
+        headers[name] = header[2].strip()
+    length, compression = headers.get(b"content-length"), headers.get(b"compress", b"").lower()
+    if length is not None and not (length.isdigit() and len(length) < 20):
+        raise _malformed("Content-length is not a number")
+    if compression not in (b"", b"zlib"):
+        raise _malformed("the only compression is zlib")
+    return Head(
+        verb,
+        version,
+        headers.get(b"user", b"").decode(errors="surrogateescape") or None,
+        None if length is None else int(length),
+        bool(compression),
+        *(_lesson(headers) if verb == "TELL" else (None, False)),
+    )
+
+
+def _lesson(headers: dict[bytes, bytes]) -> tuple[str | None, bool]:
+    """What to learn, and whether to forget. "remote" means shared blocklists: we report to none."""
+    learn, forget = (b"local" in headers.get(name, b"").lower() for name in (b"set", b"remove"))
+    label = headers.get(b"message-class", b"").lower()
+    if learn and forget:
+        raise _malformed("TELL cannot both set and remove")
+    if learn and label not in (b"spam", b"ham"):
+        raise _malformed("Message-class is neither spam nor ham")
+    return label.decode() if learn else None, forget
+
+
+def _malformed(reason: str) -> RefusalError:
+    return RefusalError(os.EX_PROTOCOL, reason)
+
+
+def scored(request: Request, mark: Mark) -> bytes:
+    """The reply to one of the `SCORING_VERBS`."""
+    head, body = request.head, _body(request, mark)
+    lines = [_OK, f"Spam: {mark.is_spam} ; {mark.points:.1f} / {REQUIRED_POINTS:.1f}"]
+    length = f"Content-length: {len(body)}"
+    if head.version >= (1, 3):  # Exim says 1.2, and defers the mail if it gets both lines
+        lines[1:1] = [] if head.verb == "CHECK" else [length]
+    elif head.verb in ("PROCESS", "HEADERS"):
+        lines[1] = length
+    return "\r\n".join([*lines, "", ""]).encode() + body
+
+
+def told(head: Head, changed: bool) -> bytes:
+    """The reply to TELL."""
+    done = "DidRemove: local\r\n" if head.forget else "DidSet: local\r\n"
+    return f"{_OK}\r\n{done if changed else ''}\r\n".encode()
+
+
+def _body(request: Request, mark: Mark) -> bytes:
+    verb, message = request.head.verb, request.message
+    if verb == "SYMBOLS":
+        return mark.symbol.encode()
+    if verb == "REPORT" or (verb == "REPORT_IFSPAM" and mark.is_spam):
+        return f"spamnb: {mark.label}, probability {mark.probability:.6f}\n".encode()
+    if verb not in ("PROCESS", "HEADERS"):
+        return b""
+    fields = mark.fields()
+    if not mark.is_spam:
+        del fields[FLAG]  # spamass-milter takes any X-Spam-Flag for a yes, and may reject the mail
+    marked = stamp(message, fields)
+    # spamc puts its own copy of the body behind HEADERS, so the cut has to be where it makes it.
+    if verb == "HEADERS" and (cut := _SPAMC_BODY.search(message)):
+        return marked[: len(marked) - (len(message) - cut.end())]
+    return marked

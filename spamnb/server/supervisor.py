@@ -1,0 +1,69 @@
+"""The daemon's first process: it starts the workers, replaces any that dies, and stops them."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+import time
+
+from spamnb.filter import SpamFilter
+from spamnb.server.config import Config
+from spamnb.server.listening import listening, name_of
+from spamnb.server.log import log
+from spamnb.server.worker import GRACE_SECONDS, Worker
+
+_STOPS = {signal.SIGTERM, signal.SIGINT}
+_RESTART_SECONDS = 0.5  # so that a worker that cannot start does not take a core
+
+
+def serve(config: Config, address: str) -> None:
+    """Serve until SIGTERM or SIGINT. Those two, SIGHUP and SIGCHLD stay blocked afterwards."""
+    # A damaged model is an error now, and what scoring loads is loaded once for all the workers.
+    with SpamFilter(config.model, starter=config.starter) as site:
+        site.classify(b"Content-Type: text/html\n\n<p>warming up</p>")
+    gc.freeze()
+    signals = {*_STOPS, signal.SIGCHLD, signal.SIGHUP}
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # an ignored signal need not reach sigwait
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+
+    lifeline = os.pipe()
+    with listening(address) as listener:
+        workers = {_start(config, listener, lifeline) for _ in range(config.workers)}
+        log(f"listening on {name_of(listener)}")
+        while signal.sigwait(signals) not in _STOPS:
+            for worker in _ended(workers):
+                log(f"worker {worker} has died; starting another")
+                time.sleep(_RESTART_SECONDS)
+                workers.remove(worker)
+                workers.add(_start(config, listener, lifeline))
+    os.close(lifeline[1])
+    _wait_for(workers)
+    log("stopped")
+
+
+def _start(config: Config, listener: socket.socket, lifeline: tuple[int, int]) -> int:
+    """Fork a worker. It stops when the lifeline closes, and so also if this process is killed."""
+    if worker := os.fork():
+        return worker
+    try:
+        os.close(lifeline[1])
+        Worker(config, listener, lifeline[0]).run()
+        os._exit(0)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(1)
+
+
+def _ended(workers: set[int]) -> set[int]:
+    return {worker for worker in workers if os.waitpid(worker, os.WNOHANG)[0]}
+
+
+def _wait_for(workers: set[int]) -> None:
+    deadline = time.monotonic() + GRACE_SECONDS + 2
+    while (workers := workers - _ended(workers)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for worker in workers:  # a transaction that this cuts short is rolled back
+        os.kill(worker, signal.SIGKILL)
+        os.waitpid(worker, 0)

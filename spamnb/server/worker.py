@@ -1,0 +1,182 @@
+"""One worker process: many connections in one loop, and the requests that are ready in one batch.
+
+Batching is why this is a loop over `selectors` and not a thread or a task for each connection.
+"""
+
+import os
+import socket
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
+
+from spamnb.server import service
+from spamnb.server.config import Config
+from spamnb.server.connection import Connection
+from spamnb.server.log import log
+from spamnb.server.models import Models
+from spamnb.server.protocol import PONG, RefusalError, Request
+from spamnb.server.service import Answer
+
+GRACE_SECONDS = 10  # for the requests under way at a stop
+_HURRIED_SECONDS = 2  # the timeout while stopping, or while other clients wait for a place
+_TICK_SECONDS = 0.25
+_USER_COUNTS_BYTES = 400_000_000  # that all the workers together keep open
+_LARGE_BYTES = 1_000_000
+_MOST_HELD = 4  # times the largest message: the mail in memory past which large ones are put off
+_ACCEPTED_AT_ONCE = 16
+
+
+class Worker:
+    def __init__(self, config: Config, listener: socket.socket, lifeline: int) -> None:
+        """`lifeline` is a pipe whose other end closes when it is time to stop."""
+        self._config, self._listener, self._lifeline = config, listener, lifeline
+        self._places = max(1, config.max_connections // config.workers)
+        self._selector = DefaultSelector()
+        self._connections: set[Connection] = set()
+        self._listening = False
+        self._stop_by: float | None = None
+
+        self._models = Models(config.model, config.starter, _USER_COUNTS_BYTES // config.workers)
+        self._to_score: dict[Path | None, dict[Connection, Request]] = defaultdict(dict)
+        # Learning may wait minutes for another writer, so it has a thread and models of its own.
+        self._teacher = ThreadPoolExecutor(1)
+        self._taught_models = Models(config.model, config.starter, budget=0)
+        self._taught: SimpleQueue[tuple[Connection, Answer]] = SimpleQueue()
+        self._bell, self._bell_pull = os.pipe()
+
+    def run(self) -> None:
+        with suppress(Exception):  # if it fails now, each request will try again and say why
+            self._models.marks(None, [b"Subject: warming up\n\n"])
+        self._selector.register(self._lifeline, EVENT_READ, self._stop)
+        self._selector.register(self._bell, EVENT_READ, self._answer_taught)
+        next_tick = 0.0
+        while self._stop_by is None or (self._connections and time.monotonic() < self._stop_by):
+            self._listen(self._stop_by is None and len(self._connections) < self._places)
+            for key, _ in self._selector.select(_TICK_SECONDS):
+                if isinstance(key.data, Connection):
+                    self._advance(key.data)
+                else:
+                    key.data()
+            self._score()
+            if time.monotonic() >= next_tick:
+                self._drop_laggards()
+                next_tick = time.monotonic() + _TICK_SECONDS
+        self._teacher.shutdown(cancel_futures=True)
+        self._taught_models.close()
+        self._models.close()
+
+    def _listen(self, wanted: bool) -> None:
+        """A full worker leaves new clients to the others, or in the kernel's queue."""
+        if wanted and not self._listening:
+            self._selector.register(self._listener, EVENT_READ, self._accept)
+        elif self._listening and not wanted:
+            self._selector.unregister(self._listener)
+        self._listening = wanted
+
+    def _accept(self, most: int = _ACCEPTED_AT_ONCE) -> None:
+        for _ in range(min(most, self._places - len(self._connections))):
+            try:
+                connection = Connection(self._listener.accept()[0], self._config.max_size)
+            except (BlockingIOError, ConnectionError):
+                return
+            except OSError as error:
+                if self._stop_by is None:
+                    log(f"cannot accept a client: {error.strerror}")
+                    time.sleep(_TICK_SECONDS)
+                return
+            self._connections.add(connection)
+            self._advance(connection)
+
+    def _stop(self) -> None:
+        self._stop_by = time.monotonic() + GRACE_SECONDS
+        self._selector.unregister(self._lifeline)
+        self._accept(self._places)
+        self._listen(False)
+        self._listener.close()
+
+    def _advance(self, connection: Connection) -> None:
+        """Send and receive what can be without waiting."""
+        try:
+            if connection.unsent is not None:
+                connection.send()
+            if not connection.receive():
+                self._close(connection)
+            elif connection.request:
+                self._watch(connection, 0)
+                self._route(connection, connection.request)
+            else:
+                self._check_memory(connection)
+                self._watch(connection, EVENT_READ)
+        except BlockingIOError:
+            self._watch(connection, EVENT_READ if connection.unsent is None else EVENT_WRITE)
+        except ConnectionError:
+            self._close(connection)
+        except Exception as error:
+            if connection.reader is None:
+                self._close(connection)
+            else:
+                self._answer(connection, service.failed(error))
+
+    def _route(self, connection: Connection, request: Request) -> None:
+        verb = request.head.verb
+        if verb in ("PING", "SKIP"):
+            self._answer(connection, Answer(PONG if verb == "PING" else b"", "ok"))
+            return
+        self._check_memory(connection)
+        folder = self._config.access.folder_for(request.head, connection.peer)
+        if verb == "TELL":
+            self._teacher.submit(self._teach, connection, folder, request)
+        else:
+            self._to_score[folder][connection] = request
+
+    def _check_memory(self, connection: Connection) -> None:
+        most = _MOST_HELD * self._config.max_size
+        if connection.held > _LARGE_BYTES and sum(c.held for c in self._connections) > most:
+            raise RefusalError(os.EX_TEMPFAIL, "too many large messages at once; try again")
+
+    def _score(self) -> None:
+        while self._to_score:
+            folder, waiting = self._to_score.popitem()
+            answers = service.score(self._models, folder, list(waiting.values()))
+            for connection, answer in zip(waiting, answers, strict=True):
+                self._answer(connection, answer)
+
+    def _teach(self, connection: Connection, folder: Path | None, request: Request) -> None:
+        """Runs in the teacher's thread."""
+        self._taught.put((connection, service.teach(self._taught_models, folder, request)))
+        os.write(self._bell_pull, b".")
+
+    def _answer_taught(self) -> None:
+        os.read(self._bell, 1)
+        self._answer(*self._taught.get())
+
+    def _answer(self, connection: Connection, answer: Answer) -> None:
+        log(connection.answer(answer.reply, answer.outcome))
+        self._advance(connection)
+
+    def _drop_laggards(self) -> None:
+        timeout = self._config.timeout
+        if not self._listening:
+            timeout = min(timeout, _HURRIED_SECONDS)
+        for connection in [each for each in self._connections if each.behind > timeout]:
+            if connection.reader is not None:
+                too_slow = RefusalError(os.EX_TEMPFAIL, "the request took too long (--timeout)")
+                self._answer(connection, service.failed(too_slow))
+            self._close(connection)
+
+    def _watch(self, connection: Connection, events: int) -> None:
+        if events != connection.events:
+            if connection.events:
+                self._selector.unregister(connection.socket)
+            if events:
+                self._selector.register(connection.socket, events, connection)
+            connection.events = events
+
+    def _close(self, connection: Connection) -> None:
+        self._watch(connection, 0)
+        self._connections.discard(connection)
+        connection.socket.close()
