@@ -1,4 +1,4 @@
-"""Messages from files, standard input, mboxes and folders."""
+"""Messages from files, standard input, mboxes, folders and IMAP."""
 
 import errno
 import os
@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,7 +21,7 @@ MAX_EXPANSION = 200
 
 _BLOCK_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
-_TOO_LARGE = f"the message is over the limit of {MAX_MESSAGE_BYTES // 10**6} MB"
+TOO_LARGE = f"the message is over the limit of {MAX_MESSAGE_BYTES // 10**6} MB"
 # Read as plain text, these would get one meaningless verdict, or be learnt as one message.
 _PACKED = {
     b"PK\x03\x04": "a zip archive",
@@ -53,20 +53,37 @@ class EmptySourceError(InputError):
     """A source is there but holds no mail, which is ordinary for a folder that is watched."""
 
 
+def is_imap(source: str) -> bool:
+    return source[:8].lower().startswith(("imaps://", "imap://"))
+
+
 def check_source(source: str) -> None:
     """Raise `InputError` if a source is missing or may not be read. Nothing is consumed."""
     if source == "-":
         return
-    with _naming(source):
+    if is_imap(source):
+        from spamnb.mail import imap
+
+        url = imap.folder_url(source)
+        with naming(source):
+            return imap.check_folder(url)
+    with naming(source):
         os.stat(source)  # noqa: PTH116 - to a Path, "" is the current folder
         if not os.access(source, os.R_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
 def read_source(source: str) -> Iterator[Found | Unreadable]:
-    """Yield the messages of a file, an mbox, a Maildir, an MH or plain folder, or `-`."""
+    """Yield the messages of a file, an mbox, a Maildir, an MH or plain folder, IMAP or `-`."""
+    if is_imap(source):
+        from spamnb.mail import imap
+
+        url = imap.folder_url(source)
+        with naming(source):
+            yield from imap.read_folder(url)
+        return
     check_source(source)
-    with _naming(source):
+    with naming(source):
         if source == "-":
             yield from _read_stream(sys.stdin.buffer, source)
         elif Path(source).is_dir():
@@ -78,7 +95,7 @@ def read_source(source: str) -> Iterator[Found | Unreadable]:
 
 def read_one(stream: BinaryIO, origin: str = "-") -> bytes:
     """Read a stream to its end as exactly one message, byte for byte."""
-    with _naming(origin):
+    with naming(origin):
         return _join(_blocks(stream))
 
 
@@ -86,7 +103,14 @@ def read_single(source: str) -> Found:
     """Read a file or standard input as exactly one message, even if it looks like an mbox."""
     if source == "-":
         return Found(source, read_one(sys.stdin.buffer))
-    with _naming(source), Path(source).open("rb") as stream:
+    if is_imap(source):
+        first, *others = islice(read_source(source), 2)
+        if others:
+            raise InputError(f"{source} holds several messages; name one, like {first.origin}")
+        if isinstance(first, Unreadable):
+            raise InputError(f"cannot read {first.origin}: {first.reason}")
+        return first
+    with naming(source), Path(source).open("rb") as stream:
         return Found(source, _join(_contents(stream)[1]))
 
 
@@ -100,14 +124,14 @@ def read_file(path: str) -> Found | Unreadable:
 
 
 @contextmanager
-def _naming(source: str) -> Iterator[None]:
+def naming(source: str, doing: str = "read") -> Iterator[None]:
     """Put the source's name on whatever goes wrong in reading it."""
     try:
         yield
     except (OSError, InputError) as error:
         kind = type(error) if isinstance(error, InputError) else InputError
         name = "standard input" if source == "-" else source
-        raise kind(f"cannot read {name}: {_reason(error)}") from error
+        raise kind(f"cannot {doing} {name}: {_reason(error)}") from error
 
 
 def _reason(error: Exception) -> str:
@@ -138,12 +162,12 @@ def _read_stream(stream: BinaryIO, origin: str) -> Iterator[Found | Unreadable]:
     first, second = next(messages), next(messages, b"")
     if second == b"":  # a lone message that kept its envelope line needs no number
         if first is None:
-            raise LimitError(_TOO_LARGE)
+            raise LimitError(TOO_LARGE)
         yield Found(origin, first)
         return
     for number, raw in enumerate(chain([first, second], messages), 1):
         place = f"{origin}:{number}"
-        yield Unreadable(place, _TOO_LARGE) if raw is None else Found(place, raw)
+        yield Unreadable(place, TOO_LARGE) if raw is None else Found(place, raw)
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:
@@ -199,7 +223,7 @@ def _join(blocks: Iterable[bytes]) -> bytes:
     for block in blocks:
         size += len(block)
         if size > MAX_MESSAGE_BYTES:
-            raise LimitError(_TOO_LARGE)
+            raise LimitError(TOO_LARGE)
         pieces.append(block)
     raw = b"".join(pieces)
     if not raw or raw.isspace():

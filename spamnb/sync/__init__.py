@@ -1,0 +1,1 @@
+"""Following mailboxes, and learning from what a person does in them."""
