@@ -1,0 +1,138 @@
+"""A person's Inbox, Junk, Trash and Sent, in each format, and what the person does in them."""
+
+import mailbox
+import os
+import re
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
+from spamnb.sync.labels import labels_of
+from spamnb.sync.tracks import Delivery
+from tests.dovecot import Mailbox
+from tests.letters import letters
+
+HAM, SPAM = letters("ham", 80), letters("spam", 80, 1000)
+FOLDERS = ("Inbox", "Junk", "Trash", "Sent")
+DAY = 86_400
+
+
+def label(spam_filter, message):
+    """How the model holds a message: "ham", "spam", with "?" if no person said so, or None."""
+    held = labels_of(spam_filter.model, [Delivery.of(message).identity])
+    for spam, by_person in held.values():
+        return ("spam" if spam else "ham") + ("" if by_person else "?")
+    return None
+
+
+def message_id(raw):
+    return re.search(rb"Message-ID: <.*?>", raw)[0]
+
+
+class LocalHome:
+    """Written by Python's `mailbox` module, as an independent mail program."""
+
+    def __init__(self, kind, root):
+        self.kind, self.root = kind, root
+        root.mkdir()
+        for folder in FOLDERS:
+            self._open(folder).close()
+
+    def source(self, folder):
+        return str(self.root / folder)
+
+    def add(self, folder, *messages, days=0):
+        when = time.time() - days * DAY
+        with closing(self._open(folder)) as box:
+            for raw in messages:
+                if self.kind == "mbox":
+                    box.add(b"From - %b\n%b" % (time.asctime(time.gmtime(when)).encode(), raw))
+                    continue
+                key = box.add(raw)
+                name = f"new/{key}" if self.kind == "Maildir" else str(key)
+                os.utime(self.root / folder / name, (when, when))
+
+    def mark(self, folder, raw, flag):
+        with closing(self._open(folder)) as box:
+            key = self._key(box, raw)
+            message = box[key]
+            column = ["Seen", "Answered", "Flagged", "Deleted"].index(flag)
+            if self.kind == "Maildir":
+                message.set_subdir("cur")
+                message.add_flag("SRFT"[column])
+            elif self.kind == "mbox":
+                message.add_flag("RAFD"[column])
+            elif flag == "Deleted":
+                (self.root / folder / str(key)).rename(self.root / folder / f",{key}")
+                return
+            else:
+                box.set_sequences({["cur", "replied", "flagged"][column]: [key]})
+                return
+            box[key] = message
+
+    def copy(self, raw, folder, destination):
+        with closing(self._open(folder)) as box, closing(self._open(destination)) as other:
+            other.add(box[self._key(box, raw)])
+
+    def delete(self, folder, raw):
+        with closing(self._open(folder)) as box:
+            box.remove(self._key(box, raw))
+
+    def move(self, raw, folder, destination):
+        self.copy(raw, folder, destination)
+        self.delete(folder, raw)
+
+    def messages(self, folder):
+        with closing(self._open(folder)) as box:
+            return sorted(map(box.get_bytes, box.keys()))
+
+    def everything(self):
+        files = filter(os.path.isfile, self.root.rglob("*"))
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+    def _open(self, folder):
+        return getattr(mailbox, self.kind)(self.root / folder)
+
+    def _key(self, box, raw):
+        return next(key for key in box.iterkeys() if message_id(raw) in box.get_bytes(key))
+
+
+class ImapHome:
+    JUNK = "Unerwünschte Post"
+
+    def __init__(self, server):
+        self.server, self.box = server, Mailbox(server)
+        self.url = self.box.url
+        self.names = dict(zip(FOLDERS, ["INBOX", self.JUNK, "Trash", "Outgoing"], strict=True))
+
+    def source(self, folder):
+        return f"{self.url}/{self.names[folder]}"
+
+    def add(self, folder, *messages, days=0):
+        when = datetime.fromtimestamp(time.time() - days * DAY, UTC)
+        self.box.add(self.names[folder], messages, when=when)
+
+    def mark(self, folder, raw, flag):
+        self._do(folder, raw, "add_flags", [f"\\{flag}"])
+
+    def copy(self, raw, folder, destination):
+        self._do(folder, raw, "copy", self.names[destination])
+
+    def delete(self, folder, raw):
+        self.mark(folder, raw, "Deleted")
+        self._do(folder, raw, "uid_expunge")
+
+    def move(self, raw, folder, destination):
+        self._do(folder, raw, "move", self.names[destination])
+
+    def messages(self, folder):
+        return sorted(raw.replace(b"\r", b"") for raw, _ in self.box.contents(self.names[folder]))
+
+    def everything(self):
+        return {name: self.box.contents(name) for name in self.names.values()}
+
+    def _do(self, folder, raw, action, *arguments):
+        with self.server.client(self.box.user) as client:
+            client.select_folder(self.names[folder])
+            uids = client.search(["HEADER", "Message-ID", message_id(raw).split()[1]])
+            getattr(client, action)(uids[:1], *arguments)

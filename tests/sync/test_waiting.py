@@ -1,0 +1,79 @@
+"""--move"""
+
+import pytest
+
+from spamnb import InputError
+from spamnb.sync.local import Maildir
+from spamnb.sync.remote import ImapFolder
+from tests.sync.homes import HAM, SPAM, LocalHome, label
+
+pytestmark = pytest.mark.usefixtures("trained")
+
+
+@pytest.fixture(params=["maildir", "imap"])
+def home(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_new_spam_is_filed_unchanged_and_that_is_no_person_s_label(home, sync, spam_filter):
+    home.add("Inbox", HAM[0], *SPAM[:2])
+    assert sync(home, move=True).filed == 2
+    assert (home.messages("Inbox"), home.messages("Junk")) == ([HAM[0]], sorted(SPAM[:2]))
+    assert not sync(move=True).eventful
+    assert label(spam_filter, SPAM[0]) == "spam?"
+
+
+def test_nothing_is_filed_without_move_and_it_is_not_remembered(home, sync):
+    sync(home, move=True)
+    home.add("Inbox", SPAM[0])
+    sync()
+    assert home.messages("Inbox") == [SPAM[0]]
+    assert sync(move=True).filed == 1
+
+
+def test_a_rescued_message_is_never_filed_again(home, sync, spam_filter):
+    home.add("Inbox", SPAM[0])
+    sync(home, move=True)
+    home.move(SPAM[0], "Junk", "Inbox")  # before any run has seen it in Junk
+    assert sync(move=True).corrected == 1
+    assert label(spam_filter, SPAM[0]) == "ham"
+    spam_filter.forget(SPAM[0])
+    home.add("Inbox", HAM[0])
+    assert sync(move=True).filed == 0
+    assert home.messages("Junk") == []
+
+
+def test_opened_flagged_and_old_mail_stays_where_it_is(home, sync):
+    home.add("Inbox", *SPAM[:2])
+    home.add("Inbox", SPAM[2], days=30)
+    home.mark("Inbox", SPAM[0], "Seen")
+    home.mark("Inbox", SPAM[1], "Flagged")
+    sync(home, move=True)
+    assert home.messages("Junk") == []
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_crash_while_filing_is_completed_and_teaches_nothing_wrong(
+    home, sync, spam_filter, monkeypatch, moved
+):
+    kind = Maildir if isinstance(home, LocalHome) else ImapFolder
+    real = kind.move
+
+    def crash(*arguments):
+        if moved:
+            real(*arguments)
+        raise KeyboardInterrupt
+
+    home.add("Inbox", SPAM[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "move", crash)
+        with pytest.raises(KeyboardInterrupt):
+            sync(home, move=True)
+    sync(move=True)
+    assert (home.messages("Inbox"), home.messages("Junk")) == ([], [SPAM[0]])
+    assert label(spam_filter, SPAM[0]) == "spam?"
+
+
+def test_an_mbox_is_never_rewritten(sync, tmp_path):
+    with pytest.raises(InputError, match="--move needs"):
+        sync(LocalHome("mbox", tmp_path / "mail"), move=True)
