@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.logspace import logistic
 from spamnb.errors import ModelError
-from spamnb.filter.reading import Reading, document_of
+from spamnb.filter.reading import Reading
 from spamnb.filter.scoring import Scorer
 from spamnb.store.settings import Settings
-from spamnb.text.hashing import hash_features
+from spamnb.text.hashing import Document, hash_features
 from spamnb.text.sketch import differences, sketch
 
 Label = Literal["spam", "ham", "unsure"]
 
 NEAR_BITS = 26  # sketches this close share about 60% of their features
 COPY_LOG_ODDS = 10.0
-PASSAGE_BYTES = 700
-PASSAGE_LOG_ODDS = 3.0
+PASSAGE_BYTES = 280
+PADDED_BYTES = 1400
+PASSAGE_LOG_ODDS = 0.0
 _CLEAR = 0.01  # how far past a threshold a safeguard puts a message
 
 
@@ -94,11 +95,11 @@ class Judge:
         """Which would be ham, but for a passage that is spam: innocent text may be a disguise."""
         owners, passages = [], []
         for index in (log_odds <= self.ham_edge).nonzero()[0].tolist():
-            document = document_of(reading.excerpts[index])
-            if len(document.body) > 2 * PASSAGE_BYTES:
-                for body in (document.body[:PASSAGE_BYTES], document.body[-PASSAGE_BYTES:]):
+            excerpt = reading.excerpts[index]
+            if len(excerpt.text) >= PADDED_BYTES:
+                for passage in (excerpt.text[:PASSAGE_BYTES], excerpt.text[-PASSAGE_BYTES:]):
                     owners.append(index)
-                    passages.append(document._replace(body=body))
+                    passages.append(Document(excerpt.subject, passage, b""))
         padded = np.zeros(len(log_odds), bool)
         if passages:
             spammy = self.scorer.log_odds(hash_features(passages)) >= PASSAGE_LOG_ODDS

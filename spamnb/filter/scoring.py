@@ -15,9 +15,11 @@ from spamnb.store.snapshot import State
 
 # The calibration is fixed. One fitted to taught messages turns upside down when people teach
 # only the mistakes, and the best slope lay between 2.0 and 3.4 on every stream.
-SLOPE = 2.7
-IMBALANCE = 0.2
-YOUNG_SHARE, YOUNG_MESSAGES = 0.55, 10
+SLOPE = 3.3
+# Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 3% of ham, and 0.5 lost 0.6%.
+LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
+# Most lost ham is lost early, so a young model's log-odds start from a share of their full size.
+YOUNG_SHARE, YOUNG_MESSAGES = 0.65, 150
 ENOUGH = 40  # messages of each class, from a person, for the starter to have given way
 CLASSIC_ALPHA = 0.02
 
@@ -44,7 +46,7 @@ class Scorer:
         else:
             fewest = min(ham, spam)
             gain *= SLOPE * (fewest + YOUNG_SHARE * YOUNG_MESSAGES) / (fewest + YOUNG_MESSAGES)
-            offset = -IMBALANCE * odds
+            offset = -odds * (LEAN_TO_SPAM if odds > 0 else LEAN_TO_HAM)
         return cls(state, trust, gain, gain * offset, starter)
 
     def log_odds(self, features: Rows) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from spamnb.errors import InputError, ModelError
 from spamnb.filter import pruning, teaching
 from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.model import Model
-from spamnb.filter.reading import Mail, as_bytes, batches, read
+from spamnb.filter.reading import Mail, Reading, as_bytes, batches, read
 from spamnb.filter.scoring import ENOUGH, Scorer
 from spamnb.filter.teaching import Outcome, Prepared
 from spamnb.filter.workers import in_order
@@ -47,7 +47,8 @@ class Status:
 class SpamFilter:
     """A spam filter that keeps learning. Threads may share one, and processes a model.
 
-    `model` is a folder; with none, the filter lives in memory. `starter=False` leaves out the
+    `model` is a folder or a postgresql:// URL; with none, the filter lives in memory.
+    `starter=False` leaves out the
     bundled starter model. `learner` chooses the learner of a new model. The thresholds override
     the model's settings for this object. `workers` is how many processes a large job may use.
 
@@ -73,12 +74,13 @@ class SpamFilter:
         chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         self._thresholds: dict[str, Any] = {k: v for k, v in chosen.items() if v is not None}
         self._judged: tuple[Stamp, Judge] | None = None
+        self._last_read: tuple[list[bytes], Reading] | None = None
         self._lock = threading.RLock()
         self._closed = False
         try:
             self._settings(self.model.current())
         except BaseException:
-            self.model.ledger.database.close()
+            self.model.close()
             raise
 
     def __enter__(self) -> Self:
@@ -90,8 +92,7 @@ class SpamFilter:
     def close(self) -> None:
         """Release the model. All that was learnt is stored already."""
         with self._lock:
-            self.model.save_snapshot(now=True)
-            self.model.ledger.database.close()
+            self.model.close()
             self._closed = True
 
     def classify(self, message: Mail) -> Verdict:
@@ -104,7 +105,7 @@ class SpamFilter:
         """Yield the verdicts in order, holding few messages at a time."""
 
         def verdicts(batch: list[bytes]) -> list[Verdict]:
-            reading = read(batch)
+            reading = self._read(batch)
             with self._lock:
                 return judge.verdicts(reading)
 
@@ -159,10 +160,7 @@ class SpamFilter:
     def forget_many(self, messages: Iterable[Mail]) -> list[bool]:
         identities = np.array([each.identity for each in self._prepare(messages)], np.int64)
         with self._lock:
-            if not self._open().current().stamp.position:
-                return [False] * len(identities)
-            with self.model.changing() as change:
-                return pruning.forget(self.model, change, identities).tolist()
+            return pruning.forget(self._open(), identities).tolist()
 
     def prune(self, max_size: int | None = None, older_than: timedelta | None = None) -> int:
         """Evict the least weighty messages down to a size in bytes, and those learnt long ago.
@@ -172,13 +170,13 @@ class SpamFilter:
         if max_size is not None:
             Settings(max_size=max_size)
         max_age = None if older_than is None else older_than.total_seconds()
-        with self._lock, self._open().changing() as change:
-            return pruning.prune(self.model, change, max_size, max_age)
+        with self._lock:
+            return pruning.prune(self._open(), max_size, max_age)
 
     def rebuild(self, learner: str | None = None) -> None:
         """Count and weigh every held message again, with another learner if one is named."""
-        with self._lock, self._open().changing() as change:
-            pruning.rebuild(self.model, change, learner or self.model.state.settings.learner)
+        with self._lock:
+            pruning.rebuild(self._open(), learner)
             self._learner = None
 
     def configure(
@@ -247,7 +245,19 @@ class SpamFilter:
         return self._judged[1]
 
     def _prepare(self, messages: Iterable[Mail]) -> Iterator[Prepared]:
-        return chain.from_iterable(in_order(teaching.prepare, batches(messages), self._workers))
+        def prepare(batch: list[bytes]) -> list[Prepared]:
+            return teaching.prepare(self._read(batch))
+
+        return chain.from_iterable(in_order(prepare, batches(messages), self._workers))
+
+    def _read(self, batch: list[bytes]) -> Reading:
+        """A message is often learnt right after it was classified, so the last one is kept."""
+        last = self._last_read
+        if last and last[0] == batch:
+            return last[1]
+        reading = read(batch)
+        self._last_read = (batch, reading) if len(batch) == 1 and len(batch[0]) < 1 << 18 else None
+        return reading
 
     def _learn(
         self, messages: Sequence[Prepared], spam: Sequence[bool], by_person: bool
@@ -264,8 +274,7 @@ class SpamFilter:
                     teaching.weigh_new(model, change, np.array(list(change.learnt), np.int64))
                 over_cap = pruning.is_over_cap(model)
             if over_cap:
-                with model.changing() as change:
-                    pruning.prune_to_cap(model, change)
+                pruning.prune_to_cap(model)
             return outcomes
 
 

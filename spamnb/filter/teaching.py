@@ -1,8 +1,9 @@
 """Learning: recording labels, and weighing messages until the order they came in does not show."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -10,15 +11,15 @@ from numpy.typing import NDArray
 
 from spamnb.bayes import weighted
 from spamnb.filter.model import Change, Model
-from spamnb.filter.reading import in_slots, read, split
+from spamnb.filter.reading import Reading, in_slots, split
 from spamnb.store.ledger import pack
-from spamnb.store.roster import ENTRY
+from spamnb.store.roster import ENTRY, Roster
 
 Outcome = Literal["new", "known", "relabelled"]
 
 PROGRAM_WEIGHT = 1 / 16  # the most that a message counts when no person labelled it
 SURE_MARGIN = 1.25  # a message with less is disputed
-FEWEST_AGAIN = 8
+FEWEST_AGAIN = 6
 MOST_AGAIN = 256
 SETTLED = 0.03  # the mean change of weight at which weighing again stops
 SLACK = 0.1  # a weight that would change by less than this share stays, which spares the ledger
@@ -33,8 +34,7 @@ class Prepared:
     features: NDArray[Any]
 
 
-def prepare(messages: list[bytes]) -> list[Prepared]:
-    reading = read(messages)
+def prepare(reading: Reading) -> list[Prepared]:
     packed = pack(excerpt.to_bytes() for excerpt in reading.excerpts)
     return list(map(Prepared, reading.identities.tolist(), packed, split(reading.features)))
 
@@ -75,22 +75,31 @@ def record(
 def weigh_new(model: Model, change: Change, identities: NDArray[Any]) -> None:
     """Weigh these, and then others again, for as long as that still moves their weights."""
     roster = model.state.roster
-    places = roster.find(np.sort(identities))[0]
-    _weigh(model, change, places)
+    new = roster.find(np.sort(identities))[0]
     if model.state.settings.learner != "weighted":
+        _weigh(model, change, new)
         return
+    turns = max(FEWEST_AGAIN, len(new))
+    rounds = _rounds(roster, start=int(identities[-1]), turns=turns)
+    for again in islice(rounds, max(MOST_AGAIN // turns, 4)):
+        gains = _weigh(model, change, np.concatenate([new, again]))
+        if abs(gains[-turns - 1 :]).mean() < SETTLED:
+            break
+        new = new[:0]
+
+
+def _rounds(roster: Roster, start: int, turns: int) -> Iterator[NDArray[Any]]:
+    """Places of held messages, from the identity `start` onwards. Each class has half the turns."""
     held, spam = roster.entries["held"], roster.entries["spam"]
     classes = [(held & ~spam).nonzero()[0], (held & spam).nonzero()[0]]
-    # Each class gets half the turns, from a point that the newest identity makes random.
-    turns = max(FEWEST_AGAIN, len(places)) // 2
-    starts = [members.searchsorted(roster.find(identities[-1:])[0][0]) + 1 for members in classes]
-    for done in range(0, min(max(MOST_AGAIN // 2, 4 * turns), 4 * len(roster)), turns):
+    place = roster.identities.searchsorted(start, "right")
+    for done in range(0, 2 * len(roster), turns // 2):
+        steps = [done + np.arange(min(turns // 2, len(members))) for members in classes]
         chosen = [
-            members.take(start + done + np.arange(min(turns, len(members))), mode="wrap")
-            for members, start in zip(classes, starts, strict=True)
+            members.take(members.searchsorted(place) + step, mode="wrap")
+            for members, step in zip(classes, steps, strict=True)
         ]
-        if _weigh(model, change, _mixed(chosen)) < SETTLED:
-            break
+        yield np.concatenate(chosen)[np.concatenate(steps).argsort(kind="stable")]
 
 
 def weigh_all(model: Model, change: Change, passes: int) -> None:
@@ -98,21 +107,16 @@ def weigh_all(model: Model, change: Change, passes: int) -> None:
         _weigh(model, change, model.state.roster.entries["held"].nonzero()[0])
 
 
-def _mixed(groups: list[NDArray[Any]]) -> NDArray[Any]:
-    """The groups' members, each group spread evenly through the whole."""
-    fractions = [(np.arange(len(group)) + 0.5) / max(len(group), 1) for group in groups]
-    return np.concatenate(groups)[np.concatenate(fractions).argsort(kind="stable")]
-
-
-def _weigh(model: Model, change: Change, places: NDArray[Any]) -> float:
-    """Give these entries the weight that they now deserve, and return the mean change."""
+def _weigh(model: Model, change: Change, places: NDArray[Any]) -> NDArray[Any]:
+    """Give these entries the weight that they now deserve, and return the changes."""
     state = model.state
     table, entries = state.table, state.roster.entries
-    moved, start = 0.0, 0
+    moves, start = [np.zeros(0)], 0
     while start < len(places):
         # Messages weighed together all make up for the same error, so a young table takes few.
         block = places[start : start + int(min(1 + table.class_weights.min(), 32))]
         start += len(block)
+        block = np.array(list(dict.fromkeys(block.tolist())))
         old = entries[block]
         rows = in_slots(model.features(old["identity"]), table.features)
         if state.settings.learner == "weighted":
@@ -130,5 +134,5 @@ def _weigh(model: Model, change: Change, places: NDArray[Any]) -> float:
         change.touched.update(
             old["identity"][(gains != 0) | (disputed != old["disputed"])].tolist()
         )
-        moved += abs(gains).sum()
-    return moved / max(len(places), 1)
+        moves.append(gains)
+    return np.concatenate(moves)

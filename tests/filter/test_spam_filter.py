@@ -126,7 +126,8 @@ def test_teaching_only_spam_loses_no_ham_and_no_catch():
 @pytest.mark.parametrize(("ham", "spam"), [([], []), (HAM, []), ([], SPAM)])
 def test_without_both_classes_or_the_starter_it_is_unsure(ham, spam):
     spam_filter = taught(ham, spam, starter=False)
-    assert set(labels(spam_filter, NEW_HAM + NEW_SPAM)) == {"unsure"}
+    unlike_any = [found.raw for found in read_source(str(CORPORA / "samples"))]
+    assert labels(spam_filter, unlike_any) == ["unsure"] * 3
 
 
 def test_the_starter_gives_way(trained):
