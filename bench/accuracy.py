@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
+from sections import FOLDER, names_of, print_sections
 from sklearn.metrics import roc_auc_score
 
 from spamnb import SpamFilter
@@ -227,21 +228,12 @@ def padded(message, disguise, padding):
     return header + disguise % {name: text.replace(b"<", b" ") for name, text in texts.items()}
 
 
-SECTIONS = [name for name in vars(Bench) if not name.startswith("_")]
-
-
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.argument("folder", type=FOLDER)
+@click.argument("sections", nargs=-1, type=click.Choice(names_of(Bench)))
 @click.option("--peer/--no-peer", default=True, help="Run bogofilter too.")
 def main(folder, sections, peer):
-    bench = Bench(folder, peer)
-    for section in (getattr(bench, name) for name in sections or SECTIONS):
-        click.echo(f"\n### {section.__doc__}\n")
-        for number, row in enumerate(section()):
-            click.echo("| " + " | ".join(map(str, row)) + " |")
-            if not number:
-                click.echo("|---" * len(row) + "|")
+    print_sections(Bench(folder, peer), sections)
 
 
 if __name__ == "__main__":
