@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.errors import InputError, ModelError
+from spamnb.filter.lookout import warn
 from spamnb.filter.model import Change, Model
 from spamnb.filter.teaching import weigh_all
+from spamnb.store.settings import SMALLEST_SIZE
 from spamnb.store.snapshot import SLOT_BYTES
 
 # 2^19 slots cost the 5,000-message streams 6% more error than 2^22, and 2^21 nothing.
@@ -15,40 +18,94 @@ _SLOTS_A_MESSAGE = 256
 _FEWEST_BITS, _MOST_BITS = 19, 22
 _TABLE_SHARE = 0.45  # of a size limit
 _IDENTITY_SHARE = 0.2
-_EMPTY_LEDGER_BYTES = 240_000
+_EMPTY_LEDGER_BYTES = 190_000
 _ENTRY_BYTES = 110  # in the ledger and the snapshot together
 _PACKING = 1.12  # an excerpt's bytes in the ledger, to its own
 _AFTER_CAP = 0.75  # a model that reaches its cap prunes itself to this share of it
+_MOST_ROUNDS, _FAR_OFF = 8, 1.6
 
 
 def keep_in_shape(model: Model, change: Change, held_before: int) -> None:
-    """After learning: give the table room for more messages, and keep the model under its cap."""
+    """After learning: give the table room for more messages."""
     state = model.state
-    cap, held = state.settings.max_size, sum(state.roster.count("held"))
+    cap, now = state.settings.max_size, state.settings.table_bits
+    held = sum(state.roster.count("held"))
     bits = _table_bits(held, cap)
-    if bits > max(_table_bits(held_before, cap), state.settings.table_bits):
-        model.recount(change, table_bits=bits)
+    if now < bits <= _table_bits(held_before, cap):
+        bits = min(bits, _table_bits(held, model.size()))  # a pruned table grows with the ledger
+    if bits > now:
+        model.recount(change, state.roster.entries, table_bits=bits)
 
 
 def is_over_cap(model: Model) -> bool:
-    return model.size() > model.state.settings.max_size
+    size = model.size()
+    return size > model.state.settings.max_size and size > SMALLEST_SIZE + _note_bytes(model)
 
 
-def prune_to_cap(model: Model, change: Change) -> int:
-    return prune(model, change, int(_AFTER_CAP * model.state.settings.max_size), None)
+def prune_to_cap(model: Model) -> None:
+    """Follows learning that is stored already, so a failure is a warning and not an error."""
+    try:
+        with model.changing() as change:
+            if is_over_cap(model):  # or another writer has just seen to it
+                least = _AFTER_CAP * SMALLEST_SIZE + _note_bytes(model)
+                size = max(_AFTER_CAP * model.state.settings.max_size, least)
+                _prune(model, change, int(size), None)
+    except ModelError as error:
+        warn(f"the mail was learnt, but the model could not prune itself: {error}")
 
 
-def forget(model: Model, change: Change, identities: NDArray[Any]) -> NDArray[Any]:
+def forget(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
     """Remove messages altogether. Return which of them were there."""
-    places, found = model.state.roster.find(identities)
-    _remove(model, change, np.unique(places[found]))
-    # Even when nothing is found: an earlier try may have been killed before it had erased.
-    change.erases = True
+    with model.reading():
+        if not model.ledger.database.exists():
+            return np.zeros(len(identities), bool)
+    with model.changing() as change:
+        places, found = model.state.roster.find(identities)
+        _remove(model, change, np.unique(places[found]))
+        # Even when nothing is found: an earlier try may have been killed before it had erased.
+        change.erases = True
     return found
 
 
-def prune(model: Model, change: Change, max_size: int | None, max_age: float | None) -> int:
+def prune(model: Model, max_size: int | None, max_age: float | None) -> int:
     """Evict messages, but keep their identities and labels. Return how many."""
+    with model.reading():
+        model.ledger.must_exist()
+        if max_size is not None and model.size() > max_size:
+            least = int(_AFTER_CAP * SMALLEST_SIZE) + _note_bytes(model)
+            if max_size < least:
+                raise InputError(f"with its notes on mailboxes, this model needs {least} bytes")
+    evicted, aim = 0, max_size
+    for _ in range(_MOST_ROUNDS):
+        with model.changing() as change:
+            evicted += _prune(model, change, aim, max_age)
+        with model.reading():
+            size = model.size()
+        if max_size is None or aim is None or size <= max_size:
+            return evicted
+        # What a database makes of its rows shows only afterwards. Far off, evicting is no cure.
+        if size > _FAR_OFF * max_size:
+            break
+        aim = int(aim * max_size / size * 0.98)
+    raise ModelError(
+        f"the model in {model.ledger.database.name} still takes {size} bytes, after evicting "
+        f"{evicted} messages; run this again when no other program is using its database"
+    )
+
+
+def rebuild(model: Model, learner: str | None) -> None:
+    """Count and weigh every held message again, trusting nothing but the ledger."""
+    with model.reading():
+        model.ledger.must_exist()
+    with model.changing() as change:
+        entries = model.ledger.entries()
+        entries["weight"], entries["disputed"] = 0, False
+        change.touched.update(entries["identity"][entries["held"]].tolist())
+        model.recount(change, entries, learner=learner or model.state.settings.learner)
+        weigh_all(model, change, passes=3)
+
+
+def _prune(model: Model, change: Change, max_size: int | None, max_age: float | None) -> int:
     state = model.state
     entries = state.roster.entries
     times, sizes = model.ledger.times_and_sizes()
@@ -56,13 +113,13 @@ def prune(model: Model, change: Change, max_size: int | None, max_age: float | N
     dropped = np.zeros(len(entries), bool)
     bits = state.settings.table_bits
     if max_size is not None and model.size() > max_size:
-        bits = min(bits, _table_bits(int(keep.sum()), max_size))
+        room = max_size - _note_bytes(model)
+        bits = min(bits, _table_bits(int(keep.sum()), room))
         # A disputed message is a correction, or a rare kind of mail: those go last.
         best_first = np.lexsort((-times, -entries["weight"], ~entries["disputed"], ~keep))
         # Identities are small, but a model that learns for ever has to drop the oldest too.
-        dropped[best_first[int(_IDENTITY_SHARE * max_size / _ENTRY_BYTES) :]] = True
-        room = max_size - _EMPTY_LEDGER_BYTES - (SLOT_BYTES << bits)
-        room -= _ENTRY_BYTES * int((~dropped).sum())
+        dropped[best_first[int(_IDENTITY_SHARE * room / _ENTRY_BYTES) :]] = True
+        room -= _EMPTY_LEDGER_BYTES + (SLOT_BYTES << bits) + _ENTRY_BYTES * int((~dropped).sum())
         keep[best_first[(_PACKING * sizes[best_first] + 30).cumsum() > room]] = False
         keep &= ~dropped
 
@@ -70,21 +127,15 @@ def prune(model: Model, change: Change, max_size: int | None, max_age: float | N
     _evict(model, change, evicted)
     _remove(model, change, dropped.nonzero()[0])
     if bits != state.settings.table_bits:
-        model.recount(change, table_bits=bits)
+        model.recount(change, state.roster.entries, table_bits=bits)
     if len(evicted):
         weigh_all(model, change, passes=2)
     change.erases = True
     return len(evicted)
 
 
-def rebuild(model: Model, change: Change, learner: str) -> None:
-    """Count and weigh every held message again, from its excerpt."""
-    state = model.state
-    state.roster.entries["weight"] = 0
-    state.roster.entries["disputed"] = False
-    change.touched.update(state.roster.identities.tolist())
-    model.recount(change, learner=learner)
-    weigh_all(model, change, passes=3)
+def _note_bytes(model: Model) -> int:
+    return sum(model.ledger.note_sizes().values())
 
 
 def _evict(model: Model, change: Change, places: NDArray[Any]) -> None:
@@ -105,4 +156,5 @@ def _remove(model: Model, change: Change, places: NDArray[Any]) -> None:
 
 def _table_bits(held: int, max_size: int) -> int:
     wanted = min(max((held * _SLOTS_A_MESSAGE).bit_length(), _FEWEST_BITS), _MOST_BITS)
-    return min(wanted, int(_TABLE_SHARE * max_size / SLOT_BYTES).bit_length() - 1)
+    room = _TABLE_SHARE * max(max_size - _EMPTY_LEDGER_BYTES, _EMPTY_LEDGER_BYTES)
+    return min(wanted, int(room / SLOT_BYTES).bit_length() - 1)

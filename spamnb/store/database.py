@@ -3,43 +3,71 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
+
+from spamnb.errors import ModelError
 
 # The format version is raised, with a migration, whenever this or what is stored in it changes.
 FORMAT = 1
-SCHEMA = (
-    "CREATE TABLE format (version INTEGER NOT NULL)",
-    f"INSERT INTO format VALUES ({FORMAT})",
-    """CREATE TABLE messages (
-        identity BIGINT PRIMARY KEY,
-        spam SMALLINT NOT NULL,
-        person SMALLINT NOT NULL,
-        held SMALLINT NOT NULL,
-        disputed SMALLINT NOT NULL,
-        weight DOUBLE PRECISION NOT NULL,
-        learnt BIGINT NOT NULL,
-        changed BIGINT NOT NULL
-    )""",
-    "CREATE INDEX messages_by_change ON messages (changed)",
-    "CREATE TABLE excerpts (identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL)",
-    "CREATE TABLE steps (position BIGINT PRIMARY KEY, token BIGINT NOT NULL)",
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE notes (name TEXT PRIMARY KEY, value BYTEA NOT NULL)",
-)
+PATIENCE_SECONDS = 300  # for a writer's turn
+
+Reach = Literal["process", "host", "network"]
+
+
+def schema(small_rows: str = "") -> str:
+    """The SQL that makes an empty ledger. `small_rows` says how to store a table of such rows."""
+    return f"""
+        CREATE TABLE format (version INTEGER NOT NULL);
+        INSERT INTO format VALUES ({FORMAT});
+        CREATE TABLE messages (
+            identity BIGINT PRIMARY KEY,
+            spam SMALLINT NOT NULL,
+            person SMALLINT NOT NULL,
+            held SMALLINT NOT NULL,
+            disputed SMALLINT NOT NULL,
+            weight DOUBLE PRECISION NOT NULL,
+            learnt BIGINT NOT NULL,
+            changed BIGINT NOT NULL
+        ) {small_rows};
+        CREATE INDEX messages_by_change ON messages (changed);
+        CREATE TABLE excerpts (identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL);
+        CREATE TABLE steps (position BIGINT PRIMARY KEY, token BIGINT NOT NULL) {small_rows};
+        CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) {small_rows};
+        CREATE TABLE notes (name TEXT PRIMARY KEY, value BYTEA NOT NULL);
+    """
+
+
+class Disturbed(ModelError):
+    """A writer got in the way of a reader that can take no locks. Reading again will do."""
+
+
+class Unreachable(ModelError):
+    """The database's server is down, or does not answer."""
 
 
 class Database(Protocol):
-    """SQL with `?` for a parameter. Every failure is a `ModelError`."""
+    """SQL with `?` for a parameter. Every failure is a `ModelError`.
+
+    A model that does not exist yet reads as empty, and is created by the first write.
+    """
 
     name: str  # for people to read: never with a password
     snapshot: Path | None  # where this host keeps its counts
+    file: Path | None  # the ledger's, if it has one: whoever may read it may read the snapshot
+    reach: Reach  # where other writers may be
 
-    def transaction(self, write: bool) -> AbstractContextManager[None]:
-        """One unchanging view. Writers take turns, and readers wait for nobody."""
+    def transaction(self, write: bool, hurried: bool = False) -> AbstractContextManager[None]:
+        """One unchanging view. Writers take turns, and readers wait for nobody.
+
+        A hurried reader soon gives up on a server that does not answer.
+        """
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None: ...
+
+    def exists(self) -> bool:
+        """Whether the transaction that is open found a model."""
 
     def size(self) -> int:
         """The bytes in use."""
@@ -49,5 +77,8 @@ class Database(Protocol):
 
     def is_personal(self) -> bool:
         """Whether the mail in it is this user's own, and not a site's."""
+
+    def twin(self) -> "Database":
+        """The same database, for another thread."""
 
     def close(self) -> None: ...

@@ -9,7 +9,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +30,18 @@ class Stamp(NamedTuple):
     token: int = 0
 
 
+class Record(NamedTuple):
+    """All that the ledger has of one message."""
+
+    identity: int
+    spam: bool
+    person: bool
+    disputed: bool
+    weight: float
+    learnt: int  # when its label was given, in Unix seconds
+    packed: bytes  # its excerpt, or nothing once it has been pruned
+
+
 def pack(excerpts: Iterable[bytes]) -> list[bytes]:
     """Compress excerpts for the ledger, each with a checksum."""
     return list(map(zstandard.ZstdCompressor(level=1, write_checksum=True).compress, excerpts))
@@ -43,8 +54,8 @@ class Ledger:
         self.database = database
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
-        with self.database.transaction(write=False):
+    def reading(self, hurried: bool = False) -> Iterator[None]:
+        with self.database.transaction(write=False, hurried=hurried):
             self._check_format()
             yield
 
@@ -54,17 +65,28 @@ class Ledger:
             self._check_format()
             yield
 
+    def must_exist(self) -> None:
+        if not self.database.exists():
+            raise ModelError(
+                f"there is no model in {self.database.name}; check --model, or train one first"
+            )
+
     def stamp(self) -> Stamp:
         last = self.database.query("SELECT * FROM steps ORDER BY position DESC LIMIT 1")
         return Stamp(*last[0]) if last else Stamp()
+
+    def oldest_token(self) -> int:
+        """The token of the step that began the history, for as long as that is remembered."""
+        first = self.database.query("SELECT token FROM steps ORDER BY position LIMIT 1")
+        return first[0][0] if first else 0
 
     def remembers(self, stamp: Stamp) -> bool:
         return bool(
             self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", stamp)
         )
 
-    def step(self, ending_history: bool) -> Stamp:
-        stamp = Stamp(self.stamp().position + 1, int.from_bytes(os.urandom(7)))
+    def step(self, after: Stamp, ending_history: bool) -> Stamp:
+        stamp = Stamp(after.position + 1, int.from_bytes(os.urandom(7)))
         oldest = stamp.position if ending_history else stamp.position - _STEPS_KEPT
         self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
         self.database.execute("INSERT INTO steps VALUES (?, ?)", [stamp])
@@ -74,7 +96,19 @@ class Ledger:
         """The entries that changed after a position, with blank sketches."""
         sql = f"SELECT {', '.join(_FIELDS)} FROM messages WHERE changed > ?"
         rows = self.database.query(sql, (after,))
-        return np.array([(*row, (0, 0)) for row in rows], ENTRY)
+        return np.fromiter(((*row, (0, 0)) for row in rows), ENTRY, len(rows))
+
+    def records(self) -> Iterator[Record]:
+        """Every message, in order of identity, a few at a time."""
+        sql = f"""SELECT identity, spam, person, disputed, weight, learnt, held FROM messages
+            WHERE identity >= ? ORDER BY identity LIMIT {_AT_ONCE}"""
+        start = -(1 << 63)
+        while start < 1 << 63 and (rows := self.database.query(sql, (start,))):
+            held = [row[0] for row in rows if row[-1]]
+            packed = self._packed(held)
+            self._unpack(packed, held)  # damage must not be handed on as a good copy
+            yield from (Record._make([*row[:-1], packed.get(row[0], b"")]) for row in rows)
+            start = rows[-1][0] + 1
 
     def put(self, entries: NDArray[Any], stamp: Stamp, learnt: dict[int, int]) -> None:
         """Add or update entries. `learnt` gives the time for those whose label is new."""
@@ -104,16 +138,7 @@ class Ledger:
         return times, sizes
 
     def excerpts(self, identities: Sequence[int]) -> list[bytes]:
-        found: dict[int, bytes] = {}
-        for start in range(0, len(identities), _AT_ONCE):
-            some = identities[start : start + _AT_ONCE]
-            sql = f"SELECT * FROM excerpts WHERE identity IN ({', '.join('?' * len(some))})"
-            found.update(self.database.query(sql, some))
-        unpack = zstandard.ZstdDecompressor().decompress
-        try:
-            return [unpack(found[identity]) for identity in identities]
-        except (KeyError, zstandard.ZstdError) as error:
-            raise self._damaged("an excerpt is lost") from error
+        return self._unpack(self._packed(identities), identities)
 
     def add_excerpts(self, packed: dict[int, bytes]) -> None:
         self.database.execute("INSERT INTO excerpts VALUES (?, ?)", packed.items())
@@ -129,13 +154,8 @@ class Ledger:
             raise self._damaged("its settings make no sense") from error
 
     def save_settings(self, settings: Settings) -> None:
-        """Only what differs from the defaults is stored, so that better defaults reach everyone."""
-        defaults = asdict(Settings())
-        chosen = {
-            name: value for name, value in asdict(settings).items() if value != defaults[name]
-        }
         self.database.execute("DELETE FROM settings")
-        rows = [(name, json.dumps(value)) for name, value in chosen.items()]
+        rows = [(name, json.dumps(value)) for name, value in settings.chosen().items()]
         self.database.execute("INSERT INTO settings VALUES (?, ?)", rows)
 
     def note(self, name: str) -> bytes | None:
@@ -143,10 +163,28 @@ class Ledger:
         rows = self.database.query("SELECT value FROM notes WHERE name = ?", (name,))
         return rows[0][0] if rows else None
 
+    def note_sizes(self) -> dict[str, int]:
+        return dict(self.database.query("SELECT name, LENGTH(value) FROM notes ORDER BY name"))
+
     def save_note(self, name: str, value: bytes | None) -> None:
         self.database.execute("DELETE FROM notes WHERE name = ?", [(name,)])
         if value is not None:
             self.database.execute("INSERT INTO notes VALUES (?, ?)", [(name, value)])
+
+    def _packed(self, identities: Sequence[int]) -> dict[int, bytes]:
+        found: dict[int, bytes] = {}
+        for start in range(0, len(identities), _AT_ONCE):
+            some = identities[start : start + _AT_ONCE]
+            sql = f"SELECT * FROM excerpts WHERE identity IN ({', '.join('?' * len(some))})"
+            found.update(self.database.query(sql, some))
+        return found
+
+    def _unpack(self, found: dict[int, bytes], identities: Sequence[int]) -> list[bytes]:
+        unpack = zstandard.ZstdDecompressor().decompress
+        try:
+            return [unpack(found[identity]) for identity in identities]
+        except (KeyError, TypeError, zstandard.ZstdError) as error:
+            raise self._damaged("an excerpt is lost") from error
 
     def _check_format(self) -> None:
         versions = self.database.query("SELECT version FROM format")

@@ -1,6 +1,7 @@
 """The snapshot: the counts and the roster as of one step, in a file that is mapped, not read.
 
-It is disposable. One that is missing, cut short or of another version is simply not loaded.
+It is disposable. One that is missing, cut short or of another version is simply not loaded, and
+one that cannot be written costs only time.
 """
 
 import json
@@ -9,7 +10,7 @@ import os
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from spamnb.store.ledger import Stamp
 from spamnb.store.roster import ENTRY, Roster
 from spamnb.store.settings import Settings
 
-_LAYOUT = 1
+_LAYOUT = 2
 _HEADER_BYTES = 4096
 _ABANDONED_SECONDS = 60
 SLOT_BYTES = 8  # two float32 counts
@@ -50,59 +51,76 @@ def load(path: Path, features_version: int) -> State | None:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         checksum, text = mapped[:4], mapped[4:_HEADER_BYTES]
+        if checksum != zlib.crc32(text).to_bytes(4):
+            return None
         header = json.loads(text)
-        if checksum != _checksum(text) or header["versions"] != [_LAYOUT, features_version]:
+        if header["versions"] != [_LAYOUT, features_version]:
             return None
         settings = Settings(**header["settings"])
         counts = np.frombuffer(mapped, "<f4", 2 << settings.table_bits, _HEADER_BYTES)
-        entries = np.frombuffer(mapped, ENTRY, header["entries"], _HEADER_BYTES + counts.nbytes)
+        entries = np.frombuffer(mapped, ENTRY, offset=_HEADER_BYTES + counts.nbytes)
     except (OSError, ValueError, TypeError):
+        return None
+    # Writers copy labels from the roster to the ledger, so damage to it must not pass.
+    if zlib.crc32(entries.view(np.uint8).data) != header["roster"]:
         return None
     table = CountTable(counts.reshape(-1, 2), header["totals"], header["class_weights"])
     return State(Stamp(*header["stamp"]), settings, table, Roster(entries))
 
 
-def save(path: Path, state: State, features_version: int) -> bool:
-    """Replace the file at once. Return False if it cannot be written, which costs only time."""
+def new_draft(path: Path, token: int | None = None) -> Path:
+    """Where to write a file before it is put in place. With a step's token, others can find it."""
+    token = int.from_bytes(os.urandom(7)) if token is None else token
+    return path.with_name(f"new-{token:014x}.tmp")
+
+
+def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
+    """Write a draft that is private, or else has the owner and the readers of the file `like`."""
+    entries = state.roster.entries.view(np.uint8).data
     header = {
         "versions": [_LAYOUT, features_version],
         "stamp": state.stamp,
-        "settings": asdict(state.settings),
+        "settings": state.settings.chosen(),
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
-        "entries": len(state.roster),
+        "roster": zlib.crc32(entries),
     }
     text = json.dumps(header).encode().ljust(_HEADER_BYTES - 4)
-    draft = path.with_name(f"new-{os.urandom(6).hex()}.tmp")
     try:
-        _remove_abandoned(path.parent)
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            file.write(_checksum(text) + text)
+        if like is None:
+            draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        remove_abandoned(draft.parent)
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(zlib.crc32(text).to_bytes(4) + text)
             file.write(state.table.counts.astype("<f4", copy=False).data)
-            file.write(state.roster.entries.view(np.uint8).data)
+            file.write(entries)
             file.flush()
+            if like:
+                _share(file.fileno(), like.stat())
             os.fsync(file.fileno())
-        with suppress(OSError):  # whoever the owner let read the last one may read this one
-            last = path.stat()
-            os.chown(draft, last.st_uid, last.st_gid)
-            draft.chmod(last.st_mode & 0o666)
-        draft.replace(path)
-        return True
     except OSError:
-        return False
-    finally:
+        discard(draft)
+
+
+def publish(draft: Path, path: Path) -> None:
+    with suppress(OSError):
+        draft.replace(path)
+
+
+def discard(draft: Path) -> None:
+    with suppress(OSError):
+        draft.unlink()
+
+
+def remove_abandoned(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:
+    """Remove the drafts that killed processes left behind."""
+    for draft in folder.glob(f"new-{'[0-9a-f]' * 14}.tmp*"):
         with suppress(OSError):
-            draft.unlink()
-
-
-def _checksum(text: bytes) -> bytes:
-    return zlib.crc32(text).to_bytes(4)
-
-
-def _remove_abandoned(folder: Path) -> None:
-    """Drafts that a killed process left behind."""
-    for draft in folder.glob("new-????????????.tmp*"):
-        with suppress(FileNotFoundError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+            if time.time() - draft.stat().st_mtime >= seconds:
                 draft.unlink()
+
+
+def _share(descriptor: int, like: os.stat_result) -> None:
+    with suppress(OSError):  # without the right group, the file stays private
+        os.fchown(descriptor, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+        os.fchmod(descriptor, like.st_mode & 0o666)

@@ -1,147 +1,236 @@
 """The ledger's database as a SQLite file in the model's folder, or in memory."""
 
+import errno
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from spamnb.errors import ModelError
-from spamnb.store.database import SCHEMA
+from spamnb.store.database import PATIENCE_SECONDS, Disturbed, Reach, schema
+from spamnb.store.snapshot import new_draft
 
 LEDGER, SNAPSHOT = "ledger.sqlite", "counts.snapshot"
-_PATIENCE_SECONDS = 300  # for a writer's turn
+_SCHEMA = schema("WITHOUT ROWID")
+_PAGE_BYTES = 16384  # excerpts of 2 KB would leave a third of each small page empty
+_WAIT_SECONDS = 0.1  # inside SQLite, where Ctrl-C is not heard
+_SETTLED_SECONDS = 2  # file times are coarse: only after this long does a change surely show
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+# A reader that may not write shares the writers' log if there is one. With none, the file is
+# complete, and is read without locks, as frozen: each answer counts only if it stayed so.
+Mode = Literal["absent", "writable", "shared", "frozen"]
+_OPTIONS = {"writable": "mode=rw", "shared": "mode=ro", "frozen": "mode=ro&immutable=1"}
+
+
+class _Version(NamedTuple):
+    inode: int
+    size: int
+    changed: float
 
 
 class SQLite:
-    """A model that does not exist yet reads as empty, and is created by the first write."""
-
     def __init__(self, folder: Path | None) -> None:
         self.name = "memory" if folder is None else str(folder)
         self.snapshot = folder.absolute() / SNAPSHOT if folder else None
-        self._path = folder.absolute() / LEDGER if folder else None
+        self.file = folder.absolute() / LEDGER if folder else None
+        self.reach: Reach = "host" if folder else "process"
         self._connection: sqlite3.Connection | None = None
-        self._opened: object = None  # which file the connection is to, and in what way
+        self._mode: Mode = "absent"
+        self._opened: _Version | None = None  # the file as it was when it was opened
+        self._settled = False
 
     @contextmanager
-    def transaction(self, write: bool) -> Iterator[None]:
-        with self._explaining():
-            connection = self._connect(write)
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    def transaction(self, write: bool, hurried: bool = False) -> Iterator[None]:
         try:
+            connection = self._connect(write)
+        except (OSError, sqlite3.Error) as error:
+            raise self._explained(error) from error
+        try:
+            self.query("BEGIN IMMEDIATE" if write else "BEGIN")
             yield
-            with self._explaining():
-                connection.commit()
+            if write:
+                self.query("COMMIT")
         finally:
-            connection.rollback()
+            with suppress(sqlite3.Error):
+                connection.rollback()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         assert self._connection
-        with self._explaining():
-            return self._connection.execute(sql, parameters).fetchall()
+        try:
+            return _in_turn(self._connection, sql, parameters)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        finally:
+            if self._mode == "frozen" and self._version() != self._opened:
+                raise Disturbed(f"the model in {self.name} changed as it was read; try again")
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
         assert self._connection
-        with self._explaining():
+        try:
             self._connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def exists(self) -> bool:
+        return self.file is None or self._mode != "absent"
 
     def size(self) -> int:
+        if self._mode == "frozen" and self._opened:
+            return self._opened.size
         return self.query("PRAGMA page_count")[0][0] * self.query("PRAGMA page_size")[0][0]
 
     def erase(self) -> None:
         # Zeroing deleted rows is not enough: moving rows between pages leaves copies behind.
         self.query("VACUUM")
-        if self._path and self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise ModelError(f"a reader kept old text in the log of {self.name}; run this again")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.file and self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise ModelError(f"another program is still reading the model in {self.name}")
+            time.sleep(_WAIT_SECONDS / 10)
 
     def is_personal(self) -> bool:
-        if self._path is None or not self._path.exists():
+        if self.file is None or not self.file.exists():
             return True
-        status = self._path.stat()
+        status = self.file.stat()
         return status.st_uid == os.geteuid() and not status.st_mode & 0o044
+
+    def twin(self) -> "SQLite":
+        return SQLite(self.file and self.file.parent)
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection = None
+        self._connection, self._mode, self._opened = None, "absent", None
 
     def _connect(self, write: bool) -> sqlite3.Connection:
         """Connect anew whenever the file has appeared or been replaced since the last time."""
-        path = self._path
-        if path and write and not path.exists():
-            _create(path)
-        target, opened = _target(path)
-        if write and "?mode=ro" in target:
+        version = self._version()
+        if self._connection and self._still_serves(version, write):
+            return self._connection
+        self.close()
+        if self.file and version is None:
+            if self._has_log() and not self.file.exists():
+                raise self._damaged(f"{LEDGER} is missing")
+            if write:
+                _create(self.file)
+            version = self._version()
+        if self.file is None or version is None:
+            return self._open("absent", None)
+
+        has_log = self._has_log()
+        if not version.size or (version.size % 512 and not has_log):
+            raise self._damaged(f"{LEDGER} is cut short")
+        if not os.access(self.file, os.R_OK, effective_ids=True):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        if all(os.access(at, os.W_OK, effective_ids=True) for at in (self.file, self.file.parent)):
+            try:
+                return self._open("writable", version)
+            except sqlite3.Error as error:
+                if write or _code(error) in _DAMAGE:  # else the disk has no room for a log
+                    raise
+        if write:
             raise ModelError(f"the model in {self.name} is read-only; learn as its owner")
-        if self._connection is None or opened != self._opened:
-            self.close()
-            self._connection, self._opened = _open(target), opened
-        return self._connection
+        return self._open("shared" if has_log else "frozen", version)
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise ModelError(f"cannot use the model in {self.name}: {error.strerror}") from error
-        except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
-                raise ModelError(
-                    f"the model in {self.name} is damaged ({error}); restore {LEDGER} from a "
-                    "backup, or move the folder away and train again"
-                ) from error
-            raise ModelError(f"cannot use the model in {self.name}: {error}") from error
+    def _still_serves(self, version: _Version | None, write: bool) -> bool:
+        if version is None or self._opened is None:
+            return self.file is None or (version == self._opened and not write)
+        if self._mode == "frozen":
+            return self._settled and version == self._opened and not (write or self._has_log())
+        return version.inode == self._opened.inode and (self._mode == "writable" or not write)
 
-
-def _target(path: Path | None) -> tuple[str, object]:
-    """The URI to open, and a value that changes when it has to be opened again."""
-    try:
-        status = path.stat() if path else None
-    except FileNotFoundError:
-        status = None
-    if path is None or status is None:
-        return ":memory:", None
-    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        return f"{path.as_uri()}?mode=rw", status.st_ino
-    if not os.access(path, os.R_OK):
-        raise PermissionError(13, "Permission denied")
-    if Path(f"{path}-wal").exists():
-        return f"{path.as_uri()}?mode=ro", (status.st_ino, "shared")
-    # With no writer about there is no log, and a reader that may not create one must go without.
-    return f"{path.as_uri()}?mode=ro&immutable=1", (status.st_ino, status.st_mtime_ns)
-
-
-def _open(target: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        target, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-    )
-    try:
-        if target == ":memory:":
-            connection.executescript(";".join(SCHEMA))
-        connection.executescript(
-            "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; "
-            "PRAGMA journal_size_limit = 1000000"
+    def _open(self, mode: Mode, version: _Version | None) -> sqlite3.Connection:
+        self._mode, self._opened = mode, version
+        self._settled = version is None or time.time() - version.changed > _SETTLED_SECONDS
+        target = f"{self.file.as_uri()}?{_OPTIONS[mode]}" if self.file and version else ":memory:"
+        connection = sqlite3.connect(
+            target, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
-    except sqlite3.Error:
-        connection.close()
-        raise
-    return connection
+        try:
+            if mode == "absent":
+                connection.executescript(_SCHEMA)
+            elif mode == "writable":
+                for pragma in (
+                    "synchronous=FULL",
+                    "secure_delete=ON",
+                    "journal_size_limit=1000000",
+                ):
+                    _in_turn(connection, f"PRAGMA {pragma}")
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _version(self) -> _Version | None:
+        try:
+            status = self.file.stat() if self.file else None
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self._explained(error) from error
+        return status and _Version(status.st_ino, status.st_size, status.st_mtime)
+
+    def _has_log(self) -> bool:
+        try:
+            return Path(f"{self.file}-wal").stat().st_size > 0
+        except FileNotFoundError:
+            return False
+
+    def _explained(self, error: OSError | sqlite3.Error) -> ModelError:
+        code, start = _code(error), f"cannot use the model in {self.name}"
+        if isinstance(error, OSError):
+            return ModelError(f"{start}: {error.strerror}; check the path and its permissions")
+        if code in _DAMAGE:
+            return self._damaged(str(error))
+        if code == sqlite3.SQLITE_BUSY:
+            return ModelError(f"{start}: another program has been writing to it for minutes")
+        if self._mode == "shared":
+            self._opened = None  # the log may have gone with its writer: connect anew
+            return Disturbed(f"{start}: {error}; its readers must be able to read all its files")
+        if code in _NO_ROOM:
+            return ModelError(f"{start}: {error}; check for a full disk or a limit on file size")
+        return ModelError(f"{start}: {error}")
+
+    def _damaged(self, how: str) -> ModelError:
+        return ModelError(
+            f"the model in {self.name} is damaged ({how}); restore {LEDGER} from a backup, "
+            "or move the folder away and train again"
+        )
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    """The rows of a statement, once whoever has the lock lets go."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
 
 
 def _create(path: Path) -> None:
     """Put a complete empty ledger in place at once, so that an empty file is always damage."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f"new-{os.urandom(6).hex()}.tmp")
-    draft.touch(mode=0o600)
+    draft = new_draft(path)
+    draft.touch(mode=0o600, exist_ok=False)
     try:
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            # Large pages, because excerpts of 2 KB would leave a third of each small one empty.
-            script = ["PRAGMA page_size = 16384", "BEGIN", *SCHEMA, "COMMIT"]
-            connection.executescript(";".join([*script, "PRAGMA journal_mode = WAL"]))
-        os.link(draft, path)
-    except FileExistsError:
-        pass  # another writer was first
+            connection.executescript(
+                f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = MEMORY; "
+                f"BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL"
+            )
+        with suppress(FileExistsError):  # another writer was first
+            os.link(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,0 +1,76 @@
+"""spamnb export"""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import BinaryIO, cast
+
+import click
+
+from spamnb.cli import options
+from spamnb.cli.terminal import working
+from spamnb.errors import InputError
+from spamnb.filter.transfer import export_model
+from spamnb.store.export import MAGIC
+
+
+@click.command("export")
+@click.argument("file", default="-")
+@options.model
+def command(file: str, model: str) -> None:
+    """Write the whole model to FILE or standard output, as a backup or for import.
+
+    The file holds excerpts of the learnt mail, so only its owner may read it.
+
+    \b
+    Example:
+      spamnb export backup.spamnb
+    """
+    with _output(file) as output, working("Exporting"):
+        messages = export_model(model, output)
+        streamed = output is sys.stdout.buffer
+    click.echo(f"{messages} exported", err=streamed or not Path(file).is_file())
+
+
+@contextmanager
+def _output(file: str) -> Iterator[BinaryIO]:
+    path = Path(file)
+    if file == "-" or (path.exists() and os.path.samestat(path.stat(), os.fstat(1))):
+        if sys.stdout.isatty():
+            raise InputError("an export is not for a terminal; name a file, or use a pipe")
+        if stat.S_ISREG(os.fstat(1).st_mode):
+            with suppress(PermissionError):
+                os.fchmod(1, 0o600)
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a named pipe, say
+        with path.open("wb") as output:
+            yield output
+    else:
+        try:
+            with _replacing(path) as output:
+                yield output
+        except OSError as error:
+            raise InputError(f"cannot write {file}: {error.strerror}") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A private file that takes the place of an earlier export only when it is complete."""
+    with suppress(FileNotFoundError), path.open("rb") as earlier:
+        if earlier.read(len(MAGIC)) not in (MAGIC, b""):
+            raise InputError(f"{path} exists, and is not an export; name another file")
+    path = path.resolve()
+    draft = NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False)  # noqa: SIM115
+    try:
+        with draft:
+            yield cast(BinaryIO, draft)
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(path)
+    finally:
+        Path(draft.name).unlink(missing_ok=True)

@@ -1,0 +1,30 @@
+"""spamnb import"""
+
+import sys
+
+import click
+
+from spamnb.cli import options
+from spamnb.cli.terminal import working
+from spamnb.errors import InputError
+from spamnb.filter.transfer import import_model
+
+
+@click.command("import")
+@click.argument("file", default="-")
+@options.model
+def command(file: str, model: str) -> None:
+    """Add an exported model, from FILE or standard input, to the model.
+
+    A new model becomes an exact copy. One that has learnt mail keeps it all, and gains the rest.
+
+    \b
+    Example:
+      spamnb import backup.spamnb --model postgresql://db.example.org/spamnb
+    """
+    if file == "-" and sys.stdin.isatty():
+        raise InputError("name the file that `spamnb export` wrote, or pipe it in")
+    with click.open_file(file, "rb") as source, working("Importing"):
+        name = "standard input" if file == "-" else file
+        done = import_model(model, source, name)  # type: ignore[arg-type]
+    click.echo(f"{done.new} new, {done.known} known, {done.relabelled} relabelled")

@@ -1,0 +1,125 @@
+"""Moving a whole model: out of one database as an export, and into another."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+import numpy as np
+
+from spamnb.bayes.weighted import STEP
+from spamnb.errors import LimitError
+from spamnb.filter import pruning
+from spamnb.filter.model import Change, Model
+from spamnb.filter.teaching import weigh_all
+from spamnb.mail.excerpt import Excerpt
+from spamnb.store import export
+from spamnb.store.ledger import Ledger, Record
+from spamnb.store.location import open_database
+from spamnb.store.roster import ENTRY
+
+_BATCH_MESSAGES = 2000
+_BATCH_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Imported:
+    new: int
+    known: int  # the model had them already, and keeps its own label
+    relabelled: int  # a person's label in the export replaced the program's in the model
+
+
+def export_model(location: str | os.PathLike[str], file: BinaryIO) -> int:
+    """Write the model as it is at one moment. Return the number of messages."""
+    with closing(open_database(location)) as database:
+        ledger = Ledger(database)
+        with ledger.reading():
+            ledger.must_exist()
+            return export.write(ledger, file)
+
+
+def import_model(
+    location: str | os.PathLike[str] | None, file: BinaryIO, name: str = "the export"
+) -> Imported:
+    """Add an export to a model in one transaction: all of it, or after an error none.
+
+    A model with no messages becomes an exact copy. Any other keeps its messages, settings and
+    notes, and gains what it lacked.
+    """
+    reader = export.Reader(file, name)
+    with closing(Model(Ledger(open_database(location)))) as model, model.changing() as change:
+        roster, settings = model.state.roster, model.state.settings
+        is_copy, held_before = not len(roster), sum(roster.count("held"))
+        if is_copy and (taken := replace(reader.settings, **settings.chosen())) != settings:
+            model.recount(change, roster.entries, **vars(taken))
+        # Weights hold only beside the messages, and under the learner, that they were made for.
+        exact = is_copy and model.state.settings.learner == reader.settings.learner
+
+        outcomes: Counter[str] = Counter()
+        for records in _batches(model, reader):
+            outcomes += _enter(model, change, records, exact)
+            if change.learnt and not is_copy:
+                _check_room(model, name)
+        if change.learnt and not exact:
+            pruning.keep_in_shape(model, change, held_before)
+            _check_room(model, name)
+            weigh_all(model, change, passes=3)
+    return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"])
+
+
+def _batches(model: Model, reader: export.Reader) -> Iterator[list[Record]]:
+    """The export's messages, a batch at a time. Notes that the model lacks are stored on the way."""
+    batch, size = [], 0
+    for item in reader:
+        if isinstance(item, export.Note):
+            if model.ledger.note(item.name) is None:
+                model.ledger.save_note(*item)
+            continue
+        try:
+            if item.excerpt:
+                Excerpt.from_bytes(item.excerpt)
+        except ValueError as error:
+            raise reader.damaged("an excerpt makes no sense") from error
+        batch.append(item.record)
+        size += len(item.excerpt)
+        if len(batch) == _BATCH_MESSAGES or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> Counter[str]:
+    roster = model.state.roster
+    places, found = roster.find(np.array([record.identity for record in records], np.int64))
+    rows = roster.entries[places[found]][["identity", "spam", "person", "held"]].tolist()
+    ours = {identity: flags for identity, *flags in rows}
+
+    outcomes: Counter[str] = Counter()
+    entries, excerpts = [], {}
+    for identity, spam, person, disputed, weight, learnt, packed in records:
+        was_spam, by_person, held = ours.get(identity, (None, False, False))
+        taken = was_spam is None or (person and not by_person)
+        relabelled = taken and was_spam != spam
+        outcomes["new" if was_spam is None else "relabelled" if relabelled else "known"] += 1
+        if not taken:
+            continue
+        if packed and not held:
+            excerpts[identity] = packed
+        weighing = (disputed, round(weight / STEP) * STEP) if exact else (False, 0)
+        entries.append((identity, spam, person, held or bool(packed), *weighing, (0, 0)))
+        change.touched.add(identity)
+        change.learnt[identity] = learnt
+    model.ledger.add_excerpts(excerpts)
+    model.apply(np.array(entries, ENTRY))
+    return outcomes
+
+
+def _check_room(model: Model, name: str) -> None:
+    """Past its cap a model prunes itself, and that could evict what it knew before."""
+    if pruning.is_over_cap(model):
+        raise LimitError(
+            f"with {name}, the model would be over its size cap; nothing was imported; "
+            "raise the cap with `spamnb settings --max-size`"
+        )

@@ -1,0 +1,150 @@
+"""The export: a whole model as one stream, which any database can take in. See docs/store.md.
+
+After a line that gives the version come frames: a kind, a length, the payload, and the CRC-32 of
+all the frames so far. The settings are first, then notes, then messages by rising identity.
+"""
+
+import json
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+import zstandard
+
+from spamnb.errors import InputError, LimitError
+from spamnb.store.ledger import Ledger, Record
+from spamnb.store.settings import Settings
+
+VERSION = 1
+MAGIC = b"spamnb export "
+MAX_MESSAGES = 10_000_000
+MAX_EXCERPT_BYTES = 2 << 20  # packed or not
+MAX_NOTE_BYTES = 256 << 20  # of all the notes together
+MAX_NOTES = 10_000
+
+_SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
+_FRAME = struct.Struct(">cI")
+_RECORD = struct.Struct(">q???fq")
+_MOST_SETTINGS_BYTES = 4096
+_MOST_WEIGHT = 64
+
+
+class Note(NamedTuple):
+    name: str
+    value: bytes
+
+
+class Message(NamedTuple):
+    record: Record
+    excerpt: bytes  # unpacked
+
+
+def write(ledger: Ledger, file: BinaryIO) -> int:
+    """Write out a ledger that is open for reading. Return the number of messages."""
+    checksum = 0
+
+    def frame(kind: bytes, payload: bytes) -> None:
+        nonlocal checksum
+        content = _FRAME.pack(kind, len(payload)) + payload
+        checksum = zlib.crc32(content, checksum)
+        file.write(content + checksum.to_bytes(4))
+
+    file.write(b"%s%d\n" % (MAGIC, VERSION))
+    frame(_SETTINGS, json.dumps(ledger.settings().chosen()).encode())
+    for name in sorted(ledger.note_sizes()):
+        frame(_NOTE, name.encode() + b"\0" + (ledger.note(name) or b""))
+    messages = 0
+    for record in ledger.records():
+        frame(_MESSAGE, _RECORD.pack(*record[:-1]) + record.packed)
+        messages += 1
+    frame(_END, b"")
+    return messages
+
+
+class Reader:
+    """An export's settings, and then its notes and messages. It is whole only if they run out."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file, self._name = file, name
+        self._checksum = 0
+        self._note_room = MAX_NOTE_BYTES
+        self._unpacker = zstandard.ZstdDecompressor()
+        found = re.fullmatch(MAGIC + rb"(\d+)\n", file.readline(32))
+        if not found:
+            raise InputError(f"{name} is not a spamnb export; make one with `spamnb export`")
+        if (version := int(found[1])) != VERSION:
+            raise InputError(
+                f"{name} is an export of version {version}, and this spamnb reads version "
+                f"{VERSION}; upgrade spamnb"
+            )
+        kind, payload = self._frame()
+        try:
+            self.settings = Settings(**json.loads(payload if kind == _SETTINGS else b""))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise self.damaged("its settings make no sense") from error
+
+    def __iter__(self) -> Iterator[Note | Message]:
+        notes, messages, last = 0, 0, None
+        while (frame := self._frame()) != (_END, b""):
+            kind, payload = frame
+            if kind == _NOTE:
+                notes += 1
+                self._note_room -= len(payload)
+                yield self._note(payload)
+            elif kind == _MESSAGE and len(payload) >= _RECORD.size:
+                message = self._message(payload)
+                if last is not None and message.record.identity <= last:
+                    raise self.damaged("its messages are out of order")
+                messages, last = messages + 1, message.record.identity
+                yield message
+            else:
+                raise self.damaged("it holds something unknown")
+            if notes > MAX_NOTES or messages > MAX_MESSAGES:
+                raise LimitError(
+                    f"{self._name} is over the limit of {MAX_MESSAGES:,} messages or "
+                    f"{MAX_NOTES:,} notes; prune the model and export it again"
+                )
+        if self._file.read(1):
+            raise self.damaged("something follows its end")
+
+    def damaged(self, how: str) -> InputError:
+        return InputError(f"{self._name} is damaged ({how}); export the model again")
+
+    def _frame(self) -> tuple[bytes, bytes]:
+        head = self._exactly(_FRAME.size)
+        kind, size = _FRAME.unpack(head)
+        limits = {_NOTE: self._note_room, _MESSAGE: MAX_EXCERPT_BYTES}
+        if size > limits.get(kind, _MOST_SETTINGS_BYTES):
+            raise self.damaged(f"a piece of {size:,} bytes is over the limit")
+        payload = self._exactly(size)
+        self._checksum = zlib.crc32(payload, zlib.crc32(head, self._checksum))
+        if self._exactly(4) != self._checksum.to_bytes(4):
+            raise self.damaged("a checksum is wrong")
+        return kind, payload
+
+    def _exactly(self, size: int) -> bytes:
+        if len(content := self._file.read(size)) < size:
+            raise self.damaged("it is cut short")
+        return content
+
+    def _note(self, payload: bytes) -> Note:
+        name, _, value = payload.partition(b"\0")
+        try:
+            return Note(name.decode(), value)
+        except UnicodeDecodeError as error:
+            raise self.damaged("a note has no name") from error
+
+    def _message(self, payload: bytes) -> Message:
+        record = Record._make([*_RECORD.unpack_from(payload), payload[_RECORD.size :]])
+        if not (0 <= record.weight <= _MOST_WEIGHT * bool(record.packed) and record.learnt > 0):
+            raise self.damaged("a weight or a time makes no sense")
+        if not record.packed:
+            return Message(record._replace(disputed=False), b"")
+        try:
+            if 0 < zstandard.frame_content_size(record.packed) <= MAX_EXCERPT_BYTES:
+                return Message(record, self._unpacker.decompress(record.packed))
+        except zstandard.ZstdError as error:
+            raise self.damaged("an excerpt cannot be unpacked") from error
+        raise self.damaged("an excerpt is empty, or over the limit")
