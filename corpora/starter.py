@@ -24,7 +24,9 @@ PASSES = 4
 FOLDS = 5
 # Receipts and newsletters are the ham most easily lost, and the corpus has few. They, and today's
 # spam, must be got right by this much more of a margin.
-EXTRA_MARGIN = 1.5
+EXTRA_MARGIN = 4.0
+# Small weights, scored more steeply, leave rare words little say: those carry over worst.
+RATE, STEEPNESS = 0.1, 2.0
 
 
 def gather(stream):
@@ -52,7 +54,7 @@ def learn(features, spam, groups, chosen):
         for one in chance.permutation(chosen)[:, None]:
             rows = in_slots(stack([features[one[0]]]), starter.SLOTS)
             margins = weighted.margins(table, rows, spam[one], held[one])
-            weights = logistic(extra[one] - margins)  # these labels are trusted: no doubt
+            weights = RATE * logistic(extra[one] - STEEPNESS * margins)
             table.add(rows, weighted.by_class(spam[one], weights - held[one]))
             held[one] = weights
     return starter.Starter(CountTable(np.maximum(table.counts, 0)))

@@ -19,7 +19,7 @@ SLOPE = 3.3
 # Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 3% of ham, and 0.5 lost 0.6%.
 LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
 # Most lost ham is lost early, so a young model's log-odds start from a share of their full size.
-YOUNG_SHARE, YOUNG_MESSAGES = 0.65, 150
+YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
 ENOUGH = 40  # messages of each class, from a person, for the starter to have given way
 CLASSIC_ALPHA = 0.02
 

@@ -15,6 +15,7 @@ _MAIL_CHARSETS |= {"hz-gb-2312": "hz"} | dict.fromkeys(["gb2312", "gbk"], "gb180
 
 _ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
 _ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s){0,200}" % (_ENCODED_WORD, _ENCODED_WORD))
+_MOST_PADDING = 500  # past this many, padding is a ploy to waste time, and is ignored
 _NOT_BASE64 = bytes(range(256)).translate(
     None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 )
@@ -26,7 +27,8 @@ def from_base64(encoded: bytes) -> bytes:
     >>> from_base64(b"SGk=IHRo!ZXJl")
     b'Hi there'
     """
-    runs = encoded.translate(None, _NOT_BASE64).split(b"=")
+    runs = encoded.translate(None, _NOT_BASE64).split(b"=", _MOST_PADDING)
+    runs[-1] = runs[-1].replace(b"=", b"")
     whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
     return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from spamnb.mail.decoding import from_encoded_words, to_utf8
 from spamnb.mail.fields import is_evidence, without_verdict
-from spamnb.mail.html import declared_charset, read_html
 from spamnb.mail.mime import Field, Message, Part
 
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
@@ -169,13 +168,16 @@ class _Content:
         self.bytes_left = max(self.bytes_left - (part.end - part.start), 0)
         texts = self.shown if shown else self.unseen
         if part.media_type == b"text/html" or _STARTS_AS_HTML.match(text):
-            texts.append(self._read_html(to_utf8(text, charset or declared_charset(text))))
+            texts.append(self._read_html(text, charset))
         else:
             texts.append(to_utf8(text, charset))
             if shown:
                 self.links += _URL.findall(texts[-1])
 
-    def _read_html(self, source: bytes) -> bytes:
+    def _read_html(self, source: bytes, charset: bytes) -> bytes:
+        from spamnb.mail.html import declared_charset, read_html  # 4 ms that plain mail is spared
+
+        source = to_utf8(source, charset or declared_charset(source))
         tags = source.count(b"<")
         if tags > self.tags_left:
             self.whole = False

@@ -15,6 +15,7 @@ MAX_HEADER_BYTES = 1 << 20  # of all the parts' headers together
 MAX_DEPTH = 30
 MAX_PARTS = 2000
 MAX_SEARCHED_BYTES = 1 << 29  # a part is searched once for each multipart around it
+_LINE_COST = 10_000  # of those bytes, for each line that starts like a delimiter
 
 Field = tuple[bytes, bytes]  # a name as it was written, and its unfolded value
 
@@ -174,7 +175,8 @@ class _Splitter:
         source, end, delimiter = whole.source, whole.end, b"\n--" + boundary
         spans: list[tuple[int, int]] = []
         opened, position = None, max(whole.start - 1, 0)
-        for _ in range(10 * MAX_PARTS):
+        while self.searched <= MAX_SEARCHED_BYTES:
+            self.searched += _LINE_COST
             if not boundary or (found := source.find(delimiter, position, end)) < 0:
                 break
             position = found + len(delimiter)
