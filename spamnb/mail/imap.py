@@ -44,6 +44,9 @@ class Account:
 
     def __init__(self, url: ImapUrl) -> None:
         self.url = url.account
+        self.failure = (
+            ""  # until this is cleared, no more logins are tried: they may get one banned
+        )
         self._client: IMAPClient | None = None
         self._selected: tuple[Opened, bool] | None = None  # and whether for writing
 
@@ -144,11 +147,12 @@ class Account:
         return self._trying(run)
 
     def _trying(self, work: Callable[[IMAPClient], Result]) -> Result:
+        if self.failure:
+            raise InputError(self.failure)
         for pause in _PAUSES:
             time.sleep(pause)
             try:
-                self._client = self._client or log_in(self.url)
-                return work(self._client)
+                return work(self._connected())
             except (IMAPClientAbortError, OSError) as error:
                 self.close()
                 reason = getattr(error, "strerror", None) or error
@@ -156,7 +160,16 @@ class Account:
                     break
             except IMAPClientError as error:
                 raise InputError(f"the server answered: {error}") from error
-        raise InputError(f"the connection failed ({reason}); check the host, port and network")
+        self.failure = f"the connection failed ({reason}); check the host, port and network"
+        raise InputError(self.failure)
+
+    def _connected(self) -> IMAPClient:
+        try:
+            self._client = self._client or log_in(self.url)
+        except InputError as error:
+            self.failure = str(error)
+            raise
+        return self._client
 
 
 def folder_url(source: str) -> ImapUrl:

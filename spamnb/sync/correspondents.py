@@ -10,7 +10,7 @@ from dataclasses import replace
 from email.utils import getaddresses
 
 from spamnb.filter import SpamFilter
-from spamnb.filter.teaching import Outcome, prepare
+from spamnb.filter.teaching import Outcome
 from spamnb.mail.decoding import from_encoded_words
 from spamnb.mail.excerpt import excerpt_of
 from spamnb.mail.identity import identity_of
@@ -61,7 +61,7 @@ def learn_correspondents(spam_filter: SpamFilter, sent: Sequence[bytes]) -> list
         return []
     prepared = [
         replace(reply, identity=identity)
-        for identity, reply in zip(replies, prepare(list(replies.values())), strict=True)
+        for identity, reply in zip(replies, spam_filter._prepare(replies.values()), strict=True)
     ]
     return spam_filter._learn(prepared, [False] * len(prepared), by_person=False)
 

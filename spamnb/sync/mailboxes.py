@@ -31,6 +31,10 @@ class Mailboxes:
         for account in self._accounts.values():
             account.close()
 
+    def try_again(self) -> None:
+        for account in self._accounts.values():
+            account.failure = ""
+
     def open(self, source: str) -> Folder:
         if not is_imap(source):
             return open_local(source)

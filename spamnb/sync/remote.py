@@ -19,14 +19,14 @@ class ImapFolder:
     def __init__(self, account: Account, url: ImapUrl) -> None:
         self.account, self.url = account, url
 
-    def stamp(self) -> str:
+    def stamp(self) -> str | None:
         opened = self._opened = self.account.open(self.url)
         marked = [
             self.account.search(opened, flags) for flags in ("DELETED", "OR ANSWERED FLAGGED")
         ]
         self._endorsed = set(marked[1])
         state = (opened.validity, opened.next_uid, opened.messages, marked)
-        return hashlib.sha256(str(state).encode()).hexdigest()
+        return hashlib.sha256(str(state).encode()).hexdigest() if opened.next_uid else None
 
     def listing(self) -> dict[int, Marks]:
         unread = set(self.account.search(self._opened, "UNSEEN"))

@@ -5,7 +5,7 @@ its message is learnt. So a run that is killed at any point is completed by the 
 """
 
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -25,8 +25,8 @@ _SENT_ROUTE = 1  # keeps a sent message's track apart from that of a copy in ano
 
 @dataclass
 class Report:
-    learnt: int = 0  # as a person's label
-    corrected: int = 0  # likewise, where the model had the other label
+    learnt: int = 0  # as a person's label, where it lay
+    corrected: int = 0  # likewise, after a move
     sent: int = 0
     filed: int = 0
     guessed: int = 0  # as the program's own label
@@ -73,8 +73,11 @@ class Run:
             self._learn_decided(view, [], in_ham)
 
         in_both = in_ham.identities & in_spam.identities
-        waiting = Waiting(self.filter, self.memory, self.now, in_both)
-        self.report.guessed, self.report.filed = waiting.judge(self.ham + self.spam, junk_of)
+        waiting = Waiting(self.filter, self.memory, in_both)
+        waiting.notice_commands()
+        for view, junk in junk_of.items():
+            self.report.filed += waiting.file_spam(view, junk, self.now)
+        self.report.guessed = waiting.guess(self.ham + self.spam)
         for view in self.sent:
             self._learn_sent(view, new[view])
 
@@ -91,7 +94,7 @@ class Run:
             for key, delivery in view.copies.items()
             if delivery not in self.tracks or self._reason(view, key, other)
         ]
-        learning: deque[Delivery] = deque()
+        learning: deque[tuple[Delivery, Reason]] = deque()
 
         def lessons() -> Iterator[tuple[bytes, str]]:
             for chunk in chunks(view.read(due + new)):
@@ -102,25 +105,24 @@ class Run:
                     if not (reason := self._reason(view, copy.letter.key, other)):
                         view.keep(copy)
                     elif self._is_news(view, copy, reason, held.get(copy.delivery.identity)):
-                        learning.append(copy.delivery)
+                        learning.append((copy.delivery, reason))
                         yield copy.mail.raw, view.followed.role
                     else:
                         self._settle(view, copy.delivery)
 
-        outcomes: Counter[str] = Counter()
-        for outcome in self.filter.learn_stream(lessons()):
-            outcomes[outcome] += 1
-            self._settle(view, learning.popleft())
-        self.report.corrected += outcomes["relabelled"]
-        self.report.learnt += outcomes["new"] + outcomes["known"]
+        for _ in self.filter.learn_stream(lessons()):
+            delivery, reason = learning.popleft()
+            self.report.corrected += reason == "moved"
+            self.report.learnt += reason == "kept"
+            self._settle(view, delivery)
 
     def _start_track(self, view: View, copy: Copy, other: "_Side") -> None:
         if copy.delivery in self.tracks:
             return
         since = min(copy.letter.arrived, self.now)
-        if not view.followed.known:  # a mailbox that was copied has lost its times
-            since = min(since, arrival_time(copy.mail.raw) or since) if since > self.ripe else since
-        stage = Stage.TORN if copy.delivery in other.deliveries else Stage.NEW
+        if since > self.ripe and not view.followed.known:  # a copied mailbox has lost its times
+            since = min(since, arrival_time(copy.mail.raw) or since)
+        stage = Stage.TORN if copy.delivery in other.deliveries else Stage.WAITING
         self.tracks[copy.delivery] = Track(view.spam, max(int(since), 0), stage, pinned=view.spam)
 
     def _reason(self, view: View, key: int, other: "_Side") -> Reason | None:
@@ -133,7 +135,7 @@ class Run:
         if track.stage == Stage.TORN:  # one of the two was deleted, which is no move
             track = self.tracks[delivery] = Track(view.spam, self.now, pinned=True)
         elif track.filed == key and not view.spam:  # --move did not get as far as moving it
-            track = self.tracks[delivery] = Track(False, self.now)
+            track = self.tracks[delivery] = Track(False, self.now, track.stage)
         endorsed = key in view.marks and view.marks[key].endorsed
         reason = track.reason_to_learn(view.spam, endorsed, self.ripe)
         return None if reason == "kept" and delivery.identity in other.identities else reason

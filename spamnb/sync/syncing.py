@@ -18,6 +18,7 @@ from spamnb.sync.view import Progress, Trouble, View, chunks
 
 POLL_SECONDS = 3  # between looks at folders on disk
 IDLE_SECONDS = 60  # between looks at the IMAP folders that IDLE does not cover
+_SETTLING_SECONDS = 0.3  # changes come in bursts
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Sync:
     def run(self, changes: Changes, move: bool = False) -> Report:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
         report = Report()
+        self.mailboxes.try_again()
         with taking_turns(self.ledger):
             memory = self._memory(changes)
             views = self._views(memory.plan, report.trouble)
@@ -87,13 +89,14 @@ class Sync:
         url, pause = ImapUrl.parse(inbox), POLL_SECONDS
         with Account(url) as account:
             while True:
-                idling = False
+                idling, account.failure = False, ""
                 with suppress(InputError):  # a server that is down is reported by the run
                     account.start_idling(url)
                     idling, pause = True, POLL_SECONDS
                 yield
                 if idling:
                     account.finish_idling(IDLE_SECONDS)
+                    time.sleep(_SETTLING_SECONDS)
                 else:
                     account.close()
                     time.sleep(pause)

@@ -24,11 +24,10 @@ class Delivery(NamedTuple):
 
 
 class Stage(IntEnum):
-    NEW = 0
-    WAITING = 1  # for a person's word, and not in the model
-    GUESSED = 2  # likewise, but in the model as the program's own label
-    SETTLED = 3  # only a move has it learnt again, so `train` and `forget` have the last word
-    TORN = 4  # it was on both sides when it was first seen
+    WAITING = 0  # for a person's word, and not in the model
+    GUESSED = 1  # likewise, but in the model as the program's own label
+    SETTLED = 2  # only a move has it learnt again, so `train` and `forget` have the last word
+    TORN = 3  # it was on both sides when it was first seen
 
 
 class Track(NamedTuple):
@@ -36,7 +35,7 @@ class Track(NamedTuple):
 
     spam: bool  # on which side it was last
     since: int
-    stage: Stage = Stage.NEW
+    stage: Stage = Stage.WAITING
     pinned: bool = False  # --move leaves it alone: it has been in Junk, or was judged already
     filed: int = 0  # the key that it had when --move set out to file it
     gone: int = 0  # since when it is in no folder
@@ -48,8 +47,6 @@ class Track(NamedTuple):
     def reason_to_learn(self, spam: bool, endorsed: bool, ripe: float) -> Reason | None:
         """Why its lying on this side is a person's label now. What came by `ripe` has stayed.
 
-        An answer or a flag speaks for ham only: in Junk, it hints at the filter's mistake.
-
         >>> track = Track(spam=False, since=100)
         >>> [track.reason_to_learn(*case) for case in [(False, False, 99), (False, False, 100)]]
         [None, 'kept']
@@ -58,6 +55,6 @@ class Track(NamedTuple):
         """
         if spam != self.spam:
             return "moved"
-        if self.is_waiting and (self.since <= ripe or (endorsed and not spam)):
+        if self.is_waiting and (self.since <= ripe or endorsed):
             return "kept"
         return None

@@ -20,7 +20,7 @@ _CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 32 << 20
 
 @dataclass
 class Trouble:
-    """Neither kind stops the rest of a run, and the next run tries again."""
+    """Neither kind stops the rest of a run, and a later run tries again."""
 
     folders: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
@@ -47,7 +47,7 @@ class View:
         self.failed = False
         self._trouble, self._progress = trouble, progress
         self._listed, self._stamp = False, None
-        self._unread: set[int] = set()
+        self._missed: set[int] = set()  # listed, but gone or renamed when they were to be read
         self._kept: dict[int, Copy] = {}
         self._room = _KEPT_BYTES
         with self.guarded():
@@ -74,16 +74,16 @@ class View:
             return
         missing = [key for key in keys if key in self.marks and key not in self._kept]
         yield from [self._kept[key] for key in keys if key in self._kept]
-        self._unread.update(missing)
+        self._missed.update(missing)
         with self.guarded():
             letters: Iterable[Letter] = self.folder.read(missing)
             if self._progress:
                 letters = self._progress(letters, f"Reading {self.followed.role}", len(missing))
             for letter in letters:
+                self._missed.discard(letter.key)
                 if not isinstance(mail := letter.mail, Found):
                     self._trouble.messages.append(f"cannot read {mail.origin}: {mail.reason}")
                     continue
-                self._unread.discard(letter.key)
                 if letter.key not in self.copies:
                     self.copies[letter.key] = Delivery.of(mail.raw)
                 yield Copy(letter, mail, self.copies[letter.key])
@@ -96,7 +96,7 @@ class View:
     def finish(self) -> None:
         """Note that the folder is done, so that it is passed over until it changes."""
         self.followed.known |= not self.failed
-        self.followed.stamp = None if self.failed or self._unread else self._stamp
+        self.followed.stamp = None if self.failed or self._missed else self._stamp
 
     def survey(self) -> bool:
         """List the folder, once. Return whether it can be read."""

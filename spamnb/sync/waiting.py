@@ -1,4 +1,4 @@
-"""Mail on which no person has decided yet: the program's own labels, and filing spam in Junk."""
+"""Mail on which no person has decided yet: provisional labels, and filing spam in Junk."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,51 +6,17 @@ from collections.abc import Sequence
 from spamnb.filter import SpamFilter
 from spamnb.sync.labels import labels_of
 from spamnb.sync.memory import Memory
-from spamnb.sync.tracks import Delivery, Stage, Track
+from spamnb.sync.tracks import Stage, Track
 from spamnb.sync.view import Copy, View, chunks
 
 
 class Waiting:
-    def __init__(
-        self, spam_filter: SpamFilter, memory: Memory, now: int, in_both: set[int]
-    ) -> None:
+    def __init__(self, spam_filter: SpamFilter, memory: Memory, in_both: set[int]) -> None:
         self.filter, self.memory, self.tracks = spam_filter, memory, memory.tracks
-        self.now, self.in_both = now, in_both
+        self.in_both = in_both  # identities
 
-    def judge(self, views: Sequence[View], junk_of: dict[View, View]) -> tuple[int, int]:
-        """Return how many messages were learnt as guesses, and how many filed."""
-        self._notice_training_and_forgetting()
-        status = self.filter.status()
-        young = bool(status.spam_needed or status.ham_needed)
-        guessed = filed = 0
-        for view in views:
-            movable = self._movable(view, views) if view in junk_of else set()
-            keys = [
-                key
-                for key, track in self._waiting_in(view).items()
-                if track.stage == Stage.NEW or key in movable
-            ]
-            # A folder's word is taken unchecked only when it is named to a model that knows little.
-            trusted = young and not view.followed.known
-            for chunk in chunks(view.read(keys)):
-                verdicts: list[str] = [view.followed.role] * len(chunk)
-                if movable or not trusted:
-                    mail = [copy.mail.raw for copy in chunk]
-                    verdicts = [verdict.label for verdict in self.filter.classify_many(mail)]
-                guesses, leaving = [], []
-                for copy, verdict in zip(chunk, verdicts, strict=True):
-                    if verdict == "spam" and copy.letter.key in movable:
-                        leaving.append(copy)
-                    elif trusted or verdict == view.followed.role:
-                        guesses.append(copy)
-                    self._note_judged(copy.delivery, pinned=copy.letter.key in movable)
-                guessed += self._guess(guesses, view.followed.role)
-                if leaving:
-                    filed += self._file(leaving, view, junk_of[view])
-        return guessed, filed
-
-    def _notice_training_and_forgetting(self) -> None:
-        """What a person has learnt or forgotten by a command waits no longer."""
+    def notice_commands(self) -> None:
+        """What a person has meanwhile taught with `train`, or erased with `forget`, is settled."""
         waiting = {delivery: track for delivery, track in self.tracks.items() if track.is_waiting}
         held = labels_of(self.filter.model, [delivery.identity for delivery in waiting])
         for delivery, track in waiting.items():
@@ -58,7 +24,57 @@ class Waiting:
             if label.by_person if label else track.stage == Stage.GUESSED:
                 self.tracks[delivery] = track._replace(stage=Stage.SETTLED)
 
-    def _waiting_in(self, view: View) -> dict[int, Track]:
+    def file_spam(self, view: View, junk: View, now: int) -> int:
+        """Judge each message that may be filed, once, and move the spam. Return how much."""
+        filed = 0
+        for chunk in chunks(view.read(self._movable(view))):
+            leaving = self._called("spam", chunk)
+            for copy in chunk:
+                self.tracks[copy.delivery] = self.tracks[copy.delivery]._replace(pinned=True)
+            if not leaving:
+                continue
+            # The intent is stored first, or after a crash this move would pass for a person's.
+            for copy in leaving:
+                track = self.tracks[copy.delivery]
+                self.tracks[copy.delivery] = track._replace(
+                    spam=True, since=now, filed=copy.letter.key
+                )
+            view.followed.stamp = None
+            self.memory.save()
+            with view.guarded("move mail from"):
+                view.folder.move([copy.letter.key for copy in leaving], junk.folder)
+                filed += len(leaving)
+        return filed
+
+    def guess(self, views: Sequence[View]) -> int:
+        """Learn what waits in newly named folders as the program's labels. Return how much.
+
+        Only this once: learning each day's verdicts so, even the sure ones alone, lost more ham.
+        """
+        status = self.filter.status()
+        young = status.spam_needed or status.ham_needed  # so its verdicts are no check
+        guessed = 0
+        for view in views:
+            if view.followed.known:
+                continue
+            label = view.followed.role
+            keys = [key for key, track in self._in(view).items() if track.stage == Stage.WAITING]
+            for chunk in chunks(view.read(keys)):
+                if not (copies := chunk if young else self._called(label, chunk)):
+                    continue
+                mail = [copy.mail.raw for copy in copies]
+                outcomes = self.filter.partial_fit(mail, [label] * len(mail), by_person=False)
+                guessed += len(outcomes) - outcomes.count("known")
+                for copy in copies:
+                    track = self.tracks[copy.delivery]
+                    self.tracks[copy.delivery] = track._replace(stage=Stage.GUESSED)
+        return guessed
+
+    def _called(self, label: str, copies: list[Copy]) -> list[Copy]:
+        verdicts = self.filter.classify_many(copy.mail.raw for copy in copies)
+        return [copy for copy, each in zip(copies, verdicts, strict=True) if each.label == label]
+
+    def _in(self, view: View) -> dict[int, Track]:
         return {
             key: track
             for key, delivery in view.copies.items()
@@ -68,41 +84,15 @@ class Waiting:
             and delivery.identity not in self.in_both
         }
 
-    def _movable(self, view: View, views: Sequence[View]) -> set[int]:
+    def _movable(self, view: View) -> list[int]:
         """Only unread mail: what was opened may have been rescued before any run saw it in Junk."""
-        keys = [key for key, track in self._waiting_in(view).items() if not track.pinned]
+        keys = [key for key, track in self._in(view).items() if not track.pinned]
         if not (keys and view.survey()):
-            return set()
+            return []
         # A second copy that stayed behind would later look like a rescue.
-        copies = Counter(delivery for each in views for delivery in each.copies.values())
-        return {
+        copies = Counter(each for folder in self.memory.copies.values() for each in folder.values())
+        return [
             key
             for key in keys
             if key in view.marks and view.marks[key].unread and copies[view.copies[key]] == 1
-        }
-
-    def _note_judged(self, delivery: Delivery, pinned: bool) -> None:
-        track = self.tracks[delivery]
-        stage = max(track.stage, Stage.WAITING)
-        self.tracks[delivery] = track._replace(stage=stage, pinned=track.pinned or pinned)
-
-    def _guess(self, copies: Sequence[Copy], label: str) -> int:
-        if not copies:
-            return 0
-        mail = [copy.mail.raw for copy in copies]
-        outcomes = self.filter.partial_fit(mail, [label] * len(mail), by_person=False)
-        for copy in copies:
-            self.tracks[copy.delivery] = self.tracks[copy.delivery]._replace(stage=Stage.GUESSED)
-        return len(outcomes) - outcomes.count("known")
-
-    def _file(self, copies: Sequence[Copy], view: View, junk: View) -> int:
-        """The intent is stored first, or after a crash this move would pass for a person's."""
-        for copy in copies:
-            self.tracks[copy.delivery] = Track(True, self.now, pinned=True, filed=copy.letter.key)
-        self._guess(copies, "spam")
-        view.followed.stamp = None
-        self.memory.save()
-        with view.guarded("move mail from"):
-            view.folder.move([copy.letter.key for copy in copies], junk.folder)
-            return len(copies)
-        return 0
+        ]

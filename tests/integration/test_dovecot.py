@@ -152,5 +152,5 @@ def test_sync_agrees_with_what_imapsieve_learnt(user, spamnb):
     user.move_last("INBOX", "Junk")
     environment = os.environ | user.server.environment()
     done = spamnb("sync", "--ham", user.url, "--model", user.model, env=environment)
-    assert done.stdout.endswith("nothing new to learn\n")
+    assert done.stdout.endswith("nothing to learn\n")
     assert totals(user) == (61, 60)

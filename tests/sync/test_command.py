@@ -41,12 +41,12 @@ def test_it_says_what_it_learnt_and_what_waits_and_remembers_the_folders(maildir
     done = spamnb(*NAMED, "--wait", "3d")
     folders = [f"ham\t{maildir.source('Inbox')}", f"spam\t{maildir.source('Junk')}"]
     state = [
-        "1 waiting: mail counts in full once you move, answer or flag it, or after 3 days (--wait)",
+        "1 waiting: mail counts once you move, answer or flag it, or after 3 days (--wait)",
         "1 in both a ham and a spam folder: delete the wrong copy",
     ]
     assert done.stdout.splitlines() == [*folders, "2 learnt, 0 corrected, 1 provisional", *state]
     assert done.stderr == f"spamnb: cannot read {maildir.source('Inbox')}/new/empty: it is empty\n"
-    assert spamnb("sync").stdout.splitlines() == ["nothing new to learn", *state]
+    assert spamnb("sync").stdout.splitlines() == ["nothing to learn", *state]
     assert spamnb("sync", "--list").stdout.splitlines() == folders
     assert spamnb("sync", "--quiet").stdout == ""
 
@@ -97,7 +97,7 @@ def test_overlapping_runs_take_turns(maildir, sync, spam_filter):
         outputs = [process.communicate()[0] for process in (first, second)]
     assert (first.returncode, second.returncode) == (0, 0)
     assert sorted("10 filed" in output for output in outputs) == [False, True]
-    assert {label(spam_filter, raw) for raw in SPAM[:10]} == {"spam?"}
+    assert {label(spam_filter, raw) for raw in SPAM[:10]} == {None}
 
 
 def test_a_run_gives_up_on_one_that_does_not_end(maildir, sync, spam_filter, monkeypatch):
@@ -149,7 +149,7 @@ def test_watch_files_spam_as_it_comes_and_learns_its_rescue(request, kind, sync,
     home = request.getfixturevalue(kind)
     sync(home)
     with started("sync", "--watch", "--move") as process:
-        assert process.stdout.readline() == "nothing new to learn\n"
+        assert process.stdout.readline() == "nothing to learn\n"
         home.add("Inbox", SPAM[0])
         wait_for(lambda: home.messages("Junk"))
         if kind == "imap":

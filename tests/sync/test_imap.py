@@ -219,3 +219,12 @@ def test_a_server_that_is_down_is_an_error_and_the_next_run_catches_up(imap, syn
     finally:
         imap.server.start()
     assert sync().learnt == 1
+
+
+def test_a_refused_login_is_tried_once_a_run_and_not_once_a_folder(
+    imap, sync, monkeypatch, tmp_path
+):
+    sync(imap)
+    monkeypatch.setenv("SPAMNB_IMAP_PASSWORD_COMMAND", f"echo wrong | tee -a {tmp_path}/tries")
+    assert len(sync().trouble.folders) == 3
+    assert (tmp_path / "tries").read_text() == "wrong\n"

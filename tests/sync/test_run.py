@@ -90,11 +90,12 @@ def test_answering_or_flagging_is_a_label_and_opening_is_not(
     assert label(spam_filter, HAM[0]) == expected
 
 
-def test_answering_mail_in_junk_does_not_confirm_that_it_is_spam(maildir, sync, spam_filter):
-    maildir.add("Junk", HAM[0])
-    maildir.mark("Junk", HAM[0], "Answered")
+def test_flagging_mail_in_junk_confirms_it_too(maildir, sync, spam_filter):
     sync(maildir)
-    assert label(spam_filter, HAM[0]) == "spam?"
+    maildir.add("Junk", SPAM[0])
+    maildir.mark("Junk", SPAM[0], "Flagged")
+    sync()
+    assert label(spam_filter, SPAM[0]) == "spam"
 
 
 def test_mail_counts_once_it_has_stayed_though_no_folder_changed(
@@ -126,6 +127,17 @@ def test_fresh_mail_in_the_wrong_folder_teaches_nothing(maildir, sync, spam_filt
     maildir.add("Junk", *HAM[:5])
     assert not sync(maildir).eventful
     assert spam_filter.classify_many([HAM[9], SPAM[9]]) == before
+
+
+@pytest.mark.usefixtures("trained")
+def test_later_mail_is_not_learnt_while_it_waits_however_sure_the_filter(
+    maildir, sync, spam_filter
+):
+    maildir.add("Junk", SPAM[0])
+    sync(maildir)
+    maildir.add("Junk", SPAM[1])
+    sync()
+    assert [label(spam_filter, raw) for raw in SPAM[:2]] == ["spam?", None]
 
 
 def test_a_folder_never_overrules_what_a_person_trained(home, sync, spam_filter, monkeypatch):

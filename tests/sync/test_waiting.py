@@ -15,12 +15,12 @@ def home(request):
     return request.getfixturevalue(request.param)
 
 
-def test_new_spam_is_filed_unchanged_and_that_is_no_person_s_label(home, sync, spam_filter):
+def test_new_spam_is_filed_unchanged_and_that_teaches_nothing(home, sync, spam_filter):
     home.add("Inbox", HAM[0], *SPAM[:2])
     assert sync(home, move=True).filed == 2
     assert (home.messages("Inbox"), home.messages("Junk")) == ([HAM[0]], sorted(SPAM[:2]))
     assert not sync(move=True).eventful
-    assert label(spam_filter, SPAM[0]) == "spam?"
+    assert label(spam_filter, SPAM[0]) is None
 
 
 def test_nothing_is_filed_without_move_and_it_is_not_remembered(home, sync):
@@ -64,6 +64,7 @@ def test_a_crash_while_filing_is_completed_and_teaches_nothing_wrong(
             real(*arguments)
         raise KeyboardInterrupt
 
+    sync(home)
     home.add("Inbox", SPAM[0])
     with monkeypatch.context() as patch:
         patch.setattr(kind, "move", crash)
@@ -71,7 +72,7 @@ def test_a_crash_while_filing_is_completed_and_teaches_nothing_wrong(
             sync(home, move=True)
     sync(move=True)
     assert (home.messages("Inbox"), home.messages("Junk")) == ([], [SPAM[0]])
-    assert label(spam_filter, SPAM[0]) == "spam?"
+    assert label(spam_filter, SPAM[0]) is None
 
 
 def test_an_mbox_is_never_rewritten(sync, tmp_path):

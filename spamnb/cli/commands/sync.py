@@ -121,11 +121,11 @@ def _show(report: Report, plan: Plan) -> None:
     }
     counts = [f"{report.learnt} learnt", f"{report.corrected} corrected"]
     counts += [f"{count} {name}" for name, count in extras.items() if count]
-    click.echo(", ".join(counts) if report.eventful else "nothing new to learn")
+    click.echo(", ".join(counts) if report.eventful else "nothing to learn")
     if plan.waiting:
         days = f"{plan.wait / DAY:.3g} day{'' if plan.wait == DAY else 's'}"
         click.echo(
-            f"{plan.waiting} waiting: mail counts in full once you move, answer or flag it, "
+            f"{plan.waiting} waiting: mail counts once you move, answer or flag it, "
             f"or after {days} (--wait)"
         )
     if plan.in_both:
