@@ -1,0 +1,73 @@
+from contextlib import closing
+
+import pytest
+
+from bench.serving import request
+from spamnb import ModelError, SpamFilter
+from spamnb.mail.sources import read_source
+from spamnb.server import service
+from spamnb.server.models import Models
+from spamnb.server.protocol import RequestReader
+from tests.integration.manual import HAM, ROOT, SPAM
+
+
+def written(label):
+    return [found.raw for found in read_source(str(ROOT / f"corpora/written/{label}.mbox"))]
+
+
+@pytest.fixture
+def models(model):
+    with SpamFilter(model) as site:
+        for label in ("spam", "ham"):
+            site.partial_fit(written(label)[:60], [label] * 60)
+    with closing(Models(str(model), starter=True, budget=0)) as models:
+        yield models
+
+
+def test_a_new_user_gets_the_sites_verdicts_and_no_folder(models, tmp_path):
+    assert models.marks(tmp_path / "ann", [SPAM, HAM]) == models.marks(None, [SPAM, HAM])
+    assert not (tmp_path / "ann").exists()
+
+
+def test_a_users_first_correction_counts_and_costs_nothing_of_the_sites_knowledge(models, tmp_path):
+    corrected, *others = written("spam")[:20]
+    models.open(tmp_path / "ann").learn(corrected, "ham")
+    assert models.marks(None, [corrected])[0].label == "spam"
+    assert models.marks(tmp_path / "ann", [corrected])[0].label == "ham"
+    assert models.marks(tmp_path / "ann", others) == models.marks(None, others)
+
+
+def test_a_well_taught_user_is_independent_of_the_site(models, tmp_path):
+    ann, unseen = models.open(tmp_path / "ann"), written("spam")[60:80]
+    for label, opposite in (("spam", "ham"), ("ham", "spam")):
+        ann.partial_fit(written(label)[:40], [opposite] * 40)
+    marks = models.marks(tmp_path / "ann", unseen)
+    assert [mark.probability for mark in marks] == [
+        v.probability for v in ann.classify_many(unseen)
+    ]
+
+
+def test_models_past_the_budget_are_closed_and_open_again(models, tmp_path):
+    ann = models.open(tmp_path / "ann")
+    ann.learn(SPAM, "ham")
+    models.open(tmp_path / "bob")
+    with pytest.raises(ModelError, match="closed"):
+        ann.classify(SPAM)
+    assert models.marks(tmp_path / "ann", [SPAM])[0].label == "ham"
+
+
+def test_a_message_that_trips_a_bug_fails_alone_and_is_not_quoted(models, monkeypatch):
+    marks = models.marks
+
+    def buggy(folder, messages):
+        if b"secret" in messages:
+            raise KeyError(b"secret")
+        return marks(folder, messages)
+
+    monkeypatch.setattr(models, "marks", buggy)
+    asked = [RequestReader(9999).feed(request("CHECK", raw)) for raw in (SPAM, b"secret")]
+    good, bad = service.score(models, None, asked)
+    assert b"Spam: True" in good.reply
+    assert bad.reply.startswith(b"SPAMD/1.0 75 ")
+    assert "KeyError" in bad.outcome
+    assert "secret" not in bad.outcome
