@@ -15,12 +15,14 @@ from spamnb.store.snapshot import State
 
 # The calibration is fixed. One fitted to taught messages turns upside down when people teach
 # only the mistakes, and the best slope lay between 2.0 and 3.4 on every stream.
-SLOPE = 3.3
+SLOPE = 3.1
 # Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 3% of ham, and 0.5 lost 0.6%.
 LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
 # Most lost ham is lost early, so a young model's log-odds start from a share of their full size.
 YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
 ENOUGH = 40  # messages of each class, from a person, for the starter to have given way
+# The program's labels agree with each other, right or wrong, so they make the counts too sure.
+GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten seeds a class lose
 CLASSIC_ALPHA = 0.02
 
 
@@ -38,7 +40,7 @@ class Scorer:
     def of(cls, state: State, use_starter: bool) -> "Scorer":
         trust = min(1.0, min(state.roster.count("person")) / ENOUGH)
         starter = Starter.bundled() if use_starter and trust < 1 else None
-        gain = trust if starter else 1.0
+        gain = min(trust if starter else 1.0, _caution(state))
         ham, spam = state.roster.count()
         odds = math.log((spam + 1) / (ham + 1))
         if state.settings.learner != "weighted":
@@ -66,3 +68,13 @@ class Scorer:
     def scale(self, sizes: NDArray[Any]) -> NDArray[Any]:
         is_weighted = self.state.settings.learner == "weighted"
         return self.gain * (weighted.scale(sizes) if is_weighted else np.ones(len(sizes)))
+
+
+def _caution(state: State) -> float:
+    """1, less a part for the share of spam's weight that only the program vouches for."""
+    entries = state.roster.entries
+    guessed = entries["spam"] & ~entries["person"]
+    if not (weight := float(entries["weight"] @ guessed)):
+        return 1.0
+    youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + min(state.roster.count("person")))
+    return 1 - GUESSED_DOUBT * youth * weight / float(entries["weight"] @ entries["spam"])

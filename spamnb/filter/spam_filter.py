@@ -26,6 +26,7 @@ from spamnb.store.snapshot import State
 
 if TYPE_CHECKING:
     from spamnb.filter.explaining import Explanation
+    from spamnb.filter.inferring import Inferred
 
 _TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
 
@@ -152,6 +153,12 @@ class SpamFilter:
         prepared = self._prepare(messages())
         while some := list(islice(prepared, _TRANSACTION_MESSAGES)):
             yield from self._learn(some, [spam.popleft() for _ in some], by_person)
+
+    def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
+        """Infer labels from those that a person gave, and learn them as the program's own."""
+        from spamnb.filter.inferring import learn_unlabelled
+
+        return learn_unlabelled(self, messages)
 
     def forget(self, message: Mail) -> bool:
         """Undo the learning of a message, and erase its text. Return whether it was known."""

@@ -1,18 +1,22 @@
 """spamnb train"""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import click
 
 from spamnb.cli import ERROR, options
 from spamnb.cli.inputs import Inputs
-from spamnb.cli.terminal import progress
+from spamnb.cli.terminal import progress, warn
 from spamnb.filter import SpamFilter
 from spamnb.filter.workers import all_cores
+from spamnb.mail.labelled import Labelled
+from spamnb.mail.sources import Found
 
 
 @click.command("train")
 @options.labelled_inputs
+@click.option("--unlabelled", multiple=True, metavar="SOURCE", help="Mail that nobody has sorted.")
 @click.option("--unwrap", is_flag=True, help="Learn the messages attached to each, and not itself.")
 @click.option("--learner", type=options.LEARNER, help="For a new model. Default: weighted.")
 @options.model
@@ -22,31 +26,68 @@ def command(
     ham: tuple[str, ...],
     index: tuple[str, ...],
     csv: tuple[str, ...],
+    unlabelled: tuple[str, ...],
     unwrap: bool,
     learner: str | None,
     model: str,
     starter: bool,
 ) -> int:
-    """Learn from labelled mail.
+    """Learn from labelled mail, and from unsorted mail.
 
     Learning a message again changes nothing, and a new label moves it. The order does not matter.
+    Labels for unsorted mail are inferred from those that you gave, now or earlier.
 
     \b
     Example:
       spamnb train --spam Mail/Junk --ham Mail/Inbox --ham Mail/Archive
       spamnb train --spam - < message.eml
+      spamnb train --unlabelled Mail/Unsorted
     """
-    inputs = Inputs()
-    labelled = inputs.labelled(spam, ham, index, csv)
+    has_labels = bool(spam or ham or index or csv)
+    if not (has_labels or unlabelled):
+        raise click.UsageError("Name some mail with --spam, --ham, --index, --csv or --unlabelled.")
+    if [*spam, *ham, *unlabelled].count("-") > 1:
+        raise click.UsageError("Standard input can be read only once.")
+    if unwrap and not has_labels:
+        raise click.UsageError("--unwrap is for labelled mail.")
+    inputs, unsorted_inputs = Inputs(), Inputs()
+    labelled = inputs.labelled(spam, ham, index, csv) if has_labels else iter([])
     if unwrap:
         labelled = inputs.unwrapped(labelled)
+    unsorted = unsorted_inputs.mail(unlabelled)
     with SpamFilter(model, starter=starter, learner=learner, workers=all_cores()) as spam_filter:
-        pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
-        outcomes = Counter(spam_filter.learn_stream(pairs))
-    if not outcomes:
-        return ERROR
+        if has_labels and not _learn(spam_filter, labelled, inputs):
+            return ERROR
+        if unlabelled and not _infer(spam_filter, unsorted, unsorted_inputs):
+            return ERROR
+    return ERROR if inputs.failed or unsorted_inputs.failed else 0
+
+
+def _learn(spam_filter: SpamFilter, labelled: Iterable[Labelled], inputs: Inputs) -> bool:
+    """Learn, and report. Return whether there was any mail."""
+    pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
+    if outcomes := Counter(spam_filter.learn_stream(pairs)):
+        click.echo(
+            f"{outcomes['new']} new, {outcomes['known']} known, "
+            f"{outcomes['relabelled']} relabelled, {inputs.unreadable} unreadable"
+        )
+    return bool(outcomes)
+
+
+def _infer(spam_filter: SpamFilter, unsorted: Iterable[Found], inputs: Inputs) -> bool:
+    """Infer labels, and report. Return whether there was any mail."""
+    inferred = spam_filter.learn_unlabelled(found.raw for found in progress(unsorted, "Sorting"))
+    learnt = inferred.spam + inferred.ham
+    if not learnt + inferred.undecided + inferred.labelled:
+        return False
     click.echo(
-        f"{outcomes['new']} new, {outcomes['known']} known, "
-        f"{outcomes['relabelled']} relabelled, {inputs.unreadable} unreadable"
+        f"inferred {inferred.spam} spam and {inferred.ham} ham; {inferred.undecided} undecided, "
+        f"{inferred.labelled} labelled already, {inferred.revised} revised, "
+        f"{inputs.unreadable} unreadable"
     )
-    return ERROR if inputs.failed else 0
+    if inferred.undecided and not learnt:
+        warn(
+            "no labels were inferred, as this mail does not part clearly into spam and ham; "
+            "if it is all of one kind, give it with --ham or --spam, or else label a few more"
+        )
+    return True

@@ -1,0 +1,68 @@
+"""The mail that a person labelled, and what it alone says of other mail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes import weighted
+from spamnb.errors import InputError
+from spamnb.filter.model import Model
+from spamnb.filter.reading import Reading, features_of, in_slots, stack
+from spamnb.filter.scoring import Scorer
+from spamnb.filter.spam_filter import SpamFilter
+from spamnb.filter.teaching import Prepared, prepare
+from spamnb.mail.excerpt import Excerpt
+
+MOST_SEEDS = 1000  # of each class
+_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """No label that the program gave has a part in these, so its mistakes cannot feed on it."""
+
+    excerpts: list[Excerpt]
+    spam: NDArray[Any]  # (seeds,)
+    scorer: Scorer  # of a filter that has learnt just these
+    typical_ham: float  # the median evidence of a seed, taken without its own counts
+    typical_spam: float
+
+    @classmethod
+    def of(cls, model: Model, starter: bool) -> Self:
+        with model.reading() as state:
+            entries = state.roster.entries
+            entries = entries[entries["person"] & entries["held"]]
+            classes = {"ham": entries[~entries["spam"]], "spam": entries[entries["spam"]]}
+            if missing := [label for label, members in classes.items() if not len(members)]:
+                raise InputError(
+                    "unlabelled mail is sorted by its likeness to labelled mail, and the model "
+                    f"holds no {' and no '.join(missing)} that a person labelled; "
+                    "first teach it ten of each with `spamnb train --spam ... --ham ...`"
+                )
+            entries = np.sort(np.concatenate([each[:MOST_SEEDS] for each in classes.values()]))
+            excerpts = model.excerpts(entries["identity"].tolist())
+        spam, features = entries["spam"], features_of(excerpts)
+        with SpamFilter(starter=False) as taught:
+            taught._learn(prepare(Reading(entries["identity"], excerpts, features)), spam, True)
+            state = taught.model.state
+        rows, held = in_slots(features, state.table.features), state.roster.entries["weight"]
+        margins = weighted.margins(state.table, rows, spam, held)
+        ham_margin, spam_margin = (max(np.median(margins[side]), 0.0) for side in (~spam, spam))
+        return cls(excerpts, spam, Scorer.of(state, starter), -ham_margin, spam_margin)
+
+    @property
+    def fewest(self) -> int:
+        """The size of the smaller class."""
+        return int(min(self.spam.sum(), (~self.spam).sum()))
+
+    def opinions(self, messages: Sequence[Prepared]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each message's log-odds, and its evidence: the same before calibration and starter."""
+        log_odds, evidence = [], []
+        for start in range(0, len(messages), _AT_ONCE):
+            features = stack([each.features for each in messages[start : start + _AT_ONCE]])
+            log_odds.append(self.scorer.log_odds(features))
+            evidence.append(weighted.scale(features.sizes) * self.scorer.sums(features))
+        return np.concatenate(log_odds), np.concatenate(evidence)
