@@ -9,11 +9,12 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamnb.errors import ModelError
 
@@ -21,6 +22,9 @@ FORMAT = 1
 
 State = dict[str, Any]  # what JSON holds, and numpy arrays
 T = TypeVar("T")
+
+# zipfile raises a RuntimeError for flags that it does not support.
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError
 
 
 def write(path: str | Path, kind: str, state: State) -> None:
@@ -33,7 +37,11 @@ def write(path: str | Path, kind: str, state: State) -> None:
             members[member] = value
             return {"$array": member}
         if isinstance(value, np.ndarray):
+            if others := [item for item in value.flat if isinstance(item, tuple)]:
+                return encode(others[0])  # JSON would quietly make it a list
             return {"$objects": value.tolist()}
+        if isinstance(value, range):
+            return list(value)
         if isinstance(value, np.number | np.bool):
             return value.item()
         raise ModelError(f"cannot save {path}: {value!r} is neither text nor a number")
@@ -51,6 +59,11 @@ def write(path: str | Path, kind: str, state: State) -> None:
             draft.replace(path)
     except OSError as error:
         raise ModelError(f"cannot save {path}: {error.strerror}") from error
+
+
+def objects(values: Collection[Any]) -> NDArray[Any]:
+    """Users' own values, such as categories, marked to be checked as they are written."""
+    return np.fromiter(values, object, len(values))
 
 
 def read(path: str | Path, kind: str, restore: Callable[[State], T]) -> T:
@@ -71,7 +84,7 @@ def read(path: str | Path, kind: str, restore: Callable[[State], T]) -> T:
         return restore(header["state"])
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise ModelError(
             f"{path} is damaged or is not a saved {kind}; restore it, or train again"
         ) from error

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.archive import State
+from spamnb.bayes.archive import State, objects
 from spamnb.bayes.columns import Distinct, distinct
 from spamnb.bayes.counts import CountTable
-from spamnb.bayes.likelihoods import log_shares
+from spamnb.bayes.likelihoods import multinomial_terms
 from spamnb.bayes.rows import Rows
 from spamnb.bayes.tabular import Column, TabularNB
 
@@ -32,8 +32,8 @@ class CategoricalColumn:
         shape = len(cells.values), self.table.classes
         counts = np.bincount(cells.places * shape[1] + labels, weights, shape[0] * shape[1])
         counts = counts.reshape(shape)
-        for value, weighty in zip(cells.values, counts.any(axis=1).tolist(), strict=True):
-            if weighty and value is not None:
+        for value, weight in zip(cells.values, counts.sum(axis=1).tolist(), strict=True):
+            if weight and value is not None:
                 self.categories.setdefault(value, len(self.categories))
         rows, known = self._rows(cells)
         self.table.grow(len(self.categories))
@@ -42,15 +42,15 @@ class CategoricalColumn:
     def log_likelihood(self, cells: Distinct, alpha: float) -> NDArray[Any]:
         rows, known = self._rows(cells)
         terms = np.zeros((len(cells.values), self.table.classes))
-        terms[known] = self._log_shares(rows, alpha)
+        terms[known] = multinomial_terms(self.table, self.table.counts[rows], alpha)
         return terms.take(cells.places, axis=0)
 
     def conditionals(self, alpha: float) -> dict[Any, NDArray[Any]]:
-        shares = np.exp(self._log_shares(np.arange(self.table.features), alpha))
+        shares = np.exp(multinomial_terms(self.table, self.table.counts, alpha))
         return dict(zip(self.categories, shares, strict=True))
 
     def to_state(self) -> State:
-        return {"categories": list(self.categories), "counts": self.table.counts}
+        return {"categories": objects(self.categories), "counts": self.table.counts}
 
     def restore(self, state: State) -> Self:
         self.categories = {value: row for row, value in enumerate(state["categories"])}
@@ -62,9 +62,6 @@ class CategoricalColumn:
         rows = np.array([self.categories.get(value, -1) for value in cells.values])
         known = rows >= 0
         return rows[known], known
-
-    def _log_shares(self, rows: NDArray[Any], alpha: float) -> NDArray[Any]:
-        return log_shares(self.table.counts[rows], self.table.totals, self.table.features, alpha)
 
 
 class CategoricalNB(TabularNB):

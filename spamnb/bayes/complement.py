@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from spamnb.bayes.counting import CountingNB, as_batch
-from spamnb.bayes.likelihoods import complement, log_shares, of_other_classes
+from spamnb.bayes.likelihoods import complement, complement_terms
 from spamnb.bayes.validation import smoothing
 
 
@@ -30,9 +30,7 @@ class ComplementNB(CountingNB):
         return (self._weights() / self._scale()).T
 
     def _weights(self) -> NDArray[Any]:
-        table = self._table
-        counts, totals = of_other_classes(table.counts), of_other_classes(table.totals)
-        return -log_shares(counts, totals, table.features, smoothing(self.alpha))
+        return -complement_terms(self._table, self._table.counts, smoothing(self.alpha))
 
     def _scale(self) -> NDArray[Any] | float:
         # A lone feature has weight 0, which cannot be scaled.

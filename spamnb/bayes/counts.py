@@ -1,5 +1,6 @@
 """The count table: all that a naive Bayes model of text knows."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,7 @@ class CountTable:
         self.class_weights = np.array(class_weights, np.float64)  # (classes,)
         self._room = np.asarray(counts)  # the counts, then zeros to grow into
         self._absences: dict[int, AbsenceSum] = {}  # by class, once they have been asked for
+        self._terms: dict[object, NDArray[Any]] = {}  # the last terms of the whole table, by key
 
     @classmethod
     def zeros(cls, features: int, classes: int) -> Self:
@@ -50,6 +52,7 @@ class CountTable:
     def add(self, rows: Batch, weights: NDArray[Any]) -> None:
         """Add each row to each class with `weights` (rows, classes). A negative weight forgets."""
         counts = self.counts
+        self._terms.clear()
         self.class_weights += weights.sum(axis=0)
         unsettled = self._release(rows, weights) if self._absences else []
         self.totals += rows.add_to(counts, weights)
@@ -63,6 +66,21 @@ class CountTable:
             room[: self.features] = self.counts
             self._room = room
         self.features = max(features, self.features)
+        self._terms.clear()
+
+    def sum_terms(
+        self, rows: Batch, formula: Callable[["CountTable", Any, float], Any], alpha: float
+    ) -> NDArray[Any]:
+        """Each row's sum of `formula(table, counts, alpha)` over its features: (rows, classes).
+
+        A matrix needs the terms of the whole table, so those are kept until the table changes.
+        """
+        if isinstance(rows, Rows):
+            return rows.sum(formula(self, rows.gather(self.counts), alpha))
+        if (terms := self._terms.get((formula, alpha))) is None:
+            terms = formula(self, self.counts, alpha)
+            self._terms = {(formula, alpha): terms}
+        return rows.sum(terms)
 
     def keep(self, features: NDArray[Any]) -> "CountTable":
         """A table of these features alone, in the order given."""
@@ -97,7 +115,7 @@ class CountTable:
         features = np.sort(rows.columns).astype(np.intp)
         features = features[np.diff(features, prepend=-1) > 0]
         released = []
-        for label in self._absences.keys() & weights.any(axis=0).nonzero()[0].tolist():
+        for label in self._absences.keys() & np.nonzero(weights.any(axis=0))[0].tolist():
             if self._absences[label].holds_at(self.class_weights[label]):
                 self._absences[label].release(self.counts[:, label], features)
                 released.append(label)

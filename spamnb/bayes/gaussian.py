@@ -7,8 +7,16 @@ from numpy.typing import NDArray
 from spamnb.bayes import validation
 from spamnb.bayes.archive import State
 from spamnb.bayes.classifier import NaiveBayes
+from spamnb.bayes.columns import is_missing
 from spamnb.bayes.moments import Moments, as_measurements
 from spamnb.errors import InputError
+
+
+def _as_floats(X: Any) -> NDArray[Any]:
+    array = validation.as_array(X)
+    if array.dtype.kind == "O":
+        array = np.where(np.vectorize(is_missing, [bool])(array), np.nan, array)
+    return validation.as_numbers(array)
 
 
 class GaussianNB(NaiveBayes):
@@ -29,7 +37,7 @@ class GaussianNB(NaiveBayes):
         self.var_smoothing = var_smoothing
 
     @property
-    def class_prior(self) -> Any:  # type: ignore[override]
+    def class_prior(self) -> Any:
         """The other estimators' name for `priors`."""
         return self.priors
 
@@ -60,12 +68,12 @@ class GaussianNB(NaiveBayes):
 
     def _start(self, X: Any) -> Any:
         validation.non_negative(self.var_smoothing, "var_smoothing")
-        X = validation.as_numbers(validation.as_array(X))
+        X = _as_floats(X)
         self._moments, self.n_features_in_ = Moments.empty(X.shape[1]), X.shape[1]
         return X
 
     def _read(self, X: Any, learning: bool) -> NDArray[Any]:
-        X = validation.as_numbers(validation.as_array(X))
+        X = _as_floats(X)
         validation.check_width(X.shape[1], self.n_features_in_, self)
         return as_measurements(X)
 

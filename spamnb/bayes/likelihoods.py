@@ -26,14 +26,23 @@ def log_prior(class_weights: NDArray[Any], alpha: float = 0.0) -> NDArray[Any]:
 
 
 def multinomial(table: CountTable, rows: Batch, alpha: float) -> NDArray[Any]:
-    """log P(x | c) = sum over f of x[f] log((n[f, c] + alpha) / (n[c] + alpha F))."""
-    return rows.sum(log_shares(rows.gather(table.counts), table.totals, table.features, alpha))
+    """log P(x | c) = sum over f of x[f] log P(f | c)."""
+    return table.sum_terms(rows, multinomial_terms, alpha)
+
+
+def multinomial_terms(table: CountTable, counts: NDArray[Any], alpha: float) -> NDArray[Any]:
+    """log P(f | c) = log((n[f, c] + alpha) / (n[c] + alpha F)), for some rows of the table."""
+    return log_shares(counts, table.totals, table.features, alpha)
 
 
 def complement(table: CountTable, rows: Batch, alpha: float) -> NDArray[Any]:
     """-log P(x | any class but c), by the multinomial model."""
-    others = of_other_classes(rows.gather(table.counts))
-    return -rows.sum(log_shares(others, of_other_classes(table.totals), table.features, alpha))
+    return -table.sum_terms(rows, complement_terms, alpha)
+
+
+def complement_terms(table: CountTable, counts: NDArray[Any], alpha: float) -> NDArray[Any]:
+    """log P(f | any class but c)."""
+    return log_shares(_others(counts), _others(table.totals), table.features, alpha)
 
 
 def bernoulli(table: CountTable, rows: Batch, alpha: float) -> NDArray[Any]:
@@ -41,10 +50,14 @@ def bernoulli(table: CountTable, rows: Batch, alpha: float) -> NDArray[Any]:
 
     It is log P(an empty row | c) + sum over the f in x of log(p[f, c] / (1 - p[f, c])).
     """
-    present, weights = rows.gather(table.counts), table.class_weights
-    odds = (present + alpha) / (np.maximum(weights - present, 0.0) + alpha)
-    all_unseen = table.features * np.log1p(-alpha / (weights + 2 * alpha))
-    return rows.sum(np.log(odds, out=odds)) + (all_unseen + table.absence_sums(alpha))
+    all_unseen = table.features * np.log1p(-alpha / (table.class_weights + 2 * alpha))
+    empty_row = all_unseen + table.absence_sums(alpha)
+    return empty_row + table.sum_terms(rows, _bernoulli_log_odds, alpha)
+
+
+def _bernoulli_log_odds(table: CountTable, counts: NDArray[Any], alpha: float) -> NDArray[Any]:
+    odds = (counts + alpha) / (np.maximum(table.class_weights - counts, 0.0) + alpha)
+    return np.log(odds, out=odds)
 
 
 def log_shares(
@@ -56,6 +69,6 @@ def log_shares(
     return np.log(shares, out=shares)
 
 
-def of_other_classes(counts: NDArray[Any]) -> NDArray[Any]:
+def _others(counts: NDArray[Any]) -> NDArray[Any]:
     """For each class, along the last axis, the sum of all the others."""
     return np.einsum("...c->...", counts)[..., None] - counts

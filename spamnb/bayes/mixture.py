@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes import validation
-from spamnb.bayes.archive import State
+from spamnb.bayes.archive import State, objects
 from spamnb.bayes.columns import as_table
 from spamnb.bayes.em import EM, Fit
 from spamnb.bayes.estimator import Estimator
@@ -194,7 +194,7 @@ class Mixture(Estimator):
     def _learnt(self) -> State:
         return {
             "features": self.n_features_in_,
-            "categories": list(self.categories_.items()),
+            "categories": [(name, objects(each)) for name, each in self.categories_.items()],
             "weights": self.weights_,
             "probabilities": self.probabilities_,
             "trace": self.trace_,
@@ -202,6 +202,7 @@ class Mixture(Estimator):
         }
 
     def _restore(self, state: State) -> None:
-        self.n_features_in_, self.categories_ = state["features"], dict(state["categories"])
+        self.n_features_in_ = state["features"]
+        self.categories_ = {name: values.tolist() for name, values in state["categories"]}
         self.weights_, self.probabilities_ = state["weights"], state["probabilities"]
         self.trace_, self.converged_ = state["trace"], state["converged"]

@@ -28,8 +28,8 @@ class MultinomialNB(CountingNB):
     @property
     def feature_log_prob_(self) -> NDArray[Any]:
         """log P(feature | class), of shape (classes, features)."""
-        table, alpha = self._table, smoothing(self.alpha)
-        return likelihoods.log_shares(table.counts, table.totals, table.features, alpha).T
+        table = self._table
+        return likelihoods.multinomial_terms(table, table.counts, smoothing(self.alpha)).T
 
     def _log_likelihood(self, X: Any) -> NDArray[Any]:
         return likelihoods.multinomial(self._table, as_batch(X), smoothing(self.alpha))

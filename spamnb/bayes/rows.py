@@ -43,7 +43,7 @@ class Rows:
     def add_to(self, table: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """Add each row to each class with `weights` (rows, classes). Return each class's gain."""
         gains = np.zeros(table.shape[1])
-        for label in weights.any(axis=0).nonzero()[0]:
+        for label in np.nonzero(weights.any(axis=0))[0]:
             amounts = weights[:, label].repeat(self.sizes)  # (entries,)
             if self.values is not None:
                 amounts = amounts * self.values
@@ -65,10 +65,8 @@ class Matrix:
     def __len__(self) -> int:
         return self.array.shape[0]
 
-    def gather(self, table: NDArray[Any]) -> NDArray[Any]:
-        return table
-
     def sum(self, terms: NDArray[Any]) -> NDArray[Any]:
+        """One term a feature, (features, ...), to (rows, ...)."""
         return self.array @ terms
 
     def add_to(self, table: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:

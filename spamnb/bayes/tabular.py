@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,8 @@ class Column(Protocol):
         """The column's table: each entry has a number for each class."""
 
     def to_state(self) -> State: ...
+
+    def restore(self, state: State) -> Self: ...
 
 
 @dataclass(frozen=True)

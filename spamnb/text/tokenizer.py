@@ -21,7 +21,7 @@ _UNSPACED = "[" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + "\u30fc]"
 _CHARACTER = rf"(?:[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*+)"
 _WORD_OR_LINE_END = regex.compile(
     rf"""(?|
-        ( \n | [a-z0-9_[\w--{_UNSPACED}]]+ )
+        ( \n | [a-z0-9_]++(?=\n) | [\w--{_UNSPACED}]+ )   # plain ASCII is tried first, for speed
       | (?= ({_CHARACTER}{{2}}) ) {_CHARACTER}     # a pair, stepping on by one character
       | (?<! {_CHARACTER} ) ({_CHARACTER})         # a character that stands alone
       | {_CHARACTER}()                             # the last of a run is in a pair already
@@ -74,11 +74,15 @@ def tokenize(texts: Iterable[str]) -> Tokens:
     terms, found = _number(filter(None, _WORD_OR_LINE_END.findall("\n" + _fold(lines))))
     # Term 0 is the line end, and the words of distinct piece p lie between ends p and p + 1.
     ends = np.flatnonzero(found == 0)
-    firsts, lengths = (ends[:-1] + 1)[pieces], (np.diff(ends) - 1)[pieces]  # (pieces,)
-    places = (firsts - (lengths.cumsum() - lengths)).repeat(lengths)  # (tokens,)
-    places += np.arange(len(places))
-    owners = np.arange(len(sizes), dtype=np.int32).repeat(sizes).repeat(lengths)
-    return Tokens(terms[1:], found[places] - 1, owners, len(sizes))
+    lengths = (np.diff(ends) - 1).take(pieces)  # (pieces,): the words in each
+    done = np.zeros(len(pieces) + 1, np.intp)  # the words before each piece, and after the last
+    lengths.cumsum(out=done[1:])
+    shifts = ends[1:].take(pieces)
+    shifts -= done[1:]
+    places = shifts.repeat(lengths)  # (tokens,): where each is in `found`
+    places += np.arange(len(places), dtype=np.int32)
+    owners = np.arange(len(sizes), dtype=np.int32).repeat(np.diff(done[np.cumsum([0, *sizes])]))
+    return Tokens(terms[1:], (found - 1).take(places), owners, len(sizes))
 
 
 def ngrams(tokens: Tokens, shortest: int, longest: int) -> Iterator[Tokens]:

@@ -119,9 +119,12 @@ class Vectorizer(Estimator):
             self._set_terms([], np.zeros(0))
         cells = []  # each is a text's number, then 32 bits of column
         for runs in ngrams(tokens, shortest, longest):
-            columns = self._columns(runs.terms, learning)[runs.numbers]
-            cells.append((runs.texts.astype(np.int64) << 32 | columns)[columns >= 0])
+            pairs = np.left_shift(runs.texts, 32, dtype=np.int64)
+            pairs |= self._columns(runs.terms, learning).take(runs.numbers)  # -1 stays -1
+            cells.append(pairs)
         distinct, counts = np.unique(np.concatenate(cells), return_counts=True)
+        known = slice(distinct.searchsorted(0), None)
+        distinct, counts = distinct[known], counts[known]
         starts = distinct.searchsorted(np.arange(tokens.text_count + 1) << 32)
         values = np.ones(len(counts)) if self.binary else counts.astype(np.float64)
         shape = tokens.text_count, len(self.vocabulary_)
