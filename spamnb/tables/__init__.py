@@ -1,0 +1,1 @@
+"""Tables whose columns are of several kinds: categories, measurements and text."""

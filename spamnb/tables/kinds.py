@@ -1,0 +1,64 @@
+"""Telling what kind of column some values are. The labels play no part in it."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.columns import distinct
+from spamnb.text.tokenizer import tokenize
+
+KINDS = ("categorical", "gaussian", "binned", "text", "ignore")
+
+FEW = 10  # distinct numbers, up to which they are taken for codes
+ENOUGH = 20  # values, from which a lack of repeats says something
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|index|\w*name))$|[a-z](?:Id|ID)$")
+
+
+def infer_kind(name: Any, column: NDArray[Any]) -> str:
+    """One of categorical, gaussian and text; or identifier or empty, which are left out.
+
+    >>> infer_kind("deck", np.array([1, 2, 2, 1])), infer_kind("fare", np.array([7.25, 71.3]))
+    ('categorical', 'gaussian')
+    """
+    cells = distinct(column)
+    values = [value for value in cells.values if value is not None]
+    if not values:
+        return "empty"
+    filled = np.array([value is not None for value in cells.values])[cells.places].sum()
+    unrepeated = len(values) > filled / 2
+    if unrepeated and _ID_NAME.search(str(name)):
+        return "identifier"
+    numbers = [number for number in map(as_number, values) if number is not None]
+    strays = len(values) - len(numbers)
+    # Measurements with a slip among them are still measurements: the slip is then reported.
+    if not strays or (len(numbers) > FEW and strays <= max(1, len(values) // 20)):
+        if len(numbers) <= FEW and not unrepeated and all(map(float.is_integer, numbers)):
+            return "categorical"
+        is_serial = isinstance(name, str) and len(values) == filled and _is_serial(numbers)
+        return "identifier" if is_serial else "gaussian"
+    if (unrepeated or len(values) > 100) and _is_prose(values):
+        return "text"
+    return "identifier" if unrepeated and filled >= ENOUGH else "categorical"
+
+
+def as_number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _is_serial(numbers: list[float]) -> bool:
+    """Whether these distinct numbers count the rows: whole, and with few gaps."""
+    dense = max(numbers) - min(numbers) < 1.25 * len(numbers)
+    return len(numbers) >= ENOUGH and dense and all(map(float.is_integer, numbers))
+
+
+def _is_prose(values: list[Any]) -> bool:
+    """Whether the values have two words each on average. Codes and addresses have no spaces."""
+    sample = [str(value)[:1000] for value in values[:: 1 + len(values) // 200]]
+    tokens = tokenize(text for text in sample if " " in text or not text.isascii())
+    is_word = np.array([len(term) > 1 and not term[0].isdigit() for term in tokens.terms], bool)
+    return is_word[tokens.numbers].sum() >= 2 * len(sample)
