@@ -1,4 +1,4 @@
-"""Messages as vectors of words, all of one length, for the mixtures that sort them."""
+"""Messages as vectors of words, for the mixtures that sort them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,20 +18,25 @@ _AT_ONCE = 1000
 @dataclass(frozen=True)
 class Words:
     terms: NDArray[Any]  # (words,)
+    counts: NDArray[Any]  # (words,) the messages that have each
     presence: Any  # (messages, words), sparse: 1 where the subject or the text has the word
+    sizes: NDArray[Any]  # (messages,) distinct words, with those too rare for a column
 
     @classmethod
     def of(cls, excerpts: Iterable[Excerpt], fewest: int) -> Self:
-        """The words that at least `fewest` of the messages have. There must be a message."""
+        """The words that at least `fewest` of the messages have."""
         texts = ((each.subject + b" " + each.text).decode(errors="replace") for each in excerpts)
-        vectorizer, blocks = Vectorizer(binary=True), []
+        vectorizer = Vectorizer(binary=True)
+        blocks = [vectorizer.fit_transform([])]
         while some := list(islice(texts, _AT_ONCE)):
             blocks.append(vectorizer.partial_fit_transform(some))
         kept = np.flatnonzero(vectorizer.term_counts_ >= fewest)
         for block in blocks:
             block.resize(block.shape[0], len(vectorizer.vocabulary_))
         presence = vstack([block[:, kept] for block in blocks], format="csr")
-        return cls(vectorizer.get_feature_names_out()[kept], presence)
+        sizes = np.concatenate([np.diff(block.indptr) for block in blocks])
+        terms, counts = vectorizer.get_feature_names_out(), vectorizer.term_counts_
+        return cls(terms[kept], counts[kept], presence, sizes)
 
 
 def row_shares(X: Any) -> Any:
