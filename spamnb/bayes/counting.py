@@ -14,7 +14,7 @@ from spamnb.errors import InputError
 
 
 def as_batch(X: Any) -> Batch:
-    """A compressed sparse matrix or a dense array, in the form that reads the less of a count table."""
+    """A CSR or CSC matrix or a dense array, in the form that reads less of a count table."""
     if validation.is_sparse(X) and (entries := X.indptr[-1]) < X.shape[1]:
         X = X.tocsr()
         return Rows(X.indptr, X.indices[:entries], X.data[:entries])

@@ -1,6 +1,7 @@
 """The text in a file's cells, to numbers, categories and missing values."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -27,8 +28,8 @@ _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}  # by
 
 
 def fold(text: str) -> str:
-    """One spelling for all that differ in letter case or spacing."""
-    return " ".join(text.casefold().split())
+    """One spelling for all that differ in letter case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def parse_number(cell: str, decimal: str) -> int | float | None:

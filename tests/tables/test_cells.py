@@ -30,7 +30,7 @@ def test_a_comma_that_could_be_either_mark_is_refused_unless_something_settles_i
 
 
 def test_categories_differ_in_neither_case_nor_spacing():
-    cells = ["New  York", "NEW YORK", "N/A", "?", "None", "-"]
+    cells = ["New  York", "ＮＥＷ YORK", "N/A", "?", "None", "-"]
     assert convert({"x": cells})["x"].tolist() == ["new york"] * 2 + [None] * 2 + ["none", "-"]
 
 
