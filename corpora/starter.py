@@ -26,7 +26,7 @@ FOLDS = 5
 # spam, must be got right by this much more of a margin.
 EXTRA_MARGIN = 4.0
 # Small weights, scored more steeply, leave rare words little say: those carry over worst.
-RATE, STEEPNESS = 0.1, 2.0
+RATE, STEEPNESS = 0.0625, 2.0
 
 
 def gather(stream):

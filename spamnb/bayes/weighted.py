@@ -19,15 +19,15 @@ from spamnb.bayes.counts import CountTable
 from spamnb.bayes.logspace import logistic
 from spamnb.bayes.rows import Rows
 
-ALPHA = 0.08
+ALPHA = 0.05
 GAIN = 0.014
 LENGTH_POWER = 0.75
 SHORT = 10
 WEIGHT_POWER = 0.25
-WRONG_LABELS = 0.035
+WRONG_LABELS = 0.055
 DOUBT = 2.0
 DOUBT_WEIGHT = 10.0
-LEAST_BELIEF = 0.05
+LEAST_BELIEF = 0.03
 # Weights are whole numbers of this step, so float32 sums are exact and forgetting leaves no trace.
 STEP = 1 / 256
 

@@ -1,6 +1,5 @@
 """The mail that a person labelled, and what it alone says of other mail."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes import weighted
+from spamnb.bayes.rows import Rows
 from spamnb.errors import InputError
 from spamnb.filter.model import Model
-from spamnb.filter.reading import Reading, features_of, in_slots, stack
+from spamnb.filter.reading import Reading, features_of, in_slots
 from spamnb.filter.scoring import Scorer
 from spamnb.filter.spam_filter import SpamFilter
-from spamnb.filter.teaching import Prepared, prepare
+from spamnb.filter.teaching import prepare
 from spamnb.mail.excerpt import Excerpt
 
 MOST_SEEDS = 1000  # of each class
-_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,7 @@ class Seeds:
         """The size of the smaller class."""
         return int(min(self.spam.sum(), (~self.spam).sum()))
 
-    def opinions(self, messages: Sequence[Prepared]) -> tuple[NDArray[Any], NDArray[Any]]:
+    def opinions(self, features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each message's log-odds, and its evidence: the same before calibration and starter."""
-        log_odds, evidence = [], []
-        for start in range(0, len(messages), _AT_ONCE):
-            features = stack([each.features for each in messages[start : start + _AT_ONCE]])
-            log_odds.append(self.scorer.log_odds(features))
-            evidence.append(weighted.scale(features.sizes) * self.scorer.sums(features))
-        return np.concatenate(log_odds), np.concatenate(evidence)
+        evidence = weighted.scale(features.sizes) * self.scorer.sums(features)
+        return self.scorer.log_odds(features), evidence

@@ -151,8 +151,16 @@ class SpamFilter:
                 yield message
 
         prepared = self._prepare(messages())
-        while some := list(islice(prepared, _TRANSACTION_MESSAGES)):
-            yield from self._learn(some, [spam.popleft() for _ in some], by_person)
+        some, earlier = list(islice(prepared, 1)), 0
+        while some:
+            some += islice(prepared, _TRANSACTION_MESSAGES)
+            following = some[_TRANSACTION_MESSAGES:]  # one, unless this is the last transaction
+            del some[_TRANSACTION_MESSAGES:]
+            labels = [spam.popleft() for _ in some]
+            outcomes = self._learn(some, labels, by_person, None if following else earlier)
+            earlier += len(outcomes) - outcomes.count("known")
+            yield from outcomes
+            some = following
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""
@@ -267,8 +275,13 @@ class SpamFilter:
         return reading
 
     def _learn(
-        self, messages: Sequence[Prepared], spam: Sequence[bool], by_person: bool
+        self,
+        messages: Sequence[Prepared],
+        spam: Sequence[bool],
+        by_person: bool,
+        earlier: int | None = 0,
     ) -> list[Outcome]:
+        """One transaction: the last of a lesson of `earlier` messages more, unless that is None."""
         with self._lock:
             model = self._open()
             with model.changing() as change:
@@ -279,6 +292,8 @@ class SpamFilter:
                 if change.learnt:
                     pruning.keep_in_shape(model, change, held)
                     teaching.weigh_new(model, change, np.array(list(change.learnt), np.int64))
+                if earlier is not None:
+                    teaching.review(model, change, earlier + len(change.learnt))
                 over_cap = pruning.is_over_cap(model)
             if over_cap:
                 pruning.prune_to_cap(model)

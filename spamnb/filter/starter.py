@@ -21,7 +21,7 @@ from spamnb.text.hashing import CONTEXT
 PATH = Path(__file__).with_name("starter.npy")
 SLOTS = 1 << 18
 # Chosen so that the default threshold loses under 1% of commercial ham in cross-validation.
-SLOPE = 6.0
+SLOPE = 5.6
 
 
 @dataclass(frozen=True)
