@@ -32,7 +32,7 @@ class Lookout:
         self._database = model.ledger.database
         self._stopped = threading.Event()
         self._process: int | None = None
-        self._reported = False
+        self.in_outage = False
 
     def take_news(self) -> bool:
         """Whether to catch up now. The first time in a process, that is always so."""
@@ -48,8 +48,8 @@ class Lookout:
 
     def report(self, error: Unreachable) -> None:
         """Warn once for each outage."""
-        if not self._reported:
-            self._reported = True
+        if not self.in_outage:
+            self.in_outage = True
             warn(f"scoring from this host's counts: {error}")
 
     def stop(self) -> None:
@@ -61,7 +61,7 @@ class Lookout:
             while not self._stopped.wait(_POLL_SECONDS) and self._model():
                 try:
                     self._look(ledger)
-                    self._reported = False
+                    self.in_outage = False
                 except Unreachable as error:
                     self.news.clear()
                     self.report(error)

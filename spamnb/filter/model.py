@@ -29,6 +29,7 @@ _SAVING_SHARE = 0.05  # of its time, at most, goes to snapshots while a writer i
 _REMOTE_PAUSE_SECONDS = 5
 _MOST_ATTEMPTS = 20
 _ROWS_AT_ONCE = 10_000
+_ROW_BYTES, _NEW_PAGES_BYTES = 160, 50_000
 _CACHED_FEATURES = 16_000_000
 _AT_ONCE = 256
 
@@ -51,6 +52,7 @@ class Model:
         self._cached = 0
         self._unsaved = 0  # changes since the snapshot that was loaded or saved last
         self._next_save = 0.0
+        self._change = Change()  # the one under way
         self._lookout = Lookout(self) if ledger.database.reach == "network" else None
 
     @property
@@ -62,7 +64,7 @@ class Model:
     def stamp(self) -> Stamp | None:
         """The step that the counts reflect, if there are any. Other threads may ask."""
         state = self._state
-        return state and state.stamp
+        return state.stamp if state else None
 
     @contextmanager
     def reading(self, hurried: bool = False) -> Iterator[State]:
@@ -82,6 +84,13 @@ class Model:
         self.save_snapshot()
         return self.state
 
+    def survey(self) -> tuple[State, int]:
+        """The latest state and the model's size. In an outage, those of this host's counts."""
+        if self._lookout and self._lookout.in_outage and self._state:
+            return self._state, snapshot.size_of(self._state)
+        with self.reading() as state:
+            return state, self.size() if self.ledger.database.exists() else 0
+
     @contextmanager
     def changing(self) -> Iterator[Change]:
         """One transaction. If it fails, so do its changes to the state.
@@ -95,6 +104,7 @@ class Model:
             with self.ledger.writing():
                 self._catch_up()
                 started, stamp, settings = True, self.state.stamp, self.state.settings
+                self._change = change
                 yield change
                 self._write(change, stamp, settings)
                 if change.ends_history and database.snapshot:
@@ -107,6 +117,8 @@ class Model:
             if draft:
                 snapshot.discard(draft)
             raise
+        finally:
+            self._change = Change()
         if draft and database.snapshot:
             snapshot.publish(draft, database.snapshot)
             self._unsaved = 0
@@ -139,7 +151,10 @@ class Model:
         self.ledger.database.close()
 
     def size(self) -> int:
-        return self.ledger.database.size() + snapshot.size_of(self.state)
+        """The bytes in use, and at most those that the change under way has yet to write."""
+        rows = len(self._change.touched)
+        unwritten = rows and _ROW_BYTES * rows + _NEW_PAGES_BYTES
+        return self.ledger.database.size() + snapshot.size_of(self.state) + unwritten
 
     def excerpts(self, identities: list[int]) -> list[Excerpt]:
         return list(map(Excerpt.from_bytes, self.ledger.excerpts(identities)))

@@ -45,11 +45,12 @@ def is_over_cap(model: Model) -> bool:
 def prune_to_cap(model: Model) -> None:
     """Follows learning that is stored already, so a failure is a warning and not an error."""
     try:
-        with model.changing() as change:
-            if is_over_cap(model):  # or another writer has just seen to it
-                least = _AFTER_CAP * SMALLEST_SIZE + _note_bytes(model)
-                size = max(_AFTER_CAP * model.state.settings.max_size, least)
-                _prune(model, change, int(size), None)
+        with model.reading() as state:
+            if not is_over_cap(model):  # another writer has just seen to it, or it was close
+                return
+            notes = _note_bytes(model)
+            cap = max(state.settings.max_size, SMALLEST_SIZE + notes)
+        _shrink(model, cap, int(_AFTER_CAP * (cap - notes)) + notes, None)
     except ModelError as error:
         warn(f"the mail was learnt, but the model could not prune itself: {error}")
 
@@ -75,7 +76,24 @@ def prune(model: Model, max_size: int | None, max_age: float | None) -> int:
             least = int(_AFTER_CAP * SMALLEST_SIZE) + _note_bytes(model)
             if max_size < least:
                 raise InputError(f"with its notes on mailboxes, this model needs {least} bytes")
-    evicted, aim = 0, max_size
+    return _shrink(model, max_size, max_size, max_age)
+
+
+def rebuild(model: Model, learner: str | None) -> None:
+    """Count and weigh every held message again, trusting nothing but the ledger."""
+    with model.reading():
+        model.ledger.must_exist()
+    with model.changing() as change:
+        entries = model.ledger.entries()
+        entries["weight"], entries["disputed"] = 0, False
+        change.touched.update(entries["identity"][entries["held"]].tolist())
+        model.recount(change, entries, learner=learner or model.state.settings.learner)
+        weigh_all(model, change, passes=3)
+
+
+def _shrink(model: Model, max_size: int | None, aim: int | None, max_age: float | None) -> int:
+    """Evict down to what should take `aim` bytes, and then on until `max_size` is truly met."""
+    evicted = 0
     for _ in range(_MOST_ROUNDS):
         with model.changing() as change:
             evicted += _prune(model, change, aim, max_age)
@@ -91,18 +109,6 @@ def prune(model: Model, max_size: int | None, max_age: float | None) -> int:
         f"the model in {model.ledger.database.name} still takes {size} bytes, after evicting "
         f"{evicted} messages; run this again when no other program is using its database"
     )
-
-
-def rebuild(model: Model, learner: str | None) -> None:
-    """Count and weigh every held message again, trusting nothing but the ledger."""
-    with model.reading():
-        model.ledger.must_exist()
-    with model.changing() as change:
-        entries = model.ledger.entries()
-        entries["weight"], entries["disputed"] = 0, False
-        change.touched.update(entries["identity"][entries["held"]].tolist())
-        model.recount(change, entries, learner=learner or model.state.settings.learner)
-        weigh_all(model, change, passes=3)
 
 
 def _prune(model: Model, change: Change, max_size: int | None, max_age: float | None) -> int:

@@ -211,7 +211,8 @@ class SpamFilter:
             )
 
     def status(self) -> Status:
-        with self._lock, self._open().reading() as state:
+        with self._lock:
+            state, size = self._open().survey()
             ham, spam = state.roster.count()
             taught_ham, taught_spam = state.roster.count("person")
             return Status(
@@ -223,7 +224,7 @@ class SpamFilter:
                 spam_needed=max(ENOUGH - taught_spam, 0),
                 ham_needed=max(ENOUGH - taught_ham, 0),
                 starter=self._starter and min(taught_ham, taught_spam) < ENOUGH,
-                size=self.model.size() if state.stamp.position else 0,
+                size=size,
                 settings=self._settings(state),
             )
 

@@ -70,7 +70,7 @@ def import_model(
 
 
 def _batches(model: Model, reader: export.Reader) -> Iterator[list[Record]]:
-    """The export's messages, a batch at a time. Notes that the model lacks are stored on the way."""
+    """The export's messages in batches. Notes that the model lacks are stored on the way."""
     batch, size = [], 0
     for item in reader:
         if isinstance(item, export.Note):

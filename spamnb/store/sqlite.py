@@ -121,13 +121,22 @@ class SQLite:
             version = self._version()
         if self.file is None or version is None:
             return self._open("absent", None)
+        if version.size:
+            has_log = self._has_log()
+            connection = self._open_file(self.file, version, write, has_log)
+            # SQLite notices missing pages, but takes the missing end of one for zeros.
+            [(page,)] = self.query("PRAGMA page_size")
+            if not version.size % page or has_log or self._version() != version:
+                return connection
+            self.close()
+        raise self._damaged(f"{LEDGER} is cut short")
 
-        has_log = self._has_log()
-        if not version.size or (version.size % 512 and not has_log):
-            raise self._damaged(f"{LEDGER} is cut short")
-        if not os.access(self.file, os.R_OK, effective_ids=True):
+    def _open_file(
+        self, file: Path, version: _Version, write: bool, has_log: bool
+    ) -> sqlite3.Connection:
+        if not os.access(file, os.R_OK, effective_ids=True):
             raise PermissionError(errno.EACCES, "Permission denied")
-        if all(os.access(at, os.W_OK, effective_ids=True) for at in (self.file, self.file.parent)):
+        if all(os.access(path, os.W_OK, effective_ids=True) for path in (file, file.parent)):
             try:
                 return self._open("writable", version)
             except sqlite3.Error as error:

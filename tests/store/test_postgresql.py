@@ -1,0 +1,203 @@
+import os
+import stat
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from bench.serving import Daemon, request, tell, wait_for
+from spamnb import InputError, ModelError, SpamFilter
+from spamnb.store import postgresql
+from tests.letters import letters
+from tests.models import MAIL, assert_sound, snapshot_of, train
+from tests.postgresql import PASSWORD
+
+FIRST, SECOND, THIRD = letters("spam", 3, start=100)  # each is spam until it is labelled ham
+
+
+def is_ham(spam_filter, message):
+    return spam_filter.classify(message).label == "ham"
+
+
+@pytest.fixture
+def other_host(url, tmp_path, monkeypatch):
+    """A filter on a trained model, with counts of its own."""
+    with monkeypatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path / "other host"))
+        train(url)
+        spam_filter = SpamFilter(url)
+    with spam_filter:
+        assert not any(is_ham(spam_filter, message) for message in (FIRST, SECOND, THIRD))
+        yield spam_filter
+
+
+def test_what_one_host_learns_or_forgets_shows_on_another_within_two_seconds(url, other_host):
+    with SpamFilter(url) as spam_filter:
+        spam_filter.learn(FIRST, "ham")
+        time.sleep(2)
+        assert is_ham(other_host, FIRST)
+        spam_filter.forget(FIRST)
+        time.sleep(2)
+        assert not is_ham(other_host, FIRST)
+    assert_sound(other_host)
+
+
+def test_scoring_asks_the_server_nothing(other_host, monkeypatch):
+    askers, ask = [], postgresql.PostgreSQL._in_time
+
+    def counted(*arguments):
+        askers.append(threading.current_thread())
+        return ask(*arguments)
+
+    monkeypatch.setattr(postgresql.PostgreSQL, "_in_time", counted)
+    wait_for(lambda: other_host.classify(FIRST) and len(askers) > 10)
+    assert threading.current_thread() not in askers
+
+
+@pytest.mark.parametrize("outage", ["down", "hung"])
+def test_scoring_outlasts_the_server_and_learning_resumes(
+    url, other_host, server, spamnb, monkeypatch, outage
+):
+    monkeypatch.setattr(postgresql, "_GREETING_SECONDS", 2)
+    other_host.learn(FIRST, "ham")
+    spamnb("classify", "--exit-code", "--model", url, stdin=FIRST, status=1)
+    with getattr(server, outage)():
+        assert is_ham(other_host, FIRST)
+        with pytest.raises(ModelError, match="cannot reach the model in postgresql://ann@"):
+            other_host.learn(SECOND, "ham")
+        assert is_ham(other_host, FIRST)
+        assert not is_ham(other_host, SECOND)
+        started = spamnb("classify", "--exit-code", "--model", url, stdin=FIRST, status=1)
+        assert started.stderr.count(b"scoring from this host's counts") == 1
+    train(url, [THIRD], ["ham"])
+    wait_for(lambda: is_ham(other_host, THIRD))
+    assert other_host.learn(SECOND, "ham") == "new"
+    assert other_host.status().ham == 23
+    assert_sound(other_host)
+
+
+def test_the_first_lesson_after_a_restart_is_learnt(other_host, server):
+    with server.down():
+        pass
+    assert other_host.learn(FIRST, "ham") == "new"
+
+
+def test_a_connection_lost_in_a_transaction_leaves_nothing_of_it(other_host, server):
+    def lose_it():
+        with other_host.model.changing() as change, server.down():
+            entries = other_host.model.state.roster.entries.copy()
+            entries["spam"] = False
+            other_host.model.apply(entries)
+            change.touched.update(entries["identity"].tolist())
+
+    with pytest.raises(ModelError, match="cannot reach"):
+        lose_it()
+    assert other_host.classify(MAIL[-1]).label == "spam"
+    assert_sound(other_host)
+
+
+def test_with_no_server_and_no_counts_there_is_no_verdict(url, other_host, server, spamnb):
+    with server.down():
+        done = spamnb("classify", "--exit-code", "--model", url, stdin=FIRST, status=3)
+    assert done.stdout == b""
+    assert b"cannot reach the model" in done.stderr
+
+
+def test_a_forked_child_has_a_connection_of_its_own(other_host):
+    if not (child := os.fork()):
+        try:
+            other_host.learn(FIRST, "ham")
+            other_host.close()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert other_host.status().ham == 21
+
+
+def test_two_daemons_share_their_learning_across_a_restart(url, server, tmp_path, monkeypatch):
+    def daemon(name):
+        (tmp_path / name).mkdir()
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / name))
+        return Daemon(tmp_path / name, "--model", url, "--allow-learn", "--workers", "2")
+
+    def verdicts(message):
+        replies = [each.ask(request("CHECK", message)) for each in (one, two) for _ in range(6)]
+        return {reply.partition(b"Spam: ")[2].partition(b" ")[0] for reply in replies}
+
+    train(url)
+    with daemon("one") as one, daemon("two") as two:
+        assert verdicts(FIRST) == verdicts(SECOND) == {b"True"}
+        assert b"DidSet" in one.ask(tell(FIRST, "ham"))
+        time.sleep(2)
+        assert verdicts(FIRST) == {b"False"}
+        with server.down():
+            assert verdicts(MAIL[0]) == {b"False"}
+            assert verdicts(MAIL[-1]) == {b"True"}
+            assert two.ask(tell(SECOND, "ham")).startswith(b"SPAMD/1.0 75 ")
+        assert b"DidSet" in two.ask(tell(SECOND, "ham"))
+        time.sleep(2)
+        assert verdicts(SECOND) == {b"False"}
+    assert "cannot reach the model" in two.log()
+    assert PASSWORD not in one.log() + two.log()
+
+
+def test_the_local_counts_are_private_and_named_for_the_database_alone(url, tmp_path, spamnb):
+    train(url)
+    path = snapshot_of(url)
+    assert path.is_relative_to(tmp_path / "cache/spamnb")
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent)] == [0o600, 0o700]
+    assert path == snapshot_of(url.replace(PASSWORD, "changed"))
+    assert path != snapshot_of(url.replace("/model", "/other"))
+    assert PASSWORD.encode() not in path.read_bytes()
+    assert PASSWORD not in spamnb("status", "--json", "--model", url).stdout
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://ann:hunter2@/postgres?host={}",
+        "postgresql://ann@/postgres?host={}&password=hunter2",
+        "postgresql://ann:x@hunter2@/postgres?host={}",
+        "postgresql://ann:x/hunter2@/postgres?host={}",
+        "postgresql://ann:hunter2%zz@/postgres?host={}",
+        "postgresql://ann:hunter2%ff@/postgres?host={}",
+        "postgresql://ann@/postgres?host={}&password=x&hunter2",
+        "postgresql://ann:hunter2/postgres?host={}",
+        "postgresql:/ann:hunter2@/postgres?host={}",
+    ],
+)
+def test_a_wrong_or_misplaced_password_is_never_repeated(url, server, form):
+    with pytest.raises((ModelError, InputError), match=r"authentication failed|malformed") as error:
+        SpamFilter(form.format(server.folder))
+    assert "hunter2" not in f"{error.value} {error.value.__cause__} {error.value.__context__}"
+
+
+def test_other_tables_in_the_database_are_left_alone(url, server):
+    with server.connect(url) as connection:
+        connection.execute("CREATE TABLE messages AS SELECT 'theirs' AS text")
+        train(url)
+        assert connection.execute("SELECT * FROM messages").fetchall() == [("theirs",)]
+
+
+def test_a_role_that_may_only_read_scores_and_cannot_learn(url, server):
+    train(url)
+    with server.connect(url) as connection:
+        connection.execute(f"CREATE ROLE bob LOGIN PASSWORD '{PASSWORD}'")
+        with pytest.raises(ModelError, match="closed to this role"):
+            SpamFilter(url.replace("ann:", "bob:"))
+        connection.execute("GRANT USAGE ON SCHEMA spamnb TO bob")
+        connection.execute("GRANT SELECT ON ALL TABLES IN SCHEMA spamnb TO bob")
+    with SpamFilter(url.replace("ann:", "bob:")) as spam_filter:
+        assert is_ham(spam_filter, MAIL[0])
+        with pytest.raises(ModelError, match="permission denied"):
+            spam_filter.learn(FIRST, "ham")
+
+
+def test_without_psycopg_the_error_says_what_to_install(tmp_path):
+    script = "import sys; sys.modules['psycopg'] = None; from spamnb.cli import main; main()"
+    command = [sys.executable, "-c", script, "status", "--model", f"postgresql:///?host={tmp_path}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (3, 1)
+    assert "pip install 'spamnb[postgresql]'" in done.stderr

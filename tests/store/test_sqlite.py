@@ -1,0 +1,191 @@
+import os
+import shutil
+import sqlite3
+import stat
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from spamnb import ModelError, SpamFilter
+from spamnb.store.database import Disturbed
+from spamnb.store.sqlite import SQLite
+from tests.letters import letters
+from tests.models import MAIL, UNPRIVILEGED, assert_sound, noise, set_writable, train
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can write where others may not")
+
+
+def unprivileged(*arguments, stdin=MAIL[0]):
+    command = [*UNPRIVILEGED, sys.executable, "-m", "spamnb", *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_model_is_private_whatever_the_umask(model):
+    umask = os.umask(0)
+    try:
+        with SpamFilter(model) as spam_filter:
+            spam_filter.learn(MAIL[0], "ham")
+            modes = [stat.S_IMODE(path.stat().st_mode) for path in [model, *model.iterdir()]]
+    finally:
+        os.umask(umask)
+    assert modes == [0o700, 0o600, 0o600, 0o600, 0o600]
+
+
+def test_a_model_of_100_messages_takes_under_5_mb(model):
+    train(model, *noise(100))
+    assert sum(map(len, contents(model).values())) < 5_000_000
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: b"",
+        lambda whole: whole[:50],
+        lambda whole: whole[:-1],
+        lambda whole: whole[:-4096],
+        lambda whole: whole[:-16384],
+        lambda whole: whole[:16384],
+        lambda whole: b"not a database. " * (len(whole) // 16),
+        lambda whole: whole[:16384].ljust(len(whole), b"\xa5"),
+    ],
+)
+def test_a_damaged_ledger_is_an_error_that_names_the_remedy_and_is_left_alone(model, damage):
+    train(model)
+    ledger = model / "ledger.sqlite"
+    ledger.write_bytes(damage(ledger.read_bytes()))
+    before = contents(model)
+    with pytest.raises(ModelError, match=r"is damaged .*restore ledger.sqlite from a backup"):
+        train(model)
+    assert contents(model) == before
+
+
+def test_a_truncated_ledger_gives_every_command_one_line_and_no_verdict(model, spamnb):
+    train(model)
+    os.truncate(model / "ledger.sqlite", 40_000)
+    before = contents(model)
+    for command in ("classify --exit-code", "train --ham -", "forget -", "prune", "rebuild"):
+        done = spamnb(*command.split(), stdin=MAIL[0], status=3)
+        assert (done.stdout, done.stderr.count(b"\n")) == (b"", 1)
+        assert b"is damaged" in done.stderr
+    assert contents(model) == before
+
+
+def test_a_ledger_of_a_newer_format_is_left_byte_for_byte(model):
+    train(model)
+    with closing(sqlite3.connect(model / "ledger.sqlite")) as connection, connection:
+        connection.execute("UPDATE format SET version = 2")
+    before = contents(model)
+    with pytest.raises(ModelError, match="upgrade spamnb"):
+        train(model)
+    assert contents(model) == before
+
+
+def test_a_log_without_its_ledger_is_not_applied_to_a_new_one(model, tmp_path):
+    with SpamFilter(tmp_path / "other") as spam_filter:
+        spam_filter.learn(MAIL[0], "ham")
+        model.mkdir()
+        shutil.copy(tmp_path / "other/ledger.sqlite-wal", model)
+    with pytest.raises(ModelError, match=r"ledger.sqlite is missing"):
+        train(model)
+
+
+@pytest.mark.parametrize("closed", ["ledger.sqlite", "."])
+def test_a_model_without_permission_is_an_error_and_never_a_verdict(model, closed):
+    train(model)
+    (model / closed).chmod(0)
+    done = unprivileged("classify", "--exit-code")
+    model.chmod(0o700)
+    assert (done.returncode, done.stdout) == (3, b"")
+    assert b"Permission denied" in done.stderr
+
+
+@pytest.mark.parametrize("has_snapshot", [True, False])
+def test_a_read_only_model_classifies_and_refuses_to_learn(model, spamnb, has_snapshot):
+    train(model)
+    [message] = letters("spam", 1, start=99)
+    expected = spamnb("classify", stdin=message).stdout
+    if not has_snapshot:
+        (model / "counts.snapshot").unlink()
+    before = contents(model)
+    set_writable(model, False)
+    assert unprivileged("classify", stdin=message).stdout == expected
+    assert unprivileged("export").stdout.startswith(b"spamnb export 1\n")
+    refused = unprivileged("train", "--spam", "-", stdin=message)
+    set_writable(model, True)
+    assert (refused.returncode, b"is read-only" in refused.stderr) == (3, True)
+    assert contents(model) == before
+
+
+FOLLOW = """
+import sys
+from spamnb import SpamFilter
+from tests.models import MAIL, assert_sound
+with SpamFilter(sys.argv[1]) as spam_filter:
+    print(flush=True)
+    while (status := spam_filter.status()).spam < 60:
+        spam_filter.classify(MAIL[0])
+    sys.stdin.read()
+    assert_sound(spam_filter)
+    print(status.spam)
+"""
+
+
+@as_root
+@pytest.mark.parametrize("owner_stays", [True, False])
+def test_a_read_only_reader_follows_while_the_owner_writes(model, request, owner_stays):
+    train(model)
+    set_writable(model, False)
+    command = [*UNPRIVILEGED, sys.executable, "-c", FOLLOW, model]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=request.config.rootpath, **pipes) as reader:
+        try:
+            reader.stdout.readline()
+            with SpamFilter(model) as staying:
+                if not owner_stays:
+                    staying.close()
+                for number, message in enumerate(noise(40)[0]):
+                    with SpamFilter(model) as owner:
+                        owner.learn(message, "spam")
+                        if number < 20 and number % 5 == 0:
+                            owner.forget(MAIL[number])
+            assert reader.communicate(timeout=60)[0] == b"60\n"
+        finally:
+            reader.kill()
+
+
+def test_a_reader_without_locks_drops_an_answer_if_the_file_has_changed(model, monkeypatch):
+    train(model)
+    with closing(SQLite(model)) as reader:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "access", lambda path, mode, **_: mode == os.R_OK)
+            with reader.transaction(write=False):
+                assert reader.query("SELECT COUNT(*) FROM messages") == [(40,)]
+                patch.undo()
+                train(model, *noise(20))
+                with pytest.raises(Disturbed):
+                    reader.query("SELECT COUNT(*) FROM excerpts")
+        with reader.transaction(write=False):
+            assert reader.query("SELECT COUNT(*) FROM messages") == [(60,)]
+
+
+def test_an_open_filter_sees_its_model_appear_and_be_replaced(model):
+    with SpamFilter(model) as spam_filter:
+        train(model)
+        assert spam_filter.status().spam == 20
+        shutil.rmtree(model)
+        with SpamFilter(model) as successor:
+            successor.partial_fit(*noise(2))
+            assert spam_filter.status().spam == 1
+            assert_sound(spam_filter)
+
+
+def test_a_file_in_the_folders_place_is_an_error(model):
+    model.write_text("my notes")
+    with pytest.raises(ModelError, match="Not a directory"):
+        SpamFilter(model)
