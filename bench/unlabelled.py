@@ -39,6 +39,7 @@ SECTIONS = {
     "starter": Trial("10 labels a class, with the starter", ENRON, 5, starter=True),
     "many": Trial("150 labels a class", ALL, 3, labels=150),
     "inbox": Trial("10 labels a class, and an inbox with 2% spam", ALL, 10, spam_to_ham=0.02),
+    "many-inbox": Trial("150 labels a class, and that inbox", ALL, 2, labels=150, spam_to_ham=0.02),
 }
 
 

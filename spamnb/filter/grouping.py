@@ -17,9 +17,9 @@ LEFTOVER = -1
 SMALLEST = 3  # members of a group
 
 # Cosines. Members that meet at c lie at about the square root of c from their centre.
-ALIKE = 0.5  # two vectors
-BELONGS = 0.62  # a vector and its centre
-SAME = 0.7  # two centres
+ALIKE = 0.45  # two vectors
+BELONGS = 0.56  # a vector and its centre
+SAME = 0.6  # two centres
 
 _AT_ONCE = 512
 _MOST_LONERS = 10_000  # leaders that wait for a follower: more would make the pass quadratic
