@@ -16,6 +16,7 @@ _FOLDS = rb"(?:[ \t].*+\n)*+"
 _OPENING = re.compile(rb"(?:(?:>?From |\xef\xbb\xbf).*+\n)*+" + _FOLDS)
 # Some readers end the header at the first line that is no field, so ours go before that one.
 _WHOLE_FIELDS = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n" + _FOLDS + rb"(?![ \t])){0,10000}")
+_MANY_FIELDS = re.compile(rb"(?s:.{1,1000000}).*+(?:\n[ \t].*+)*+\n?")
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -72,7 +73,7 @@ def stamp(message: bytes, fields: dict[str, str], replacing: Iterable[str] = NAM
     if b"\n" not in message and b"\r" in message:  # the line ending of classic Mac OS
         return stamp(message.replace(b"\r", b"\n"), fields, replacing).replace(b"\n", b"\r")
     end = header_end(message)
-    header = _without(message[:end], replacing)
+    header = _without(memoryview(message)[:end], replacing)
     start = _end_of(_OPENING, header, 0)
     place = _end_of(_WHOLE_FIELDS, header, start)
     if header.startswith((b" ", b"\t"), place):
@@ -92,9 +93,14 @@ def header_end(message: bytes) -> int:
     return empty_line.start() + 1 if empty_line else len(message)
 
 
-def _without(header: bytes, names: Iterable[str]) -> bytes:
+def _without(header: memoryview, names: Iterable[str]) -> bytes:
     name = "|".join(map(re.escape, names)).encode()
-    return re.sub(rb"(?im)^(?:%b)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?" % name, b"", header)
+    field = rb"(?:%b)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?" % name
+    # Looking for a line feed is several times as fast as looking for the start of a line.
+    unwanted = re.compile(rb"(?i)\n(?:%b)++" % field)
+    # A megabyte at a time, since `sub` holds some 100 bytes for each field that it removes.
+    pieces = _MANY_FIELDS.finditer(header)
+    return b"".join(unwanted.sub(b"\n", b"\n" + piece[0])[1:] for piece in pieces)
 
 
 def _end_of(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:

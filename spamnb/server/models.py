@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from spamnb.filter import SpamFilter, Verdict
+from spamnb.filter import SpamFilter
+from spamnb.filter.judging import NEAR_BITS
+from spamnb.filter.reading import read
 from spamnb.filter.scoring import ENOUGH
 from spamnb.mail.stamping import Mark
+from spamnb.store.roster import Roster
 from spamnb.store.snapshot import size_of
+from spamnb.text.sketch import differences, sketch
 
 _MOST_OPEN = 64  # each takes four file descriptors
-# The log-odds at which a model that has hardly been taught overrules the site's. What its owner
-# labelled, and near copies of that, get past this; the rest of what it thinks is mostly noise.
-_CONVINCED = 5.0
 
 
 class Models:
@@ -26,21 +27,17 @@ class Models:
     def marks(self, folder: Path | None, messages: Sequence[bytes]) -> list[Mark]:
         """The user's own verdicts, and the site's wherever the user's model knows too little."""
         if folder is None or not folder.exists():
-            site = self.open(None)
-            return [_mark(site, verdict) for verdict in site.classify_many(messages)]
+            return _marks(self.open(None), messages)
         own = self.open(folder)
-        verdicts = own.classify_many(messages)
-        marks = [_mark(own, verdict) for verdict in verdicts]
-        ignorance = 1 - min(own.model.state.roster.count("person")) / ENOUGH
-        if ignorance <= 0:
+        before = own.model.stamp
+        marks, state = _marks(own, messages), own.model.state
+        if state.stamp != before:  # following its training has taken memory past the budget
+            self._users.pop(folder)[0].close()
+        if min(state.roster.count("person")) >= ENOUGH:
             return marks
         return [
-            mark
-            if verdict.label != "unsure" and abs(verdict.log_odds) >= _CONVINCED * ignorance
-            else fallback
-            for verdict, mark, fallback in zip(
-                verdicts, marks, self.marks(None, messages), strict=True
-            )
+            mark if _overrules(state.roster, message, mark, site) else site
+            for message, mark, site in zip(messages, marks, self.marks(None, messages), strict=True)
         ]
 
     def open(self, folder: Path | None) -> SpamFilter:
@@ -69,6 +66,20 @@ class Models:
         self._users.pop(next(iter(self._users)))[0].close()
 
 
-def _mark(spam_filter: SpamFilter, verdict: Verdict) -> Mark:
+def _marks(spam_filter: SpamFilter, messages: Sequence[bytes]) -> list[Mark]:
+    verdicts = spam_filter.classify_many(messages)
     threshold = spam_filter.model.state.settings.spam_threshold
-    return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)
+    return [Mark.of(each.label, each.probability, each.log_odds, threshold) for each in verdicts]
+
+
+def _overrules(roster: Roster, message: bytes, own: Mark, site: Mark) -> bool:
+    """A young model has the say only on what its owner labelled that way, and near copies.
+
+    Letting it speak whenever it was sure took the spam called ham from 1 to 18 in 1,000 mails.
+    """
+    if own.label == site.label:
+        return False
+    entries, reading = roster.entries, read([message])
+    alike = entries[entries["person"] & (entries["spam"] == (own.points > site.points))]
+    near = differences(sketch(reading.features), alike["sketch"])[0] <= NEAR_BITS
+    return bool(((near & alike["held"]) | (alike["identity"] == reading.identities[0])).any())

@@ -44,6 +44,13 @@ def test_earlier_verdicts_are_removed_from_the_header_and_nothing_else():
     assert stamp(forged + others + body, FLAG) == b"To: a\n" + others + b"X-Spam-Flag: YES\n" + body
 
 
+def test_no_earlier_verdict_survives_in_a_header_of_megabytes():
+    for padding in range(23):
+        kept = b"To: " + b"a" * padding + b"\n"
+        forged = b"X-Spam-Flag:\n NO\nCc: b\n" * 50_000
+        assert stamp(kept + forged, {}) == kept + b"Cc: b\n" * 50_000
+
+
 @settings(max_examples=1000)
 @given(st.lists(PIECES | st.binary(max_size=3)))
 def test_passthrough_keeps_every_byte(pieces):

@@ -29,12 +29,19 @@ def test_a_new_user_gets_the_sites_verdicts_and_no_folder(models, tmp_path):
     assert not (tmp_path / "ann").exists()
 
 
-def test_a_users_first_correction_counts_and_costs_nothing_of_the_sites_knowledge(models, tmp_path):
-    corrected, *others = written("spam")[:20]
-    models.open(tmp_path / "ann").learn(corrected, "ham")
-    assert models.marks(None, [corrected])[0].label == "spam"
-    assert models.marks(tmp_path / "ann", [corrected])[0].label == "ham"
-    assert models.marks(tmp_path / "ann", others) == models.marks(None, others)
+def test_a_users_first_correction_counts_for_near_copies_too(models, tmp_path):
+    copies = [SPAM, SPAM.replace(b"24 hours", b"48 hours")]
+    models.open(tmp_path / "ann").learn(SPAM, "ham")
+    assert [mark.label for mark in models.marks(None, copies)] == ["spam", "spam"]
+    assert [mark.label for mark in models.marks(tmp_path / "ann", copies)] == ["ham", "ham"]
+
+
+def test_a_young_model_leaves_other_mail_to_the_site_however_sure_it_is(models, tmp_path):
+    ann, unseen = models.open(tmp_path / "ann"), written("spam")[60:80]
+    for label, opposite in (("spam", "ham"), ("ham", "spam")):
+        ann.partial_fit(written(label)[:30], [opposite] * 30)
+    assert "ham" in [verdict.label for verdict in ann.classify_many(unseen)]
+    assert models.marks(tmp_path / "ann", unseen) == models.marks(None, unseen)
 
 
 def test_a_well_taught_user_is_independent_of_the_site(models, tmp_path):
