@@ -19,6 +19,7 @@ _HOMES = {
     "GaussianNB": "bayes.gaussian",
     "MixedNB": "tables.mixed",
     "Mixture": "bayes.mixture",
+    "MixtureNB": "bayes.mixture_classifier",
     "BayesianNetwork": "network.model",
     "SpamnbError": "errors",
     "InputError": "errors",
