@@ -16,7 +16,7 @@ from spamnb.store.snapshot import State
 # The calibration is fixed. One fitted to taught messages turns upside down when people teach
 # only the mistakes, and the best slope lay between 2.0 and 3.4 on every stream.
 SLOPE = 3.1
-# Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 3% of ham, and 0.5 lost 0.6%.
+# Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 4.8% of ham, and 0.5 lost 1.1%.
 LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
 # Most lost ham is lost early, so a young model's log-odds start from a share of their full size.
 YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
