@@ -144,7 +144,8 @@ class Reader:
             return Message(record._replace(disputed=False), b"")
         try:
             if 0 < zstandard.frame_content_size(record.packed) <= MAX_EXCERPT_BYTES:
-                return Message(record, self._unpacker.decompress(record.packed))
+                excerpt = self._unpacker.decompress(record.packed, allow_extra_data=False)
+                return Message(record, excerpt)
         except zstandard.ZstdError as error:
             raise self.damaged("an excerpt cannot be unpacked") from error
         raise self.damaged("an excerpt is empty, or over the limit")

@@ -25,7 +25,7 @@ class Settings:
                 f"the ham threshold ({self.ham_threshold}) and the spam threshold "
                 f"({self.spam_threshold}) must lie between 0 and 1, in that order"
             )
-        if self.max_size < SMALLEST_SIZE:
+        if not self.max_size >= SMALLEST_SIZE:
             raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
         if self.table_bits not in range(10, 25) or not isinstance(self.table_bits, int):
             raise InputError(f"a table cannot have 2 ** {self.table_bits} slots")

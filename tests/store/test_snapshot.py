@@ -127,4 +127,5 @@ def test_abandoned_drafts_are_removed_and_nothing_else(model):
         os.utime(path, (0, 0))
     with SpamFilter(model) as spam_filter:
         spam_filter.rebuild()
-    assert sorted(os.listdir(model)) == ["counts.snapshot", "ledger.sqlite", "new-ideas.tmp"]
+    left = sorted(path.name for path in model.iterdir())
+    assert left == ["counts.snapshot", "ledger.sqlite", "new-ideas.tmp"]
