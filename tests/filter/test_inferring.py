@@ -6,6 +6,7 @@ from spamnb import SpamFilter
 from spamnb.errors import InputError
 from spamnb.filter import pools, scoring
 from spamnb.filter.inferring import Inferred
+from tests.junk import one_offs
 from tests.letters import letter, letters, words
 
 NEW_WORDS = {
@@ -84,13 +85,14 @@ def test_mail_of_one_kind_is_not_split_in_two(seeded, mail):
     assert seeded.status().by_program == 0
 
 
-def test_inferred_spam_makes_a_young_model_cautious(seeded, monkeypatch):
+def test_spam_that_only_the_program_vouches_for_makes_a_young_model_cautious(seeded, monkeypatch):
     def gain(doubt):
         monkeypatch.setattr(scoring, "GUESSED_DOUBT", doubt)
         return scoring.Scorer.of(seeded.model.state, use_starter=False).gain
 
     assert gain(0.7) == gain(0)
-    seeded.learn_unlabelled(HAM + SPAM)
+    novel = one_offs(200)
+    seeded.partial_fit(novel, ["spam"] * 200, by_person=False)
     assert 0.3 * gain(0) < gain(0.7) < 0.95 * gain(0)
 
 
