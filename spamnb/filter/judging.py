@@ -20,7 +20,7 @@ Label = Literal["spam", "ham", "unsure"]
 
 NEAR_BITS = 26  # sketches this close share about 60% of their features
 COPY_LOG_ODDS = 10.0  # what a near copy is worth before both classes are known: enough to decide
-# Passages of 700 bytes let twice as much short, padded spam through. These leave 0.3% of ham unsure.
+# 700 bytes let twice as much short, padded spam through. These leave about 0.3% of ham unsure.
 PASSAGE_BYTES = 280
 PADDED_BYTES = 1400  # a shorter text has no room for a disguise
 PASSAGE_LOG_ODDS = 0.0
