@@ -38,10 +38,10 @@ class Scorer:
 
     @classmethod
     def of(cls, state: State, use_starter: bool) -> "Scorer":
-        trust = min(1.0, min(state.roster.count("person")) / ENOUGH)
+        ham, spam = state.roster.count("person")
+        trust = min(1.0, min(ham, spam) / ENOUGH)
         starter = Starter.bundled() if use_starter and trust < 1 else None
         gain = min(trust if starter else 1.0, _caution(state))
-        ham, spam = state.roster.count()
         odds = math.log((spam + 1) / (ham + 1))
         if state.settings.learner != "weighted":
             offset = 0.0 if state.settings.learner == "complement" else odds

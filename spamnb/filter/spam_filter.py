@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import chain, islice
@@ -161,6 +161,15 @@ class SpamFilter:
             earlier += len(outcomes) - outcomes.count("known")
             yield from outcomes
             some = following
+
+    def learn_stand_ins(self, stand_ins: Mapping[int, Mail], label: str) -> list[Outcome]:
+        """Learn texts as the program's own guess, each under another message's identity.
+
+        Forgetting that message then erases what was made from it.
+        """
+        pairs = zip(stand_ins, self._prepare(stand_ins.values()), strict=True)
+        prepared = [replace(stand_in, identity=identity) for identity, stand_in in pairs]
+        return self._learn(prepared, [_is_spam(label)] * len(prepared), by_person=False)
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""

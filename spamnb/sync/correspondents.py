@@ -6,7 +6,6 @@ that. So what is learnt is the reply that may be expected: from the recipients, 
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from email.utils import getaddresses
 
 from spamnb.filter import SpamFilter
@@ -57,13 +56,7 @@ def learn_correspondents(spam_filter: SpamFilter, sent: Sequence[bytes]) -> list
         for message in map(parse, sent)
         if (reply := expected_reply(message))
     }
-    if not replies:
-        return []
-    prepared = [
-        replace(reply, identity=identity)
-        for identity, reply in zip(replies, spam_filter._prepare(replies.values()), strict=True)
-    ]
-    return spam_filter._learn(prepared, [False] * len(prepared), by_person=False)
+    return spam_filter.learn_stand_ins(replies, "ham") if replies else []
 
 
 def _people(message: Message, *fields: bytes) -> dict[bytes, bytes]:
