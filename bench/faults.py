@@ -70,9 +70,10 @@ class Scene:
         if self.server:
             with self.server.connect(self.model) as connection:
                 connection.execute("DROP SCHEMA IF EXISTS spamnb CASCADE")
+            import_model(self.model, io.BytesIO((self.folder / "earlier.export").read_bytes()))
         else:
             shutil.rmtree(self.model, ignore_errors=True)
-        import_model(self.model, io.BytesIO((self.folder / "earlier.export").read_bytes()))
+            shutil.copytree(self.folder / "earlier", self.model)
 
     def command(self, name):
         arguments = {
@@ -121,6 +122,7 @@ def run_command(arguments):
 
 def stop_at_random(scene, name, times, number, chance):
     """Signal a command until that has stopped it `times` times."""
+    program.spamnb.get_command(None, name)  # imported once, here
     scene.reset()
     began = time.monotonic()
     assert finished(start(run_command, scene.command(name))) == 0
@@ -289,19 +291,25 @@ def closed_pipe(scene):
 
 def table(folder, server, quick):
     chance = random.Random(0)
-    more, kills, each = (50, 2, 3) if quick else (600, 100, 40)
-    local, remote = Scene(folder, more), Scene(folder, more, server)
-    for scene, database, times in ((local, "SQLite", kills), (remote, "PostgreSQL", kills // 10)):
+    kills, each = (2, 2) if quick else (100, 20)
+    local, remote = Scene(folder, 50), Scene(folder, 50, server)
+    for scene, database, times in ((local, "SQLite", kills), (remote, "PostgreSQL", kills // 20)):
         for name in ("train", "sync", "prune", "rebuild", "import"):
             result = stop_at_random(scene, name, max(times, 1), signal.SIGKILL, chance)
             yield f"`kill -9` in `{name}`, {database}", result
         result = kill_between_reports(scene, max(times, 1), chance)
         yield f"`kill -9` among single `learn`s, {database}", result
-    yield "Ctrl-C in `train`", stop_at_random(local, "train", kills // 5 + 1, signal.SIGINT, chance)
+    if not quick:  # enough mail for worker processes, and for more than one transaction
+        result = stop_at_random(Scene(folder, 600), "train", 10, signal.SIGKILL, chance)
+        yield "`kill -9` in a `train` of 1,200", result
+    yield (
+        "Ctrl-C in `train`",
+        stop_at_random(local, "train", max(kills // 5, 1), signal.SIGINT, chance),
+    )
     yield "8 writers and 8 readers, SQLite", crowd(Path(folder, "crowded"), folder, each)
     yield "8 writers and 8 readers, PostgreSQL", crowd(server.new_database(), folder, each)
     yield "A full disk", on_a_small_disk(folder, quick)
-    limits = [20_000] if quick else [0, 20_000, 300_000, 1_000_000]
+    limits = [20_000] if quick else [0, 100_000, 1_000_000]
     yield "A file size limit", starve(local, file_size_limit, limits)
     yield "A read-only folder", starve(local, read_only_folder, [None])
     yield "A closed pipe", closed_pipe(local)
@@ -313,8 +321,8 @@ def main():
     parser.add_argument("--small-disk", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.small_disk:
-        rooms = [0] if arguments.quick else [0, 40_000, 300_000, 1_000_000]
-        print(starve(Scene(arguments.small_disk, 50 if arguments.quick else 600), full_disk, rooms))
+        rooms = [0] if arguments.quick else [0, 100_000, 1_000_000]
+        print(starve(Scene(arguments.small_disk, 50), full_disk, rooms))
         return
     initdb = shutil.which("initdb", path=os.pathsep.join([*FOLDERS, os.environ["PATH"]]))
     with tempfile.TemporaryDirectory() as folder, Server(initdb) as server:

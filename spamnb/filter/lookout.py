@@ -2,18 +2,20 @@
 
 import os
 import threading
+import time
 import weakref
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from spamnb.errors import ModelError
 from spamnb.store.database import Unreachable
-from spamnb.store.ledger import Ledger
+from spamnb.store.ledger import Ledger, Stamp
 
 if TYPE_CHECKING:
     from spamnb.filter.model import Model
 
 _POLL_SECONDS = 0.4
+_SAVING_SHARE = 0.1  # of its time, at most, goes to snapshots for an idle model
 
 
 def warn(problem: str) -> None:
@@ -28,11 +30,12 @@ class Lookout:
 
     def __init__(self, model: "Model") -> None:
         self.news = threading.Event()
+        self.in_outage = False
         self._model = weakref.ref(model)  # a model that is dropped unclosed ends the thread too
         self._database = model.ledger.database
         self._stopped = threading.Event()
         self._process: int | None = None
-        self.in_outage = False
+        self._saved, self._next_save = Stamp(), 0.0  # of the last snapshot that it left
 
     def take_news(self) -> bool:
         """Whether to catch up now. The first time in a process, that is always so."""
@@ -61,11 +64,10 @@ class Lookout:
             while not self._stopped.wait(_POLL_SECONDS) and self._model():
                 try:
                     self._look(ledger)
-                    self.in_outage = False
                 except Unreachable as error:
-                    self.news.clear()
                     self.report(error)
                 except ModelError:
+                    self.in_outage = False
                     self.news.set()  # whoever scores next meets the same error, and raises it
 
     def _look(self, ledger: Ledger) -> None:
@@ -73,11 +75,18 @@ class Lookout:
             return
         ours = model.stamp
         with ledger.reading(hurried=True):
-            if ledger.stamp() == ours:
+            self.in_outage = False
+            if (latest := ledger.stamp()) == ours:
                 return
-            can_follow = ours and ledger.remembers(ours)
-        if not (can_follow or self.news.is_set()):
-            # Counting everything again takes long: do it here, and leave a snapshot to load.
-            with closing(type(model)(Ledger(self._database.twin()))) as afresh, afresh.reading():
-                pass
+            counted = ours if ours and ours.position else None
+            stranded = counted and not (ledger.remembers(counted) or ledger.remembers(self._saved))
+        if stranded:
+            self.news.clear()  # counting everything again takes long, and must not hold a verdict
+        # An idle model takes no news. The snapshot takes it instead, against an outage.
+        idle = counted and self.news.is_set() and time.monotonic() >= self._next_save
+        if stranded or (idle and latest != self._saved):
+            start = time.monotonic()
+            with type(model)(ledger).reading() as state:
+                self._saved = state.stamp
+            self._next_save = start + (time.monotonic() - start) / _SAVING_SHARE
         self.news.set()

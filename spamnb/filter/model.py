@@ -219,17 +219,24 @@ class Model:
     def _follow(self, lookout: Lookout) -> None:
         """Catch up if there is news. Counts that are at hand outlast the server."""
         self._load()
-        if lookout.take_news() or not self._state:
-            try:
+        if not lookout.take_news() and self._state:
+            return
+        try:
+            if not (lookout.in_outage and self._state):
                 self._open_at_latest(hurried=self._state is not None).close()
-            except Unreachable as error:
-                self._load()
-                if not self._state:
-                    raise
-                lookout.report(error)
-            except BaseException:
-                lookout.news.set()
+                return
+        except Unreachable as error:
+            self._load()
+            if not self._state:
                 raise
+            lookout.report(error)
+        except BaseException:
+            lookout.news.set()
+            raise
+        path = self.ledger.database.snapshot
+        saved = snapshot.load(path, VERSION) if path else None
+        if saved and saved.stamp.position > self.state.stamp.position:
+            self._adopt(saved)
 
     def _is_remembered(self) -> bool:
         """Counts from before another process's forget or prune must not replace its snapshot."""

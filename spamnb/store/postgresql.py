@@ -113,7 +113,9 @@ class PostgreSQL:
         return False
 
     def twin(self) -> "PostgreSQL":
-        return PostgreSQL(self._url)
+        twin = PostgreSQL(self._url)
+        twin.snapshot = self.snapshot
+        return twin
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -9,7 +9,8 @@ import pytest
 
 from bench.serving import Daemon, request, tell, wait_for
 from spamnb import InputError, ModelError, SpamFilter
-from spamnb.store import postgresql
+from spamnb.store import postgresql, snapshot
+from spamnb.text.hashing import VERSION
 from tests.letters import letters
 from tests.models import MAIL, assert_sound, snapshot_of, train
 from tests.postgresql import PASSWORD
@@ -76,6 +77,14 @@ def test_scoring_outlasts_the_server_and_learning_resumes(
     assert other_host.learn(SECOND, "ham") == "new"
     assert other_host.status().ham == 23
     assert_sound(other_host)
+
+
+def test_a_host_that_was_idle_until_an_outage_has_what_was_learnt_before(url, other_host, server):
+    train(url, [FIRST], ["ham"])
+    path = other_host.model.ledger.database.snapshot
+    wait_for(lambda: len(snapshot.load(path, VERSION).roster) == 41)
+    with server.down():
+        assert is_ham(other_host, FIRST)
 
 
 def test_the_first_lesson_after_a_restart_is_learnt(other_host, server):
