@@ -85,12 +85,17 @@ def beside_bulk(folder, daemon, messages):
     for number, message in enumerate(distinct):
         (folder / f"maildir/cur/{number}").write_bytes(message)
     classify = [sys.executable, "-m", "spamnb", "classify", "--model", folder / "model"]
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([*classify, folder / "maildir"], stdout=subprocess.DEVNULL, check=True)
-    bulk = BULK / (time.perf_counter() - start)
+    bulk, cpu = BULK / (time.perf_counter() - start), sum(os.times()[2:4]) - cpu
+    print(f"| Bulk `classify` | {bulk:,.0f} messages/s; {1000 * cpu / BULK:.2f} ms of CPU each |")
+    cpu = daemon.cpu_seconds()
     served = BULK / under_load(daemon, (request("CHECK", message) for message in distinct))
-    print(f"| Bulk `classify` | {bulk:,.0f} messages/s |")
-    print(f"| The daemon under {CLIENTS} clients | {served:,.0f} checks/s, {served / bulk:.0%} |")
+    cpu = daemon.cpu_seconds() - cpu
+    rate = f"{served:,.0f} checks/s, {served / bulk:.0%} of that"
+    print(
+        f"| The daemon under {CLIENTS} clients | {rate}; {1000 * cpu / BULK:.2f} ms of CPU each |"
+    )
 
 
 def many_users(folder, labelled, messages, count):

@@ -1,5 +1,6 @@
 """Starting a daemon and talking to it, for the benchmarks and the tests."""
 
+import os
 import re
 import socket
 import subprocess
@@ -48,6 +49,11 @@ class Daemon:
             except OSError:  # it has ended
                 continue
         return found
+
+    def cpu_seconds(self):
+        stats = (Path(f"/proc/{pid}/stat").read_text() for pid in self.workers())
+        ticks = sum(int(n) for stat in stats for n in stat.rpartition(")")[2].split()[11:13])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self):
         """Resident memory, summed over the processes, so that shared pages count for each."""

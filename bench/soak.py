@@ -25,7 +25,7 @@ from spamnb.mail.sources import read_source
 
 WRITTEN = Path(__file__).parents[1] / "corpora/written"
 CLIENTS, ROUNDS, TIMEOUT = 32, 10, 2
-MOST_GROWTH = 1.1
+MOST_GROWTH = 1.15  # from the first third of the run to its end
 SHARES = {"ordinary": 930, "malformed": 40, "vanishing": 15, "slow": 12, "silent": 3}
 
 

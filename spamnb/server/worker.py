@@ -3,6 +3,7 @@
 Batching is why this is a loop over `selectors` and not a thread or a task for each connection.
 """
 
+import ctypes
 import os
 import socket
 import time
@@ -24,10 +25,12 @@ from spamnb.server.service import Answer
 GRACE_SECONDS = 10  # for the requests under way at a stop
 _HURRIED_SECONDS = 2  # the timeout while stopping, or while other clients wait for a place
 _TICK_SECONDS = 0.25
+_TRIM_SECONDS = 5
 _USER_COUNTS_BYTES = 400_000_000  # that all the workers together keep open
 _LARGE_BYTES = 1_000_000
 _MOST_HELD = 4  # times the largest message: the mail in memory past which large ones are put off
 _ACCEPTED_AT_ONCE = 16
+_C_LIBRARY = ctypes.CDLL(None)
 
 
 class Worker:
@@ -53,7 +56,7 @@ class Worker:
             self._models.marks(None, [b"Subject: warming up\n\n"])
         self._selector.register(self._lifeline, EVENT_READ, self._stop)
         self._selector.register(self._bell, EVENT_READ, self._answer_taught)
-        next_tick = 0.0
+        next_tick = next_trim = 0.0
         while self._stop_by is None or (self._connections and time.monotonic() < self._stop_by):
             self._listen(self._stop_by is None and len(self._connections) < self._places)
             for key, _ in self._selector.select(_TICK_SECONDS):
@@ -65,6 +68,9 @@ class Worker:
             if time.monotonic() >= next_tick:
                 self._drop_laggards()
                 next_tick = time.monotonic() + _TICK_SECONDS
+            if time.monotonic() >= next_trim:
+                _return_free_memory()
+                next_trim = time.monotonic() + _TRIM_SECONDS
         self._teacher.shutdown(cancel_futures=True)
         self._taught_models.close()
         self._models.close()
@@ -180,3 +186,9 @@ class Worker:
         self._watch(connection, 0)
         self._connections.discard(connection)
         connection.socket.close()
+
+
+def _return_free_memory() -> None:
+    """numpy's cached small buffers pin glibc's heap, which grew 10 MB in 50,000 requests."""
+    if hasattr(_C_LIBRARY, "malloc_trim"):
+        _C_LIBRARY.malloc_trim(0)
