@@ -25,14 +25,15 @@ from spamnb.network import limits
 from spamnb.network.graph import Array
 from spamnb.network.table import Names
 
-# Every repeat is possessive or bounded, so that no text makes a search go back over itself.
+# No text makes a search go back over itself. Repeats of groups are bounded and not possessive,
+# which Python 3.11.2 gets wrong.
 _QUOTED_OR_COMMENT = re.compile(
-    r'"(?:[^"\\\n]++|\\.)*+("?)|/(?<!:/)/[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?'
+    r'"[^"\\\n]*+(?:\\.[^"\\\n]*+){0,10000}("?)|/(?<!:/)/[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)'
 )
 _HEAD = re.compile(
     r"\b(?:(variable)\s++([^{};\n]{1,200}+)|probability\s*+\(([^(){};]*+)\))\s*+\{", re.IGNORECASE
 )
-_ENTRY = re.compile(r"[\s;]*+(?:\}|((?:[^{};]++|\{[^{};]*+\})*+)(?:;|(?=\})))")
+_ENTRY = re.compile(r"[\s;]*+(?:\}|([^{};]*+(?:\{[^{};]*+\}[^{};]*+){0,10000})(?:;|(?=\})))")
 _TYPE = re.compile(r"type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{}]*+)\}\s*+", re.IGNORECASE)
 _PLAIN = re.compile(r"[\w.+<>=-]+(?:/[\w.+<>=-]+)*")
 
