@@ -20,6 +20,7 @@ class Classifier(Estimator):
     classes_: NDArray[Any]  # (classes,), sorted
     class_count_: NDArray[Any]  # (classes,): the weight of each class's rows
     n_features_in_: int
+    _names: list[Any] | None  # of the columns, if the first X was a data frame
 
     @abstractmethod
     def predict_joint_log_proba(self, X: Any) -> NDArray[Any]:
@@ -46,6 +47,12 @@ class Classifier(Estimator):
         right = predicted == validation.as_labels(y, len(predicted))
         return float(np.average(right, weights=weights))
 
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if self._names is None or not all(isinstance(name, str) for name in self._names):
+            raise AttributeError("the columns that were learnt had no names")
+        return np.array(self._names, object)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
@@ -62,11 +69,12 @@ class Classifier(Estimator):
             "classes": self.classes_,
             "class_count": self.class_count_,
             "features": self.n_features_in_,
+            "names": self._names,
         }
 
     def _restore(self, state: State) -> None:
         self.classes_, self.class_count_ = state["classes"], state["class_count"]
-        self.n_features_in_ = state["features"]
+        self.n_features_in_, self._names = state["features"], state["names"]
 
 
 class NaiveBayes(Classifier):
@@ -75,7 +83,6 @@ class NaiveBayes(Classifier):
     fit_prior: bool = True
     class_prior: Any = None
     prior_alpha: float = 0.0
-    _names: list[Any] | None  # of the columns, if the first X was a data frame
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows, and forget all others."""
@@ -90,7 +97,7 @@ class NaiveBayes(Classifier):
         """
         if not self.__sklearn_is_fitted__():
             fresh = self._unfitted()
-            fresh._names = list(X.columns) if hasattr(X, "columns") else None
+            fresh._names = validation.column_names(X)
             fresh.classes_, fresh.class_count_ = np.zeros(0), np.zeros(0)
             return self._become(fresh.partial_fit(fresh._start(X), y, classes, sample_weight))
         self._check_names(X)
@@ -122,12 +129,6 @@ class NaiveBayes(Classifier):
         """P(class), by label."""
         return self._by_label(np.exp(self.class_log_prior_).tolist())
 
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        if self._names is None or not all(isinstance(name, str) for name in self._names):
-            raise AttributeError("the columns that were learnt had no names")
-        return np.array(self._names, object)
-
     @abstractmethod
     def _start(self, X: Any) -> Any:
         """Set up a model of no classes for the columns of X. Return X, converted or not."""
@@ -158,8 +159,7 @@ class NaiveBayes(Classifier):
         return dict(zip(self.classes_.tolist(), values, strict=True))
 
     def _check_names(self, X: Any) -> None:
-        if self._names is not None and list(getattr(X, "columns", self._names)) != self._names:
-            raise InputError(f"X must have the columns that were learnt, in order: {self._names}")
+        validation.check_names(X, self._names)
 
     def _places(self, labels: NDArray[Any], declared: Any) -> NDArray[Any]:
         """Each label's place in `classes_`, after adding the classes that are new."""
@@ -179,7 +179,7 @@ class NaiveBayes(Classifier):
         try:
             merged = sorted([*self.classes_.tolist(), *new])
         except TypeError as error:
-            raise InputError("labels must be all text or all numbers, and none missing") from error
+            raise InputError(validation.MIXED_LABELS) from error
         if any(label is None or label != label for label in new):
             raise InputError("y has a missing label; leave out the rows that have none")
         if self.class_prior is not None:
@@ -191,10 +191,3 @@ class NaiveBayes(Classifier):
         if len(self.classes_):
             dtype = np.result_type(dtype, self.classes_)
         self.classes_ = np.array(merged, dtype)
-
-    def _learnt(self) -> State:
-        return {**super()._learnt(), "names": self._names}
-
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
-        self._names = state["names"]

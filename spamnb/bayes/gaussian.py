@@ -43,6 +43,11 @@ class GaussianNB(NaiveBayes):
         return self.priors
 
     @property
+    def class_prior_(self) -> NDArray[Any]:
+        """P(class), of shape (classes,)."""
+        return np.exp(self.class_log_prior_)
+
+    @property
     def theta_(self) -> NDArray[Any]:
         """The means, of shape (classes, features)."""
         return self._moments.normals(self.var_smoothing)[0].T

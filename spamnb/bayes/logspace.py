@@ -19,12 +19,17 @@ def log(probabilities: ArrayLike) -> NDArray[Any]:
 
 def log_sum_exp(logs: NDArray[Any]) -> NDArray[Any]:
     """log(sum(exp(logs))) of each row, without overflow: (rows, classes) to (rows,)."""
-    shift = np.nan_to_num(logs.max(axis=1), neginf=0.0)
-    return shift + log(np.exp(logs - shift[:, None]).sum(axis=1))
+    shift = np.nan_to_num(_largest(logs), neginf=0.0)
+    return shift + log(np.einsum("rc->r", np.exp(logs - shift[:, None])))
 
 
 def softmax(logs: NDArray[Any]) -> NDArray[Any]:
     """exp(logs), with each row scaled to sum to 1. A row needs one finite entry."""
-    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
+    shares = np.exp(logs - _largest(logs)[:, None])
+    shares /= np.einsum("rc->r", shares)[:, None]
     return shares
+
+
+def _largest(logs: NDArray[Any]) -> NDArray[Any]:
+    """Each row's maximum. Along short rows, `max` and `sum` are slow: hence this, and einsum."""
+    return np.asfortranarray(logs).max(axis=1)

@@ -48,6 +48,7 @@ class Mixture(Estimator):
     converged_: bool
     categories_: dict[Any, list[Any]]  # of a categorical mixture: its features, by column
     n_features_in_: int
+    _names: list[Any] | None  # of the columns, if X was a data frame
 
     def __init__(
         self,
@@ -81,6 +82,7 @@ class Mixture(Estimator):
         component throughout, and that component starts from its known rows.
         """
         fresh = self._unfitted()
+        fresh._names = validation.column_names(X)
         X = as_table(X) if self.family == "categorical" else validation.as_numbers(X)
         fresh.n_features_in_ = X.shape[1]
         fresh.categories_ = categories_of(X) if self.family == "categorical" else {}
@@ -145,6 +147,7 @@ class Mixture(Estimator):
         if self.family == "categorical":
             X = as_table(X).select(list(self.categories_), self, partial=True)
         else:
+            validation.check_names(X, self._names)
             X = validation.as_numbers(X).astype(np.float64, copy=False)
         counts = self._family().counts(X)
         validation.check_width(X.shape[1], self.n_features_in_, self)
@@ -194,6 +197,7 @@ class Mixture(Estimator):
     def _learnt(self) -> State:
         return {
             "features": self.n_features_in_,
+            "names": self._names,
             "categories": [(name, objects(each)) for name, each in self.categories_.items()],
             "weights": self.weights_,
             "probabilities": self.probabilities_,
@@ -202,7 +206,7 @@ class Mixture(Estimator):
         }
 
     def _restore(self, state: State) -> None:
-        self.n_features_in_ = state["features"]
+        self.n_features_in_, self._names = state["features"], state["names"]
         self.categories_ = {name: values.tolist() for name, values in state["categories"]}
         self.weights_, self.probabilities_ = state["weights"], state["probabilities"]
         self.trace_, self.converged_ = state["trace"], state["converged"]

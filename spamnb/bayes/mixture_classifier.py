@@ -50,17 +50,22 @@ class MixtureNB(Classifier):
     def fit(self, X: Any, y: Any) -> Self:
         if self.family == "categorical":
             raise InputError("MixtureNB takes counts; one-hot encode the categories first")
-        X = validation.as_numbers(X)
+        names, X = validation.column_names(X), validation.as_numbers(X)
         labels = validation.as_labels(y, X.shape[0])
-        classes, places, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        try:
+            classes, places, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        except TypeError as error:
+            raise InputError(validation.MIXED_LABELS) from error
         self.mixtures_ = [
             Mixture(**self.get_params()).fit(X[places == label]) for label in range(len(classes))
         ]
         self.classes_, self.class_count_, self.n_features_in_ = classes, sizes, X.shape[1]
+        self._names = names
         return self
 
     def predict_joint_log_proba(self, X: Any) -> NDArray[Any]:
         self._check_fitted()
+        validation.check_names(X, self._names)
         X = validation.as_numbers(X)
         validation.check_width(X.shape[1], self.n_features_in_, self)
         scores = np.column_stack([mixture.score_samples(X) for mixture in self.mixtures_])

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from spamnb.errors import InputError
 
 # With no smoothing at all, one unseen feature for each class would rule every class out.
 LEAST_ALPHA = 1e-10
+MIXED_LABELS = "labels must be all text or all numbers, and none missing"
 
 
 def is_sparse(X: Any) -> bool:
@@ -78,6 +80,15 @@ def check_width(width: int, expected: int, owner: object) -> None:
         )
 
 
+def column_names(X: Any) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def check_names(X: Any, learnt: list[Any] | None) -> None:
+    if learnt is not None and column_names(X) not in (None, learnt):
+        raise InputError(f"X must have the columns that were learnt, in order: {learnt}")
+
+
 def as_labels(y: Any, rows: int) -> NDArray[Any]:
     """One class label a row."""
     if y is None:
@@ -89,11 +100,18 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
         labels = labels[:, 0]
     if labels.shape != (rows,):
         raise InputError(f"y must hold a label for each of {rows} rows, not shape {labels.shape}")
+    # numpy makes text of the numbers in a mixed list, and "nan" of a missing label.
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and _has_number(y):
+        raise InputError(MIXED_LABELS)
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise InputError("Input y contains NaN or infinity; leave out the rows with no label")
     if labels.dtype.kind == "f" and (labels % 1).any():
         raise InputError("Unknown label type: y is continuous, and a classifier needs classes")
     return labels
+
+
+def _has_number(values: Iterable[Any]) -> bool:
+    return any(issubclass(kind, Real) for kind in set(map(type, values)))
 
 
 def as_weights(sample_weight: Any, rows: int) -> NDArray[Any]:

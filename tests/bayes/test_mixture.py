@@ -1,11 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn import naive_bayes as peer
 from sklearn.datasets import load_digits
 
-from spamnb import BernoulliNB, InputError, Mixture
-from spamnb.bayes.mixture_classifier import MixtureNB
+from spamnb import BernoulliNB, InputError, Mixture, MixtureNB
 
 RANDOM = np.random.default_rng(0)
 HEADS = RANDOM.binomial(100, RANDOM.choice([0.4, 0.5, 0.6], 3000))[:, None]
@@ -131,3 +131,18 @@ def test_a_mixture_for_each_digit_makes_far_fewer_errors_than_naive_bayes(tmp_pa
     MixtureNB().fit(*train).save(tmp_path / "saved")
     errors = 1 - MixtureNB.load(tmp_path / "saved").score(*test)
     assert errors < 0.7 * (1 - BernoulliNB().fit(*train).score(*test))
+
+
+@pytest.mark.parametrize("kind", [Mixture, MixtureNB])
+def test_a_data_frame_in_another_order_is_refused_even_after_saving(kind, tmp_path):
+    frame = pd.DataFrame(COUNTS)
+    kind(3).fit(frame, GROUPS).save(tmp_path / "saved")
+    with pytest.raises(InputError, match="in order"):
+        kind.load(tmp_path / "saved").predict(frame[frame.columns[::-1]])
+
+
+@pytest.mark.parametrize("kind", [BernoulliNB, MixtureNB])
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_label_among_text_does_not_become_a_class(kind, missing):
+    with pytest.raises(InputError, match="none missing"):
+        kind().fit([[0], [1]], ["spam", missing])
