@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spamnb import BernoulliNB, MixedNB
-from spamnb.bayes.mixture_classifier import MixtureNB
+from spamnb import BernoulliNB, MixedNB, MixtureNB
 from spamnb.tables import files, scoring
 
 SEEDS = range(5)
@@ -42,6 +41,8 @@ def titanic(folder):
     model = MixedNB(bins={"Age": [12, 30, 50], "Family": [0, 2]})
     report("Titanic: class, sex, age band, family size, port", ten_folds(model, chosen), 0.78)
     report("Titanic: the file as it is, kinds inferred", ten_folds(MixedNB(), whole), "")
+    no_fare = MixedNB({"Fare": "ignore"})
+    report("Titanic: the same without the fare", ten_folds(no_fare, whole), "")
     return model.fit(chosen.columns, chosen.labels)
 
 

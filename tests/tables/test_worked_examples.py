@@ -1,0 +1,67 @@
+"""Titanic and the digits. SPAMNB_TABLES names the folder with the data: see docs/tables.md."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spamnb import BernoulliNB, MixedNB, MixtureNB
+from spamnb.tables.files import Labelled
+from spamnb.tables.scoring import cross_validate
+
+FOLDER = os.environ.get("SPAMNB_TABLES")
+BANDS = {"Age": [12, 30, 50], "Family": [0, 2]}
+
+pytestmark = pytest.mark.skipif(not FOLDER, reason="SPAMNB_TABLES is not set")
+
+
+@pytest.fixture(scope="module")
+def titanic():
+    people = pd.read_csv(Path(FOLDER, "titanic.csv"))
+    people["Family"] = people.SibSp + people.Parch
+    return people[["Pclass", "Sex", "Age", "Family", "Embarked"]], people.Survived
+
+
+@pytest.fixture(scope="module")
+def digits():
+    parts = (pd.read_csv(Path(FOLDER, f"digits-{part}.csv")) for part in ("train", "test"))
+    return [(part.drop(columns="digit"), part.digit) for part in parts]
+
+
+def test_titanics_tables_are_the_smoothed_counts(titanic):
+    model = MixedNB(bins=BANDS).fit(*titanic)
+    assert model.priors_ == pytest.approx({0: 549 / 891, 1: 342 / 891})
+    assert model.conditionals("Sex")[1]["female"] == pytest.approx((233 + 1) / (342 + 2))
+    assert model.conditionals("Pclass")[0][3] == pytest.approx((372 + 1) / (549 + 3))
+
+
+def test_one_passengers_chance_is_the_product_of_five_shares(titanic):
+    X, y = titanic
+    alike = [
+        (X.Pclass == 3, X.Pclass, 3),
+        (X.Sex == "female", X.Sex, 2),
+        (X.Age.between(12, 30, inclusive="right"), X.Age, 4),
+        (X.Family == 0, X.Family, 3),
+        (X.Embarked == "S", X.Embarked, 3),
+    ]
+    joint = y.groupby(y).count()
+    for same, column, values in alike:
+        joint = joint * (same.groupby(y).sum() + 1) / (column.groupby(y).count() + values)
+    passenger = {"Pclass": 3, "Sex": "female", "Age": 26, "Family": 0, "Embarked": "S"}
+    chances = MixedNB(bins=BANDS).fit(X, y).predict_proba([passenger])[0]
+    assert chances == pytest.approx((joint / joint.sum()).tolist())
+
+
+def test_ten_folds_of_titanic_are_78_percent_right_on_average(titanic):
+    X, y = titanic
+    data = Labelled({name: X[name].to_numpy() for name in X}, y.to_numpy(), 0)
+    predicted = [cross_validate(MixedNB(bins=BANDS), data, 10, seed) for seed in range(5)]
+    assert np.mean(predicted == data.labels) >= 0.78
+
+
+@pytest.mark.parametrize(("kind", "accuracy"), [(BernoulliNB, 0.93), (MixtureNB, 0.96)])
+def test_handwritten_digits_are_read(digits, kind, accuracy):
+    train, test = digits
+    assert kind().fit(*train).score(*test) >= accuracy
