@@ -32,6 +32,12 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def fold_value(cell: str) -> str:
+    """`fold`, less a full stop at the end: `Yes.` and `yes` are one category."""
+    text = fold(cell)
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
+
+
 def parse_number(cell: str, decimal: str) -> int | float | None:
     """A folded cell as a number, if it is one.
 
@@ -60,7 +66,9 @@ def convert(
     the rest of the table shows. If nothing shows it, 1.234 has a decimal point and 1,234 is
     refused.
     """
-    folded = {name: {cell: fold(cell) for cell in set(cells)} for name, cells in columns.items()}
+    folded = {
+        name: {cell: fold_value(cell) for cell in set(cells)} for name, cells in columns.items()
+    }
     marks = {name: decimal or _decimal_mark(cells.values()) for name, cells in folded.items()}
     shown = set(marks.values()) - {None}
     converted = {}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.columns import Distinct, distinct
 from spamnb.errors import InputError, LimitError
-from spamnb.tables.cells import convert, fold
+from spamnb.tables.cells import convert, fold, fold_value
 from spamnb.text.delimited import Delimited, read_delimited
 from spamnb.text.tokenizer import tokenize
 
@@ -87,11 +87,11 @@ def _labels(values: Distinct, cells: Sequence[str], classes: Iterable[str]) -> N
     """Each row's class, spelt as in `classes` or else as it mostly is. "" if it has none."""
     written = Counter(zip(values.places.tolist(), cells, strict=True))
     commonest = {place: cell for (place, cell), _ in reversed(written.most_common())}
-    known = {fold(label): label for label in classes}
+    known = {fold_value(label): label for label in classes}
     names = []
     for place, value in enumerate(values.values):
         name = re.sub(r"^(-?\d+)[.,]0$", r"\1", commonest[place])  # pandas writes 1 as 1.0
-        names.append("" if value is None else known.get(fold(name), name))
+        names.append("" if value is None else known.get(fold_value(name), name))
     return np.array(names, object)[values.places]
 
 

@@ -41,3 +41,13 @@ def test_a_dash_among_numbers_is_missing():
 def test_long_codes_stay_distinct():
     codes = [10**18 + 1, 10**18 + 2]
     assert convert({"x": list(map(str, codes))})["x"].tolist() == codes
+
+
+def test_a_full_stop_after_a_value_changes_nothing():
+    assert convert({"x": ["Red.", "red", "n/a.", "..."]})["x"].tolist() == [
+        "red",
+        "red",
+        None,
+        "...",
+    ]
+    assert convert({"x": ["2.5.", "3."]})["x"].tolist() == [2.5, 3]

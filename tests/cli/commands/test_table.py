@@ -131,3 +131,8 @@ def test_a_table_that_cannot_be_learnt_gets_one_line(spamnb, weather, tmp_path, 
     assert line.startswith("spamnb: weather.csv")
     assert complaint in line
     assert not (tmp_path / "play.npz").exists()
+
+
+def test_labels_that_end_in_a_full_stop_are_the_classes_that_were_learnt(spamnb, tmp_path):
+    (tmp_path / "new.csv").write_text("sky,wind,play\nsun.,2.0,yes.\nrain.,9.0,no.\n")
+    assert json.loads(spamnb(*EVALUATE, "--test", "new.csv", "--json").stdout)["accuracy"] == 1
