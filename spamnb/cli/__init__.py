@@ -1,5 +1,6 @@
 """Where `spamnb` starts. Nothing that could fail to load is imported before the guard is up."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -13,14 +14,15 @@ def main() -> None:
     first, *others = sys.argv[1:] or [""]
     # `spamnb --model FOLDER filter` is a usage error, but one that has a message in its hands.
     filtering = first == "filter" or (first.startswith("-") and "filter" in others)
-    if filtering or first == "serve":
-        without_blas_threads()
+    if first not in ("table", "network"):
+        tune_for_mail()
     status = guarded(_spamnb)
     if filtering and status:
         from spamnb.cli.passthrough import pass_on_unread
 
         pass_on_unread()
         status = TRY_LATER
+    gc.freeze()  # or the interpreter would search every object for cycles on its way out
     sys.exit(status)
 
 
@@ -33,9 +35,12 @@ def guarded(program: Callable[[], int]) -> int:
         return ERROR
 
 
-def without_blas_threads() -> None:
-    """Scoring has no use for them, and their buffers would not fit a mail server's memory cap."""
+def tune_for_mail() -> None:
+    """Call it before numpy is imported."""
+    # Mail has no use for BLAS threads, whose buffers would not fit a mail server's memory cap.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and parsing make many objects and next to no cycles, so collecting often is a waste.
+    gc.set_threshold(50_000)
 
 
 def _spamnb() -> int:

@@ -10,13 +10,14 @@ FLAG, STATUS, VERDICT = NAMES = ("X-Spam-Flag", "X-Spam-Status", "X-Spamnb-Verdi
 REQUIRED_POINTS = 5.0  # what rules written for SpamAssassin take for spam
 _MOST_POINTS = 99.9
 
-_FOLDS = rb"(?:[ \t].*+\n)*+"
+# A possessive group is written (?>...)*+, as Python before 3.11.5 loses its place after (?:...)*+.
+_FOLDS = rb"(?>[ \t].*+\n)*+"
 # What has to stay in front: an mbox's envelope line, a byte order mark, and indented lines, which
 # would otherwise read as more of our last field.
-_OPENING = re.compile(rb"(?:(?:>?From |\xef\xbb\xbf).*+\n)*+" + _FOLDS)
+_OPENING = re.compile(rb"(?>(?:>?From |\xef\xbb\xbf).*+\n)*+" + _FOLDS)
 # Some readers end the header at the first line that is no field, so ours go before that one.
 _WHOLE_FIELDS = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n" + _FOLDS + rb"(?![ \t])){0,10000}")
-_MANY_FIELDS = re.compile(rb"(?s:.{1,1000000}).*+(?:\n[ \t].*+)*+\n?")
+_MANY_FIELDS = re.compile(rb"(?s:.{1,1000000}).*+(?>\n[ \t].*+)*+\n?")
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -95,9 +96,9 @@ def header_end(message: bytes) -> int:
 
 def _without(header: memoryview, names: Iterable[str]) -> bytes:
     name = "|".join(map(re.escape, names)).encode()
-    field = rb"(?:%b)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?" % name
+    field = rb"(?:%b)[ \t]*+:.*+(?>\n[ \t].*+)*+\n?" % name
     # Looking for a line feed is several times as fast as looking for the start of a line.
-    unwanted = re.compile(rb"(?i)\n(?:%b)++" % field)
+    unwanted = re.compile(rb"(?i)\n(?>%b)++" % field)
     # A megabyte at a time, since `sub` holds some 100 bytes for each field that it removes.
     pieces = _MANY_FIELDS.finditer(header)
     return b"".join(unwanted.sub(b"\n", b"\n" + piece[0])[1:] for piece in pieces)

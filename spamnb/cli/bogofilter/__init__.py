@@ -3,7 +3,7 @@
 import re
 import sys
 
-from spamnb.cli import ERROR, guarded, without_blas_threads
+from spamnb.cli import ERROR, guarded, tune_for_mail
 from spamnb.cli.passthrough import pass_on_unread
 
 # For when click has refused the flags, or has not loaded. The letters left out take a value.
@@ -13,7 +13,7 @@ _NAMES_FILES = re.compile(f"{_CLUSTER}[IbB]|--input-file|--classify-(stdin|files
 
 
 def main() -> None:
-    without_blas_threads()
+    tune_for_mail()
     status = guarded(_bogofilter)
     if status == ERROR and _given(_PASSES_THROUGH) and not _given(_NAMES_FILES):
         pass_on_unread()
