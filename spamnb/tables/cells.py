@@ -12,6 +12,7 @@ from spamnb.errors import InputError
 
 MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
 _DASHES = frozenset("-–—")  # missing among numbers, and a category elsewhere
+_UNGROUPED = str.maketrans("", "", ".,' ")
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -47,7 +48,7 @@ def parse_number(cell: str, decimal: str) -> int | float | None:
     match = _NUMBER[decimal].fullmatch(cell)
     if not match or bool(match["open"]) != bool(match["close"]):
         return None
-    digits = re.sub(r"\D", "", match["whole"]) or "0"
+    digits = match["whole"].translate(_UNGROUPED) or "0"
     number: int | float = int(digits)  # exact, however long: it may be a code
     if (match["fraction"] or "").strip("0") or match["exponent"]:
         number = float(f"{digits}.{match['fraction'] or 0}{match['exponent'] or ''}")
@@ -66,23 +67,21 @@ def convert(
     the rest of the table shows. If nothing shows it, 1.234 has a decimal point and 1,234 is
     refused.
     """
-    folded = {
-        name: {cell: fold_value(cell) for cell in set(cells)} for name, cells in columns.items()
-    }
-    marks = {name: decimal or _decimal_mark(cells.values()) for name, cells in folded.items()}
+    marks = {name: decimal or _decimal_mark(cells) for name, cells in columns.items()}
     shown = set(marks.values()) - {None}
     converted = {}
-    for name, cells in folded.items():
+    for name, cells in columns.items():
+        folded = {cell: fold_value(cell) for cell in set(cells)}  # a column at a time: it is large
         mark = marks[name] or (next(iter(shown)) if len(shown) == 1 else None)
         if mark is None:
-            _check_unambiguous(name, cells.values())
-        converted[name] = _as_array(columns[name], cells, mark or ".")
+            _check_unambiguous(name, folded.values())
+        converted[name] = _as_array(cells, folded, mark or ".")
     return converted
 
 
 def _decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark under which more of the cells are numbers, if they mostly are."""
-    marked = [cell for cell in cells if "." in cell or "," in cell]
+    marked = [cell for cell in map(fold_value, set(cells)) if "." in cell or "," in cell]
     point, comma = (sum(map(bool, map(_NUMBER[mark].fullmatch, marked))) for mark in ".,")
     if point == comma or 2 * max(point, comma) <= len(marked):
         return None

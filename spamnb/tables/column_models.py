@@ -18,6 +18,7 @@ from spamnb.errors import InputError
 from spamnb.tables.kinds import as_number
 
 MAX_BINS = 1000
+TEXT_AT_ONCE = 10_000_000  # characters: tokenizing takes over ten times their size in memory
 
 
 def read_numbers(values: NDArray[Any]) -> NDArray[Any]:
@@ -125,6 +126,12 @@ def _rising(edges: NDArray[Any]) -> bool:
     return bool(np.isfinite(edges).all() and (np.diff(edges) > 0).all())
 
 
+def portions(texts: list[str]) -> list[slice]:
+    """Runs of rows that are small enough to tokenize at once."""
+    step = max(1, len(texts) // (1 + sum(map(len, texts)) // TEXT_AT_ONCE))
+    return [slice(start, start + step) for start in range(0, len(texts), step)]
+
+
 class TextColumn:
     """Multinomial naive Bayes on the words of each cell."""
 
@@ -144,13 +151,16 @@ class TextColumn:
         self.table = self.table.with_classes(before)
 
     def learn(self, cells: list[str], labels: NDArray[Any], weights: NDArray[Any]) -> None:
-        texts = (text if weight else "" for text, weight in zip(cells, weights, strict=True))
-        vectors = self.vectorizer.partial_fit_transform(texts)
-        self.table.grow(vectors.shape[1])
-        self.table.add(as_batch(vectors), one_hot(labels, weights, self.table.classes))
+        texts = [text if weight else "" for text, weight in zip(cells, weights, strict=True)]
+        for rows in portions(texts):
+            vectors = self.vectorizer.partial_fit_transform(texts[rows])
+            by_class = one_hot(labels[rows], weights[rows], self.table.classes)
+            self.table.grow(vectors.shape[1])
+            self.table.add(as_batch(vectors), by_class)
 
     def log_likelihood(self, cells: list[str], alpha: float) -> NDArray[Any]:
-        return multinomial(self.table, as_batch(self.vectorizer.transform(cells)), alpha)
+        batches = (as_batch(self.vectorizer.transform(cells[rows])) for rows in portions(cells))
+        return np.concatenate([multinomial(self.table, batch, alpha) for batch in batches])
 
     def conditionals(self, alpha: float) -> dict[Any, NDArray[Any]]:
         shares = np.exp(multinomial_terms(self.table, self.table.counts, alpha))

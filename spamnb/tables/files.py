@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from spamnb.bayes.columns import Distinct, distinct
 from spamnb.errors import InputError, LimitError
 from spamnb.tables.cells import convert, fold, fold_value
+from spamnb.tables.column_models import portions
 from spamnb.text.delimited import Delimited, read_delimited
 from spamnb.text.tokenizer import tokenize
 
@@ -110,7 +111,10 @@ def check_size(data: Labelled, kinds: Mapping[str, str]) -> None:
     features = 0
     for name, column in data.columns.items():
         if kinds[name] == "text":
-            features += len(tokenize(map(str, column)).terms)
+            texts = list(map(str, column))
+            features += len(
+                {term for rows in portions(texts) for term in tokenize(texts[rows]).terms}
+            )
         elif kinds[name] == "categorical":
             features += len(distinct(column).values)
     if features * classes > MAX_COUNTS:

@@ -94,3 +94,10 @@ def test_a_bad_value_is_named_and_nothing_of_its_batch_is_learnt():
 def test_bad_parameters_are_named(params, complaint):
     with pytest.raises(InputError, match=complaint):
         MixedNB(**params).fit(TABLE, Y)
+
+
+def test_long_text_is_read_in_portions_with_the_same_result(monkeypatch):
+    table, y = {"note": ["red sky", "blue sea", "red rose", "calm sea", "sky"]}, [0, 1, 0, 1, 1]
+    whole = MixedNB({"note": "text"}).fit(table, y).predict_proba(table)
+    monkeypatch.setattr("spamnb.tables.column_models.TEXT_AT_ONCE", 20)
+    assert MixedNB({"note": "text"}).fit(table, y).predict_proba(table) == pytest.approx(whole)
