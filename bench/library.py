@@ -4,6 +4,7 @@ Usage: python bench/library.py DATA_FOLDER, where the folder holds the `20news` 
 Rivals take turns, and each figure is the best of its rounds.
 """
 
+import resource
 import subprocess
 import sys
 import time
@@ -28,20 +29,28 @@ model.predict(vectorizer.transform(path.read_text("latin-1") for path in test))
 """
 
 
+def clocks():
+    """Seconds on the wall, and of CPU for this process and its children."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = time.process_time() + children.ru_utime + children.ru_stime
+    return np.array([time.perf_counter(), cpu])
+
+
 def race(*jobs, rounds):
-    """Each job's best time, in seconds."""
-    times = np.empty((rounds, len(jobs)))
-    for turn, job in np.ndindex(times.shape):
-        start = time.perf_counter()
+    """Each job's best time by each of the two clocks."""
+    times = np.empty((rounds, len(jobs), 2))
+    for turn, job in np.ndindex(rounds, len(jobs)):
+        start = clocks()
         jobs[job]()
-        times[turn, job] = time.perf_counter() - start
+        times[turn, job] = clocks() - start
     return times.min(axis=0)
 
 
 def report(job, peer, ours, theirs, wanted):
+    wall, cpu = theirs / ours
     print(
-        f"| {job} | {peer} | {ours * 1e3:,.2f} | {theirs * 1e3:,.2f} "
-        f"| {theirs / ours:,.1f}x | {wanted}x |",
+        f"| {job} | {peer} | {ours[0] * 1e3:,.2f} | {theirs[0] * 1e3:,.2f} "
+        f"| {wall:,.1f}x | {cpu:,.1f}x | {wanted}x |",
         flush=True,
     )
 
@@ -81,7 +90,7 @@ def one_row(name, random):
 
     counts = 100, 3, 3 if name == "BernoulliNB" else 100
     jobs = map(steps, (partial(step, ours), partial(step, theirs), river_step), counts)
-    times = race(*jobs, rounds=10) / counts
+    times = race(*jobs, rounds=10) / np.array(counts)[:, None]
     job = f"{name}: predict, then learn, one row of {ENTRIES} among 2^20 features"
     report(job, "scikit-learn", times[0], times[1], 100)
     report(job, "river", times[0], times[2], 3)
@@ -138,7 +147,9 @@ def whole_matrix(name, what, X, y, test):
 
 def main(folder):
     random = np.random.default_rng(0)
-    print("| Job | Beside | spamnb, ms | Peer, ms | Ratio | Goal |\n|---|---|---|---|---|---|")
+    print(
+        "| Job | Beside | spamnb, ms | Peer, ms | Ratio | By CPU time | Goal |\n" + "|---" * 7 + "|"
+    )
     for name in "MultinomialNB", "BernoulliNB":
         one_row(name, random)
     train, test = read_news(folder / "20news", "train"), read_news(folder / "20news", "test")
