@@ -49,9 +49,9 @@ class SpamFilter:
     """A spam filter that keeps learning. Threads may share one, and processes a model.
 
     `model` is a folder or a postgresql:// URL; with none, the filter lives in memory.
-    `starter=False` leaves out the
-    bundled starter model. `learner` chooses the learner of a new model. The thresholds override
-    the model's settings for this object. `workers` is how many processes a large job may use.
+    `starter=False` leaves out the bundled starter model. `learner` chooses the learner of a new
+    model. The thresholds override the model's settings for this object. `workers` is how many
+    processes a large job may use.
 
     >>> with SpamFilter() as spam_filter:
     ...     spam_filter.learn("Subject: Prize\\n\\nClaim your prize today!", "spam")
@@ -184,6 +184,7 @@ class SpamFilter:
     def forget_many(self, messages: Iterable[Mail]) -> list[bool]:
         identities = np.array([each.identity for each in self._prepare(messages)], np.int64)
         with self._lock:
+            self._last_read = None
             return pruning.forget(self._open(), identities).tolist()
 
     def prune(self, max_size: int | None = None, older_than: timedelta | None = None) -> int:
