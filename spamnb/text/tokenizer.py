@@ -8,7 +8,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
+from operator import itemgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _SPACED = bytes(
     byte if byte > 127 or regex.match(r"\w", chr(byte)) else ord(" ") for byte in range(256)
 ).lower()
+_AT_ONCE = 4096  # items to number: `bytes.join` takes 80 bytes for each
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,9 @@ def tokenize(texts: Iterable[str]) -> Tokens:
             sizes.append(len(pieces))
             yield pieces
 
-    distinct, pieces = _number(chain.from_iterable(cut()))
+    distinct, pieces = _number(cut())
     lines = b"\n".join([*distinct, b""]).decode()
-    terms, found = _number(filter(None, _WORD_OR_LINE_END.findall("\n" + _fold(lines))))
+    terms, found = _number([list(filter(None, _WORD_OR_LINE_END.findall("\n" + _fold(lines))))])
     # Term 0 is the line end, and the words of distinct piece p lie between ends p and p + 1.
     ends = np.flatnonzero(found == 0)
     lengths = (np.diff(ends) - 1).take(pieces)  # (pieces,): the words in each
@@ -108,8 +111,15 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", decomposed.casefold())
 
 
-def _number(items: Iterable[Any]) -> tuple[list[Any], NDArray[Any]]:
-    """The distinct items in order of first appearance, and each item's place among them."""
-    places: dict[Any, int] = defaultdict(count().__next__)
-    numbers = np.fromiter(map(places.__getitem__, items), np.int32)
-    return list(places), numbers
+def _number(groups: Iterable[list[Any]]) -> tuple[list[Any], NDArray[Any]]:
+    """The distinct items of all groups, in order of first appearance, and each item's place.
+
+    Looking up a group in one call and joining packed integers is quicker than `np.fromiter`.
+    """
+    places: dict[Any, bytes] = defaultdict(map(Struct("=i").pack, count()).__next__)
+    packed = bytearray()
+    for group in groups:
+        for start in range(0, len(group), _AT_ONCE):
+            found = itemgetter(*group[start : start + _AT_ONCE])(places)
+            packed += b"".join(found) if isinstance(found, tuple) else found
+    return list(places), np.frombuffer(packed, np.int32)
