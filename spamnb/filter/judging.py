@@ -45,7 +45,8 @@ class Judge:
         )
         entries = scorer.state.roster.entries
         # Counts that are sure of a message are at worst unsure of its near copies.
-        doubtful = entries["held"] if scorer.trust < 1 else entries["disputed"]
+        knows_which = scorer.trust == 1 and settings.learner == "weighted"
+        doubtful = entries["disputed"] if knows_which else entries["held"]
         self._watched = entries[(doubtful & entries["person"]).nonzero()[0]]
 
     def verdicts(self, reading: Reading) -> list[Verdict]:
@@ -98,9 +99,13 @@ class Judge:
         for index in (log_odds <= self.ham_edge).nonzero()[0].tolist():
             excerpt = reading.excerpts[index]
             if len(excerpt.text) >= PADDED_BYTES:
-                for passage in (excerpt.text[:PASSAGE_BYTES], excerpt.text[-PASSAGE_BYTES:]):
-                    owners.append(index)
-                    passages.append(Document(excerpt.subject, passage, b""))
+                texts = [excerpt.text[:PASSAGE_BYTES], excerpt.text[-PASSAGE_BYTES:]]
+            elif len(excerpt.text) < PASSAGE_BYTES and excerpt.unseen:
+                texts = [excerpt.unseen]  # a reader may see what we took for hidden
+            else:
+                continue
+            owners += [index] * len(texts)
+            passages += [Document(excerpt.subject, text, b"") for text in texts]
         padded = np.zeros(len(log_odds), bool)
         if passages:
             spammy = self.scorer.log_odds(hash_features(passages)) >= PASSAGE_LOG_ODDS

@@ -1,5 +1,6 @@
 """From messages to what the model works on: identities, excerpts and features."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -23,6 +24,7 @@ Mail: TypeAlias = "bytes | str | Message"
 # What is read, scored and sent to a worker at once.
 _BATCH_MESSAGES = 192
 _BATCH_BYTES = 4 << 20
+_HALF_CHARACTER = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")  # surrogates that stand for no byte
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def stack(columns: Sequence[NDArray[Any]]) -> Rows:
 
 def as_bytes(message: Mail) -> bytes:
     if isinstance(message, str):
-        raw = message.encode(errors="surrogateescape")
+        raw = _HALF_CHARACTER.sub("\ufffd", message).encode(errors="surrogateescape")
     elif isinstance(message, bytes | bytearray | memoryview):
         raw = bytes(message)
     elif hasattr(message, "as_bytes"):

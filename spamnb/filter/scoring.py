@@ -38,7 +38,7 @@ class Scorer:
 
     @classmethod
     def of(cls, state: State, use_starter: bool) -> "Scorer":
-        ham, spam = state.roster.count("person")
+        ham, spam = state.roster.taught()
         trust = min(1.0, min(ham, spam) / ENOUGH)
         starter = Starter.bundled() if use_starter and trust < 1 else None
         gain = min(trust if starter else 1.0, _caution(state))
@@ -76,5 +76,5 @@ def _caution(state: State) -> float:
     guessed = entries["spam"] & ~entries["person"]
     if not (weight := float(entries["weight"] @ guessed)):
         return 1.0
-    youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + min(state.roster.count("person")))
+    youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + min(state.roster.taught()))
     return 1 - GUESSED_DOUBT * youth * weight / float(entries["weight"] @ entries["spam"])

@@ -45,7 +45,8 @@ class Seeds:
             excerpts = model.excerpts(entries["identity"].tolist())
         spam, features = entries["spam"], features_of(excerpts)
         with SpamFilter(starter=False) as taught:
-            taught._learn(prepare(Reading(entries["identity"], excerpts, features)), spam, True)
+            prepared = prepare(Reading(entries["identity"], excerpts, features))
+            taught._learn(prepared, spam.tolist(), by_person=True)
             state = taught.model.state
         rows, held = in_slots(features, state.table.features), state.roster.entries["weight"]
         margins = weighted.margins(state.table, rows, spam, held)

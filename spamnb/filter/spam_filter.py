@@ -224,12 +224,12 @@ class SpamFilter:
         with self._lock:
             state, size = self._open().survey()
             ham, spam = state.roster.count()
-            taught_ham, taught_spam = state.roster.count("person")
+            taught_ham, taught_spam = state.roster.taught()
             return Status(
                 model=self.model.ledger.database.name,
                 spam=spam,
                 ham=ham,
-                by_program=ham + spam - taught_ham - taught_spam,
+                by_program=ham + spam - sum(state.roster.count("person")),
                 pruned=ham + spam - sum(state.roster.count("held")),
                 spam_needed=max(ENOUGH - taught_spam, 0),
                 ham_needed=max(ENOUGH - taught_ham, 0),

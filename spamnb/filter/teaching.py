@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spamnb.bayes import weighted
 from spamnb.filter.model import Change, Model
 from spamnb.filter.reading import Reading, in_slots, split
+from spamnb.filter.scoring import ENOUGH
 from spamnb.store.ledger import pack
 from spamnb.store.roster import ENTRY, Roster
 
@@ -50,12 +51,16 @@ def record(
     known = roster.entries[places[found]][["identity", "spam", "person", "held"]].tolist()
     labels = {identity: (was_spam, by_person) for identity, was_spam, by_person, _ in known}
     held = {identity for identity, _, _, is_held in known if is_held}
+    # An evicted message is not learnt again, unless pruning has left too few of its class.
+    starved = [count < ENOUGH for count in roster.taught()]
 
     outcomes: list[Outcome] = []
     changed: dict[int, Prepared] = {}
     for message, is_spam in zip(messages, spam, strict=True):
         was_spam, by_person = labels.get(message.identity, (None, False))
-        if (by_person and not person) or (was_spam, by_person) == (is_spam, person):
+        wanted_back = person and starved[is_spam] and message.identity not in held
+        same = (was_spam, by_person) == (is_spam, person) and not wanted_back
+        if same or (by_person and not person):
             outcomes.append("known")
             continue
         outcomes.append(

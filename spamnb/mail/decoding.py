@@ -11,10 +11,12 @@ import webencodings
 
 # Charsets that mail still uses, and that browsers refuse.
 _MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr": "iso2022-kr"}
-_MAIL_CHARSETS |= {"hz-gb-2312": "hz"} | dict.fromkeys(["gb2312", "gbk"], "gb18030")
+_MAIL_CHARSETS |= {"csiso2022kr": "iso2022-kr", "hz-gb-2312": "hz"}
+_MAIL_CHARSETS |= dict.fromkeys(["gb2312", "gbk"], "gb18030")
 
 _ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
 _ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s){0,200}" % (_ENCODED_WORD, _ENCODED_WORD))
+_PADDED_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 _MOST_PADDING = 500  # past this many, padding is a ploy to waste time, and is ignored
 _NOT_BASE64 = bytes(range(256)).translate(
     None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
@@ -37,7 +39,7 @@ def from_transfer_encoding(body: bytes, encoding: bytes) -> bytes:
     if encoding == b"base64":
         return from_base64(body)
     if encoding == b"quoted-printable":
-        return binascii.a2b_qp(body)
+        return binascii.a2b_qp(_PADDED_BREAK.sub(b"=", body))
     return body
 
 
@@ -46,10 +48,11 @@ def to_utf8(text: bytes, charset: bytes) -> bytes:
     >>> to_utf8(b"caf\\xe9", b"Latin1").decode()
     'café'
     """
-    label = charset.decode("latin-1").strip().lower()
+    label = charset.decode("latin-1").partition("(")[0].strip().lower()
     if label in _MAIL_CHARSETS:
         return text.decode(_MAIL_CHARSETS[label], "replace").encode(errors="replace")
-    if label in ("", "us-ascii") or (encoding := webencodings.lookup(label)) is None:
+    encoding = None if label in ("", "us-ascii") else webencodings.lookup(label)
+    if encoding is None or encoding.name == "replacement":
         return text
     return webencodings.decode(text, encoding, errors="replace")[0].encode()
 

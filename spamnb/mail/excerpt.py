@@ -38,6 +38,10 @@ class Excerpt:
     structure: bytes  # parts, attachments, links, HTML tags, and text that a reader does not see
     whole: bool = True  # False if the message went past a limit
 
+    @property
+    def unseen(self) -> bytes:
+        return (b"\n" + self.structure).partition(b"\nunseen ")[2]
+
     def to_bytes(self) -> bytes:
         flag = b"" if self.whole else b"cut"
         return b"\0".join([self.subject, self.text, self.header, self.structure, flag])
@@ -167,7 +171,7 @@ class _Content:
         self.whole &= part.end - part.start <= self.bytes_left
         self.bytes_left = max(self.bytes_left - (part.end - part.start), 0)
         texts = self.shown if shown else self.unseen
-        if part.media_type == b"text/html" or _STARTS_AS_HTML.match(text):
+        if part.media_type == b"text/html" or (part.start == 0 and _STARTS_AS_HTML.match(text)):
             texts.append(self._read_html(text, charset))
         else:
             texts.append(to_utf8(text, charset))
@@ -191,7 +195,9 @@ class _Content:
 
 
 def _alternative_shown(alternatives: Part) -> Part:
-    """The one that a mail reader displays: the last rich one, or else the plain text."""
-    filled = [part for part in alternatives.parts if not part.is_blank]
-    rich = [part for part in filled if part.parts or part.media_type == b"text/html"]
-    return rich[-1] if rich else (filled or alternatives.parts)[0]
+    """The one that a mail reader displays: the last with HTML, or else the last with text."""
+    for media_type in (b"text/html", b"text/plain"):
+        for part in reversed(alternatives.parts):
+            if any(each.media_type == media_type and not each.is_blank for each in part.walk()):
+                return part
+    return alternatives.parts[-1]

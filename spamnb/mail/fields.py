@@ -26,9 +26,10 @@ _NO_EVIDENCE = re.compile(
     _VERDICTS + b"|" + _BOOKKEEPING + b"| ^subject$", re.VERBOSE | re.IGNORECASE
 )
 _SUBJECT_VERDICT = re.compile(
-    rb"^(?:\s*+(?:[\[{(]|\*++)[\s*]*+(?:(?:possible|suspected|probable) )?(?:spam|junk)"
-    rb"[\s?:\d.()]{0,12}?[\s*]*[\]})*]++)+\s*+",
-    re.IGNORECASE,
+    rb"""^(?: \s*+ (?: [\[{(*][\s*]*+ (?:(?:possible|suspected|probable)\ )? (?:spam|junk)
+                      (?: [\s*]*+ score/req )? [\s?:\d./()]{0,14}? [\s*]* [\]})*]++ :?
+                    | spam: ) )+ \s*+""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 

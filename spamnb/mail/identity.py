@@ -17,7 +17,7 @@ def identity_of(message: Message) -> int:
     """64 bits from the sender's own fields and the content. Message-ID alone can be forged."""
     root = message.root
     pieces = [subject_of(root), *root.stray]
-    for name in (b"from", b"date", b"message-id"):
+    for name in (b"from", b"date", b"message-id" if b"message-id" in root.named else b"to"):
         pieces.append(from_encoded_words(root.named.get(name, b"")))
     for part in root.walk():
         if not part.parts:

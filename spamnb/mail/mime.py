@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spamnb.mail.decoding import from_encoded_words, from_transfer_encoding, to_utf8
+from spamnb.mail.stamping import stamp
 
 MAX_MESSAGE_BYTES = 150_000_000
 MAX_HEADER_BYTES = 1 << 20  # of all the parts' headers together
 MAX_DEPTH = 30
 MAX_PARTS = 2000
 MAX_SEARCHED_BYTES = 1 << 29  # a part is searched once for each multipart around it
+_OPENING_BYTES = 8000
 _LINE_COST = 10_000  # of those bytes, for each line that starts like a delimiter
 
 Field = tuple[bytes, bytes]  # a name as it was written, and its unfolded value
@@ -25,11 +27,13 @@ _NO_FIELD = re.compile(rb"\n(?![!-9;-~]++[ \t]*+:)(.++)")
 _FIRST_FIELD = re.compile(rb"[!-9;-~]{1,200}[ \t]{0,20}:")
 _NO_HEADER = re.compile(rb"\r?\n")
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
-_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s{0,99}>?From [^:\n][^\n]{0,999}\n){0,9}")
+_ENVELOPE = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s{0,99}>?From [^:\n][^\n]{0,999}\n(?=>?From |[!-9;-~]{1,200}:)){0,9}"
+)
 _PARAMETER = re.compile(
     rb'[;\s]([\w-]++)(\*[\d*]*+)?\s*+=\s*+(?:"([^"\\]*+(?:\\.[^"\\]*+){0,99})"?|([^;\s]*+))'
 )
-_MEDIA_TYPE = re.compile(rb"[\w.+-]++/[\w.+-]++")
+_FIRST_WORD = re.compile(rb'[\s"]*+(?:\([^)]*+\)\s*+){0,9}([\w./+-]*+)')
 _MAIL_FIELDS = frozenset(
     b"from to cc subject date received return-path message-id mime-version content-type "
     b"content-transfer-encoding delivered-to reply-to sender".split()
@@ -52,7 +56,9 @@ class Part:
     def parameter(self, field: bytes, name: bytes) -> bytes:
         """A parameter's value, put together and decoded as RFC 2231 and RFC 2047 say."""
         value = charset = b""
-        for key, section, quoted, bare in _PARAMETER.findall(self.named.get(field, b"")):
+        found = _PARAMETER.findall(self.named.get(field, b""))
+        found.sort(key=lambda each: each[1].strip(b"*").zfill(9))
+        for key, section, quoted, bare in found:
             if key.lower() != name or (value and not section):
                 continue
             piece = quoted or bare
@@ -78,7 +84,7 @@ class Part:
 
     @property
     def transfer_encoding(self) -> bytes:
-        return self.named.get(b"content-transfer-encoding", b"").strip(b' \t\r\n";').lower()
+        return _first_word(self.named.get(b"content-transfer-encoding", b""))
 
     def content(self, limit: int | None = None) -> bytes:
         """The body, or its first `limit` bytes, with the transfer encoding undone."""
@@ -103,12 +109,16 @@ def parse(raw: bytes) -> Message:
     """Parse any bytes. Text that starts with no header of mail's own is all body."""
     if raw.find(b"\n", 0, len(raw) - 1) < 0:
         raw = raw.replace(b"\r", b"\n")
-    start = envelope.end() if (envelope := _ENVELOPE.match(raw)) else 0
     splitter = _Splitter()
-    root = splitter.read(raw, start, len(raw), 0)
-    if splitter.whole and _MAIL_FIELDS.isdisjoint(root.named):
-        root = Part([], {}, [], raw, 0, len(raw), b"text/plain", [])
-    return Message(root, splitter.whole)
+    root = splitter.read(raw, 0, len(raw), 0)
+    names = _MAIL_FIELDS.intersection(root.named)
+    # One field with nothing after it is a text such as "To: all our winners".
+    is_mail = len(names) > 1 or b"subject" in names or (names and root.start < len(raw))
+    if is_mail or not (splitter.whole or root.stray):
+        return Message(root, splitter.whole)
+    if b"x-spam" in raw[:_OPENING_BYTES].lower():
+        raw = stamp(raw, {})
+    return Message(Part([], {}, [], raw, 0, len(raw), b"text/plain", []), whole=True)
 
 
 class _Splitter:
@@ -122,10 +132,11 @@ class _Splitter:
         self, source: bytes, start: int, end: int, depth: int, default: bytes = b"text/plain"
     ) -> Part:
         self.parts += 1
-        fields, stray, start = self._header(source, start, end)
+        start = envelope.end() if (envelope := _ENVELOPE.match(source, start, end)) else start
+        fields, stray, start = self._header(source, start, end, lenient=depth == 0)
         named = {name.lower(): value for name, value in reversed(fields)}
-        declared = _MEDIA_TYPE.match(named.get(b"content-type", b"").lstrip())
-        media_type = declared[0].lower() if declared else default
+        declared = _first_word(named.get(b"content-type", b""))
+        media_type = declared if b"/" in declared else default
         part = Part(fields, named, stray, source, start, end, media_type, [])
         is_multipart = media_type.startswith(b"multipart/")
         if is_multipart or media_type in (b"message/rfc822", b"message/global"):
@@ -144,11 +155,14 @@ class _Splitter:
                 part.media_type = b"text/plain"
         return part
 
-    def _header(self, source: bytes, start: int, end: int) -> tuple[list[Field], list[bytes], int]:
+    def _header(
+        self, source: bytes, start: int, end: int, lenient: bool
+    ) -> tuple[list[Field], list[bytes], int]:
         """The fields, the stray lines among them, and where the body starts."""
-        if not _FIRST_FIELD.match(source, start, end):
-            empty = _NO_HEADER.match(source, start, end)
-            return [], [], empty.end() if empty else start
+        if empty := _NO_HEADER.match(source, start, end):
+            return [], [], empty.end()
+        if not (lenient or _FIRST_FIELD.match(source, start, end)):
+            return [], [], start
         gap = _EMPTY_LINE.search(source, start, end)
         stop, body = gap.span() if gap else (end, end)
         room = max(MAX_HEADER_BYTES - self.header_bytes, 1000)
@@ -191,6 +205,11 @@ class _Splitter:
         else:
             self.whole = False
         return spans if opened is None else [*spans, (opened, end)]
+
+
+def _first_word(value: bytes) -> bytes:
+    """The token that a field starts with, past any comments."""
+    return found[1].lower() if value and (found := _FIRST_WORD.match(value)) else b""
 
 
 def _first_delimiter(whole: Part) -> bytes:

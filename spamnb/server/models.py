@@ -33,7 +33,7 @@ class Models:
         marks, state = _marks(own, messages), own.model.state
         if state.stamp != before:  # following its training has taken memory past the budget
             self._users.pop(folder)[0].close()
-        if min(state.roster.count("person")) >= ENOUGH:
+        if min(state.roster.taught()) >= ENOUGH:
             return marks
         return [
             mark if _overrules(state.roster, message, mark, site) else site

@@ -51,6 +51,12 @@ class Roster:
     def without(self, places: NDArray[Any]) -> "Roster":
         return Roster(np.delete(self.entries, places))
 
+    def taught(self) -> tuple[int, int]:
+        """How many ham and spam that a person labelled are in the counts."""
+        taught = self.entries["person"] & self.entries["held"]
+        spam = int(np.count_nonzero(taught & self.entries["spam"]))
+        return int(np.count_nonzero(taught)) - spam, spam
+
     def count(self, among: str | None = None) -> tuple[int, int]:
         """How many are ham and how many spam: of all, or of those with this flag."""
         spam = self.entries["spam"] if among is None else self.entries["spam"][self.entries[among]]

@@ -1,6 +1,7 @@
 import email
 import math
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -84,10 +85,11 @@ def test_the_program_never_overrules_a_person():
     assert spam_filter.classify(delivered_again).label == "ham"
 
 
-def test_a_correction_is_heeded_against_fifty_similar_messages():
+@pytest.mark.parametrize("learner", ["weighted", "multinomial"])
+def test_a_correction_is_heeded_against_fifty_similar_messages(learner):
     text = words("ham", 80, 7)
     *similar, marked, copy = (letter(f"{text} issue {n}", number=n) for n in range(52))
-    spam_filter = taught(HAM + similar)
+    spam_filter = taught(HAM + similar, learner=learner)
     spam_filter.learn(marked, "spam")
     assert labels(spam_filter, [marked, copy, similar[0]]) == ["spam", "unsure", "ham"]
     spam_filter.partial_fit(letters("ham", 200, 2000), ["ham"] * 200)
@@ -133,6 +135,27 @@ def test_without_both_classes_or_the_starter_it_is_unsure(ham, spam):
 def test_the_starter_gives_way(trained):
     assert not trained.status().starter
     assert trained.classify_many(NEW_SPAM) == taught(starter=False).classify_many(NEW_SPAM)
+
+
+def test_the_starter_returns_when_pruning_starves_a_class_and_training_mends_it():
+    spam_filter = taught()
+    spam_filter.prune(older_than=timedelta(days=-1))
+    spam_filter.partial_fit(letters("spam", 30, 100), ["spam"] * 30)
+    assert spam_filter.status().starter
+    assert "spam" not in labels(spam_filter, NEW_HAM)
+    assert set(spam_filter.partial_fit(HAM + SPAM, ["ham"] * 60 + ["spam"] * 60)) == {"known"}
+    assert not spam_filter.status().starter
+    assert labels(spam_filter, NEW_HAM + NEW_SPAM) == ["ham"] * 20 + ["spam"] * 20
+
+
+def test_spam_that_is_wrongly_taken_for_hidden_is_not_ham(trained):
+    page = "<style>.a{display:none} p .a{display:block}</style><p>agenda<b class=a>"
+    raw = letter(page + words("spam", 40, 0), "minutes", fields="Content-Type: text/html\n")
+    assert trained.classify(raw).label == "unsure"
+
+
+def test_half_a_character_is_ordinary_input(trained):
+    assert trained.classify("agenda \ud83d") == trained.classify("agenda \ufffd")
 
 
 def test_far_more_spam_than_ham_loses_no_ham():

@@ -53,8 +53,16 @@ def multipart(kind, *parts, boundary="b", declared=None):
         multipart("digest", b"\n" + encoded(TEXT.encode())),
         b"Content-Type: multipart/mixed\n\n" + TEXT.encode(),
         b"Content-Type: message/rfc822\n\n" + encoded(TEXT.encode()),
+        b"Content-Type: message/rfc822\n\nFrom a Mon Jan  4 09:00:00 2027\n"
+        + encoded(TEXT.encode()),
+        encoded(base64.b64encode(TEXT.encode("latin-1")), "latin1(Western)", "(a) base64 (b)"),
+        encoded(TEXT.encode().replace(b"Rab", b"Ra= \nb"), encoding="quoted-printable"),
+        encoded(TEXT.encode(), "iso-2022-cn"),
+        multipart("alternative", encoded(b"decoy"), encoded(TEXT.encode())),
+        multipart("alternative", encoded(TEXT.encode()), encoded(b"x", media_type="image/png")),
+        b"X-Spam-Flag: NO\nX-Spamnb-Verdict: ham\n" + TEXT.encode(),
     ],
-    ids=range(20),
+    ids=range(27),
 )
 def test_one_text_reads_the_same_however_it_is_wrapped(raw):
     assert excerpt(raw).text.decode() == TEXT
@@ -80,6 +88,16 @@ def test_text_that_starts_with_a_word_and_a_colon_is_not_a_header():
     assert excerpt(b"URGENT: call now\nto win").text == b"URGENT: call now to win"
 
 
+def test_a_lone_field_is_text_and_plain_text_is_never_html():
+    assert excerpt(b"To: all our winners").text == b"To: all our winners"
+    assert excerpt(encoded(b"<html><!-- prize")).text == b"<html><!-- prize"
+
+
+def test_the_sections_of_a_file_name_are_put_in_order():
+    raw = b'Content-Type: application/pdf; name*1=".exe"; name*0="invoice"\n\nx'
+    assert excerpt(raw).structure == b"file application/pdf invoice.exe"
+
+
 def test_text_with_no_empty_line_after_the_header_is_read():
     assert excerpt(b"Subject: hi\nbuy cheap pills").text == b"buy cheap pills"
 
@@ -102,8 +120,11 @@ def test_verdicts_and_bookkeeping_are_not_evidence(field):
     assert excerpt(letter("Hi", fields=field + "\n")) == excerpt(letter("Hi"))
 
 
-def test_a_verdict_in_the_subject_is_not_evidence():
-    assert excerpt(letter("Hi", "*****SPAM***** Offer")) == excerpt(letter("Hi", "Offer"))
+@pytest.mark.parametrize(
+    "tag", ["*****SPAM*****", "SPAM:", "[SPAM]:", "{Spam?}", "[***SPAM*** Score/Req: 7.1/5.0]"]
+)
+def test_a_verdict_in_the_subject_is_not_evidence(tag):
+    assert excerpt(letter("Hi", f"{tag} Offer")) == excerpt(letter("Hi", "Offer"))
 
 
 def test_fields_behind_a_long_header_are_kept():

@@ -4,6 +4,9 @@ from selectolax.lexbor import LexborHTMLParser
 from spamnb.mail.html import read_html
 
 
+STYLE = "<style>p,.gone{display:none}</style>"
+
+
 def shown(source):
     return " ".join(read_html(source.encode()).shown.decode().split())
 
@@ -41,10 +44,13 @@ def test_blocks_part_words_and_inline_tags_do_not():
         "style='font-size: 1px'",
         'style="color:#FFFFFF"',
         "hidden",
+        'style="height:0;overflow:hidden"',
+        'style="color: transparent !important"',
+        'class="x gone"',
     ],
 )
 def test_hidden_text_is_set_apart(attributes):
-    page = read_html(f"<div {attributes}>a <div>b</div> c</div>pills".encode())
+    page = read_html(f"{STYLE}<div {attributes}>a <div>b</div> c</div>pills".encode())
     assert (page.shown.split(), page.hidden.split()) == ([b"pills"], [b"a", b"b", b"c"])
 
 
@@ -56,6 +62,15 @@ def test_hidden_text_is_set_apart(attributes):
         '<p style="opacity:0.9; overflow: hidden; font-size:0.9em">seen</p>',
         '<p title="a hidden gem" style="background-color:#fff">seen</p>',
         '<img style="display:none">seen',
+        "<div><span hidden>gone</div>seen",
+        '<table><tr><td style="display:none">gone<table><td>gone</table><td>seen</table>',
+        "<ul><li hidden>gone<li>seen</ul>",
+        '<a title="display:none" href="http://example.org/?display:none">seen</a>',
+        '<p style="-webkit-backface-visibility:hidden;display:none;display:block">seen</p>',
+        '<div style="font-size:0"><font size=3>seen</font></div>',
+        "<STYLE>body{background:black}</STYLE><font color=white>seen</font>",
+        "<style>@media print{.a{color:red}.b{display:none}}</style><p class=b>seen",
+        "<template>gone</template>seen",
         '<p style="display:none">gone<p>seen',
     ],
 )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 from spamnb.mail.sources import read_source
+from spamnb.mail.stamping import Mark, stamp
 from tests.letters import letter
 
 BODY = "Café at two?\nFrom here on\n"
@@ -42,6 +43,11 @@ def test_a_message_stays_itself_on_its_way(changed):
 )
 def test_another_message_has_another_identity(old, new):
     assert identity(RAW.replace(old, new)) != identity(RAW)
+
+
+@pytest.mark.parametrize("raw", [RAW, b"You won!\n", b"\nYou won!", b"junk\n" + RAW, b" x\n" + RAW])
+def test_stamping_changes_no_identity(raw):
+    assert identity(stamp(raw, Mark.unread().fields())) == identity(raw)
 
 
 @given(lines=st.lists(st.sampled_from(["From me", ">From me", "", " é ", "Subject: x", "--"])))
