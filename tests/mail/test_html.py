@@ -3,7 +3,6 @@ from selectolax.lexbor import LexborHTMLParser
 
 from spamnb.mail.html import read_html
 
-
 STYLE = "<style>p,.gone{display:none}</style>"
 
 
