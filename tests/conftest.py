@@ -49,3 +49,8 @@ def program():
         return path
 
     return find
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Name bytes by their argument: they can be long, and gzip's hold the time."""
+    return argname if isinstance(val, bytes) else None
