@@ -49,8 +49,8 @@ def run(command: click.Command) -> int:
         error.show()
     except click.Abort:
         warn("interrupted")
-    except (SystemExit, BrokenPipeError) as stop:
-        if getattr(stop, "code", None) == 0:  # shell completion ends this way
+    except (SystemExit, BrokenPipeError):
+        if "_SPAMNB_COMPLETE" in os.environ:  # shell completion ends this way
             return 0
         # The reader has gone: click's own way out is status 1, which would read as "ham".
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -74,8 +74,7 @@ class Judge:
         yield "a passage of it reads as spam", log_odds
 
         like_ham, like_spam = self._near_copies(reading)
-        # A copy of ham needs a push only to outvote the starter.
-        push = 1.0 * like_spam - like_ham if self.scorer.starter else like_spam & ~like_ham
+        push = 1.0 * like_spam - like_ham
         log_odds = log_odds + (1 - self.scorer.trust) * COPY_LOG_ODDS * push
         log_odds = np.where(like_spam, np.maximum(log_odds, not_ham), log_odds)
         log_odds = np.where(like_ham, np.minimum(log_odds, not_spam), log_odds)
