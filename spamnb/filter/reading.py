@@ -62,7 +62,7 @@ def split(rows: Rows) -> list[NDArray[Any]]:
 
 def stack(columns: Sequence[NDArray[Any]]) -> Rows:
     starts = np.cumsum([0, *map(len, columns)])
-    return Rows(starts, np.concatenate([np.zeros(0, np.uint32), *columns]))
+    return Rows(starts, np.concatenate(columns) if columns else np.zeros(0, np.uint32))
 
 
 def as_bytes(message: Mail) -> bytes:

@@ -168,7 +168,7 @@ class SpamFilter:
         Forgetting that message then erases what was made from it.
         """
         pairs = zip(stand_ins, self._prepare(stand_ins.values()), strict=True)
-        prepared = [replace(stand_in, identity=identity) for identity, stand_in in pairs]
+        prepared = [stand_in._replace(identity=identity) for identity, stand_in in pairs]
         return self._learn(prepared, [_is_spam(label)] * len(prepared), by_person=False)
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
@@ -302,7 +302,8 @@ class SpamFilter:
                 outcomes = teaching.record(model, change, messages, spam, by_person)
                 if change.learnt:
                     pruning.keep_in_shape(model, change, held)
-                    teaching.weigh_new(model, change, np.array(list(change.learnt), np.int64))
+                    new = np.array(list(change.learnt), np.int64)
+                    teaching.weigh_new(model, change, new, last=earlier is not None)
                 if earlier is not None:
                     teaching.review(model, change, earlier + len(change.learnt))
                 over_cap = pruning.is_over_cap(model)

@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes import weighted
 from spamnb.filter.model import Change, Model
-from spamnb.filter.reading import Reading, in_slots, split
+from spamnb.filter.reading import Reading, in_slots, split, stack
 from spamnb.filter.scoring import ENOUGH
 from spamnb.store.ledger import pack
 from spamnb.store.roster import ENTRY, Roster
@@ -28,8 +27,7 @@ SETTLED = 0.03  # the mean change of weight at which weighing again stops
 SLACK = 0.1  # a weight that would change by less than this share stays, which spares the ledger
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
+class Prepared(NamedTuple):
     """A message that is ready to be learnt. Making one needs no model, so workers do it."""
 
     identity: int
@@ -79,14 +77,17 @@ def record(
     return outcomes
 
 
-def weigh_new(model: Model, change: Change, identities: NDArray[Any]) -> None:
-    """Weigh these, and then others again, for as long as that still moves their weights."""
+def weigh_new(model: Model, change: Change, identities: NDArray[Any], last: bool) -> None:
+    """Weigh these, and then others again, for as long as that still moves their weights.
+
+    Fewer others will do unless these are the `last` of their lesson, which a review follows.
+    """
     roster = model.state.roster
     new = roster.find(np.sort(identities))[0]
     if model.state.settings.learner != "weighted":
         _weigh(model, change, new)
         return
-    turns = max(FEWEST_AGAIN, len(new))
+    turns = max(FEWEST_AGAIN, len(new) if last else len(new) // 4)
     rounds = _rounds(roster, start=int(identities[-1]), turns=turns)
     for again in islice(rounds, max(MOST_AGAIN // turns, 4)):
         gains = _weigh(model, change, np.concatenate([new, again]))
@@ -146,7 +147,11 @@ def _weigh(model: Model, change: Change, places: NDArray[Any]) -> NDArray[Any]:
         weights = np.where(old["person"], weights, np.minimum(weights, PROGRAM_WEIGHT))
         gains = weights - old["weight"]
         gains[abs(gains) <= SLACK * old["weight"] + weighted.STEP] = 0
-        table.add(rows, weighted.by_class(old["spam"], gains))
+        columns = split(rows)
+        for spam in (False, True):
+            if moved := ((gains != 0) & (old["spam"] == spam)).nonzero()[0].tolist():
+                moving = stack([columns[index] for index in moved])
+                table.add(moving, weighted.by_class(old["spam"][moved], gains[moved]))
         entries["weight"][block] += gains
         entries["disputed"][block] = disputed
         change.touched.update(

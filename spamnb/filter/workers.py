@@ -42,7 +42,7 @@ def in_order(
         del first
         for batch in batches:
             pending.append(pool.submit(_work, batch))
-            if len(pending) > 4 * workers:
+            if len(pending) > 6 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
