@@ -16,7 +16,8 @@ from spamnb.errors import InputError
 def _as_floats(X: Any) -> NDArray[Any]:
     array = validation.as_array(X)
     if array.dtype.kind == "O":
-        array = np.where(np.vectorize(is_missing, [bool])(array), np.nan, array)
+        missing = np.fromiter(map(is_missing, array.flat), bool, array.size)
+        array = np.where(missing.reshape(array.shape), np.nan, array)
     return validation.as_numbers(array)
 
 

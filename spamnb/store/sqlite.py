@@ -158,7 +158,7 @@ class SQLite:
         self._settled = version is None or time.time() - version.changed > _SETTLED_SECONDS
         target = f"{self.file.as_uri()}?{_OPTIONS[mode]}" if self.file and version else ":memory:"
         connection = sqlite3.connect(
-            target, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            target, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
             if mode == "absent":

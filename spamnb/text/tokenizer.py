@@ -94,7 +94,7 @@ def ngrams(tokens: Tokens, shortest: int, longest: int) -> Iterator[Tokens]:
     for length in range(1, longest + 1):
         if length > 1:
             lasts = starts + length - 1
-            fits = np.append(tokens.texts, -1)[lasts] == runs.texts
+            fits = np.concatenate([tokens.texts, [-1]])[lasts] == runs.texts
             pairs = runs.numbers[fits].astype(np.int64) << 32 | tokens.numbers[lasts[fits]]
             distinct, numbers = np.unique(pairs, return_inverse=True)
             heads = map(runs.terms.__getitem__, (distinct >> 32).tolist())
