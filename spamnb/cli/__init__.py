@@ -17,11 +17,13 @@ def main() -> None:
     if first not in ("table", "network"):
         tune_for_mail()
     status = guarded(_spamnb)
-    if filtering and status:
-        from spamnb.cli.passthrough import pass_on_unread
+    if filtering:
+        from spamnb.cli.passthrough import is_unread_waiting, pass_on_unread
 
-        pass_on_unread()
-        status = TRY_LATER
+        # --help succeeds without reading, and a mail server would deliver it in the mail's place.
+        if status or is_unread_waiting():
+            pass_on_unread()
+            status = TRY_LATER
     gc.freeze()  # or the interpreter would search every object for cycles on its way out
     sys.exit(status)
 

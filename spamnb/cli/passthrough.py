@@ -3,7 +3,9 @@
 This imports only the standard library, so that it works in a damaged installation too.
 """
 
+import fcntl
 import os
+import termios
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -34,6 +36,13 @@ def pass_on_unread() -> None:
     with suppress(OSError):
         if not os.isatty(0):
             _write(_unread())
+
+
+def is_unread_waiting() -> bool:
+    """Whether a pipe or a file on standard input holds bytes now. This never waits for any."""
+    with suppress(OSError):
+        return not os.isatty(0) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False
 
 
 def _unread() -> Iterator[bytes]:

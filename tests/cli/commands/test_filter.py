@@ -130,3 +130,9 @@ def test_a_full_disk_defers_the_message():
         done = subprocess.run(command, input=SPAM, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 75
     assert b"No space left" in done.stderr
+
+
+def test_help_does_not_take_the_place_of_a_message(spamnb):
+    message = b"Subject: hello\n\nIs this lost?\n"
+    assert spamnb("filter", "--help", stdin=message, status=75).stdout.endswith(message)
+    assert "Example:" in spamnb("filter", "--help").stdout
