@@ -15,6 +15,7 @@ from sections import FOLDER
 from spamnb import SpamFilter
 from spamnb.bayes import weighted
 from spamnb.evaluation.protocols import Rules, compete
+from spamnb.mail.header import evidence_lines
 from spamnb.mail.labelled import read_index
 from spamnb.text.folding import fold
 from spamnb.text.hashing import Document
@@ -32,10 +33,14 @@ CHANGES = {
     "No opening words": ("text.hashing", {"_OPENING_BYTES": 0}),
     "No structure": (
         "filter.reading",
-        {"document_of": lambda excerpt: Document(excerpt.subject, excerpt.text, excerpt.header)},
+        {
+            "document_of": lambda each, _: Document(
+                each.subject, each.text, evidence_lines(each.header)
+            )
+        },
     ),
     "No allowance for the larger class": ("filter.scoring", {"LEAN_TO_HAM": 0, "LEAN_TO_SPAM": 0}),
-    "No near copies": ("filter.judging", {"NEAR_BITS": -1}),
+    "No near copies": ("filter.similar", {"NEAR_BITS": -1}),
 }
 
 

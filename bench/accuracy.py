@@ -57,8 +57,13 @@ class Bench:
                 yield [name, run.name, roca(run), *rates([run])]
 
     def noise(self):
-        """5% of the labels flipped"""
-        yield from self._protocol(STREAMS[:2], Rules("noise"))
+        """5% of the labels flipped: five seeds together"""
+        yield ["Stream", "Filter", "(1-ROCA)%", *RATES]
+        for name in STREAMS[:2]:
+            trials = [self._compete(self.stream(name), Rules("noise", seed=n)) for n in range(5)]
+            for runs in zip(*trials, strict=True):
+                errors = np.mean([float(roca(run)) for run in runs])
+                yield [name, runs[0].name, f"{errors:.4f}", *rates(runs)]
 
     def mistakes(self):
         """Only mistakes and unsure messages are learnt"""

@@ -23,10 +23,15 @@ def letter(body, subject="Hello", sender="sender@example.org", number=0, fields=
     ).encode()
 
 
+def sender_of(label, number):
+    """A sender of its own for each message. Digits are no evidence, so it gives nothing away."""
+    return f"s{number % 10_000:04}{int(label == 'spam')}@example.org"
+
+
 def letters(label, count, start=0):
     """Different messages of one class, the same on every run."""
     return [
-        letter(words(label, 60, number), words(label, 3, -number), number=number)
+        letter(words(label, 60, number), words(label, 3, -number), sender_of(label, number), number)
         for number in range(start, start + count)
     ]
 

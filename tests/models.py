@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from spamnb import SpamFilter
+from spamnb.filter.profile import boilerplate_of
 from spamnb.filter.reading import features_of, split
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.ledger import Ledger
@@ -79,15 +80,19 @@ def assert_is_the_sum(state, ledger):
     everything = list(ledger.records())
     held = [record for record in everything if record.packed]
     excerpts = map(Excerpt.from_bytes, ledger.excerpts([record.identity for record in held]))
-    for record, features in zip(held, split(features_of(excerpts)), strict=True):
+    rows = features_of(excerpts, boilerplate_of(ledger.settings()))
+    for record, features in zip(held, split(rows), strict=True):
         np.add.at(counts[:, record.spam], features % len(counts), record.weight)
         weights[record.spam] += record.weight
     assert np.array_equal(state.table.counts, counts)
     assert np.array_equal(state.table.class_weights, weights)
     assert np.allclose(state.table.totals, [column.sum() for column in counts.T])
-    fields = ["identity", "spam", "person", "disputed", "weight", "held"]
-    expected = [(*record[:5], bool(record.packed)) for record in everything]
+    fields = ["identity", "spam", "origin", "disputed", "weight", "as_of", "held"]
+    expected = [(*record[:5], record.as_of, bool(record.packed)) for record in everything]
     assert state.roster.entries[fields].tolist() == expected
+    assert state.tags.by_identity() == {
+        each.identity: each.tags for each in everything if each.tags
+    }
     assert ledger.database.query("SELECT COUNT(*) FROM excerpts") == [(len(held),)]
 
 

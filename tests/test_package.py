@@ -13,7 +13,7 @@ def test_a_built_wheel_classifies_with_its_own_starter(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert wheel.getinfo("spamnb/filter/starter.npy").file_size <= 2_000_000
+        assert sum(entry.file_size for entry in wheel.infolist()) < 10_000_000
         wheel.extractall(tmp_path / "site")
     program = (
         "import spamnb, sys;"

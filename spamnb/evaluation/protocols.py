@@ -10,6 +10,7 @@ import numpy as np
 
 from spamnb.errors import InputError
 from spamnb.evaluation.metrics import Run
+from spamnb.evaluation.risk import FirstMessages
 from spamnb.filter import Verdict
 from spamnb.mail.excerpt import subject_of
 from spamnb.mail.labelled import Labelled
@@ -42,18 +43,26 @@ class Rules:
     protocol: str = "full"
     noise: float = 0.05
     holdout: float = 0.3
+    seed: int = 0  # chooses the labels to flip
 
 
 def compete(
-    contestants: dict[str, Contestant], stream: Iterable[Labelled], rules: Rules
+    contestants: dict[str, Contestant],
+    stream: Iterable[Labelled],
+    rules: Rules,
+    first_messages: FirstMessages | None = None,
 ) -> list[Run]:
     """Give every contestant the same mail and the same lessons, and time each."""
     tallies = [_Tally(contestant) for contestant in contestants.values()]
     is_spam, origins, subjects = [], [], []
-    for message in _turns(tallies, stream, rules):
-        is_spam.append(message.label == "spam")
-        origins.append(message.origin)
-        subjects.append(subject_of(parse(message.raw).root)[:200].decode(errors="replace"))
+    for message, is_scored in _turns(tallies, stream, rules):
+        header = parse(message.raw).root
+        if first_messages and message.label == "ham":
+            first_messages.see(message.raw, header, is_learnt=not is_scored)
+        if is_scored:
+            is_spam.append(message.label == "spam")
+            origins.append(message.origin)
+            subjects.append(subject_of(header)[:200].decode(errors="replace"))
     if not is_spam:
         raise InputError("there is no message to score")
     return [
@@ -70,8 +79,10 @@ def compete(
     ]
 
 
-def _turns(tallies: list["_Tally"], stream: Iterable[Labelled], rules: Rules) -> Iterator[Labelled]:
-    """Play the stream, and yield each message that was scored."""
+def _turns(
+    tallies: list["_Tally"], stream: Iterable[Labelled], rules: Rules
+) -> Iterator[tuple[Labelled, bool]]:
+    """Yield each message with whether it was scored: if so, before it is learnt."""
     if rules.protocol == "holdout":
         messages = list(stream)
         cut = round(len(messages) * (1 - rules.holdout))
@@ -80,18 +91,19 @@ def _turns(tallies: list["_Tally"], stream: Iterable[Labelled], rules: Rules) ->
                 lessons = list(islice(messages, start, min(start + 1000, cut)))
                 tally.learn(lessons, [message.label for message in lessons])
             tally.score(messages[cut:])
-        yield from messages[cut:]
+        yield from ((message, place >= cut) for place, message in enumerate(messages))
         return
-    chance = np.random.default_rng(0)
+    chance = np.random.default_rng(rules.seed)
     stream, *copies = tee(stream, 1 + len(tallies))
     feeds = [tally.read_ahead(copy) for tally, copy in zip(tallies, copies, strict=True)]
     for message, *_ in zip(stream, *feeds, strict=True):
         flipped = rules.protocol == "noise" and chance.random() < rules.noise
         for tally in tallies:
             tally.score([message])
+        yield message, True
+        for tally in tallies:
             if rules.protocol != "mistakes" or tally.verdicts[-1].label != message.label:
                 tally.learn([message], [_OTHER[message.label] if flipped else message.label])
-        yield message
 
 
 class _Tally:

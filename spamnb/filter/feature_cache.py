@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
 from spamnb.filter.reading import features_of, split
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.ledger import Ledger
@@ -25,19 +26,22 @@ class FeatureCache:
         self._ledger = ledger
         self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()  # by identity, oldest first
         self._bytes = 0
+        self._boilerplate = NO_BOILERPLATE  # what the kept features leave out
 
-    def of(self, identities: list[int]) -> list[NDArray[Any]]:
+    def of(self, identities: list[int], boilerplate: Boilerplate) -> list[NDArray[Any]]:
         """Each message's features. The ledger must be open."""
+        self._use(boilerplate)
         made = {}
         if missing := [identity for identity in identities if identity not in self._kept]:
             excerpts = map(Excerpt.from_bytes, self._ledger.excerpts(missing))
-            made = dict(zip(missing, split(features_of(excerpts)), strict=True))
+            made = dict(zip(missing, split(features_of(excerpts, boilerplate)), strict=True))
             if self._bytes < _MOST_BYTES:
                 self._add(made)
         return [made[each] if each in made else self._kept[each] for each in identities]
 
-    def keep(self, features: Mapping[int, NDArray[Any]]) -> None:
+    def keep(self, features: Mapping[int, NDArray[Any]], boilerplate: Boilerplate) -> None:
         """Take the features of messages that are being learnt."""
+        self._use(boilerplate)
         while self._bytes > _MOST_BYTES:
             self._bytes -= self._kept.popitem(last=False)[1].nbytes + _ENTRY_BYTES
         self._add(features)
@@ -45,6 +49,11 @@ class FeatureCache:
     def clear(self) -> None:
         self._kept.clear()
         self._bytes = 0
+
+    def _use(self, boilerplate: Boilerplate) -> None:
+        if boilerplate != self._boilerplate:
+            self.clear()
+            self._boilerplate = boilerplate
 
     def _add(self, features: Mapping[int, NDArray[Any]]) -> None:
         for identity, columns in features.items():

@@ -26,6 +26,7 @@ from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.seeds import Seeds
 from spamnb.filter.teaching import TRANSACTION_MESSAGES, Teacher
 from spamnb.filter.words import Words, row_shares
+from spamnb.store.roster import Origin
 
 HAM, SPAM, UNDECIDED, LABELLED = range(4)
 
@@ -56,7 +57,7 @@ class Inferred:
 def learn_unlabelled(model: Model, messages: Iterable[Prepared], starter: bool) -> Inferred:
     seeds = Seeds.of(model, starter)
     inferred = Inferred()
-    for pool in pools(messages):
+    for pool in pools(messages, seeds.boilerplate):
         by_person, as_spam = _labels_held(model, pool.identities)
         labels = np.where(by_person, LABELLED, infer(seeds, pool))
         inferred.revised += _teach(model, pool, labels)
@@ -123,7 +124,7 @@ def _labels_held(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
     with model.reading() as state:
         places, found = state.roster.find(identities)
         entries = state.roster.entries[places[found]]
-    flags[:, found] = entries["person"], entries["spam"]
+    flags[:, found] = entries["origin"] >= Origin.FOLDER, entries["spam"]
     return flags
 
 
@@ -134,7 +135,7 @@ def _teach(model: Model, pool: Reading, labels: NDArray[Any]) -> int:
     for start in range(0, len(decided), TRANSACTION_MESSAGES):
         some = decided[start : start + TRANSACTION_MESSAGES]
         spam = (labels[some] == SPAM).tolist()
-        outcomes = Teacher(model, is_person=False).teach([prepared[place] for place in some], spam)
+        outcomes = Teacher(model, Origin.INFERRED).teach([prepared[place] for place in some], spam)
         revised += outcomes.count("relabelled")
     return revised
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -15,11 +15,13 @@ from spamnb.bayes.weighted import by_class
 from spamnb.errors import ModelError
 from spamnb.filter.feature_cache import FeatureCache
 from spamnb.filter.lookout import Lookout
+from spamnb.filter.profile import Boilerplate, boilerplate_of
 from spamnb.filter.reading import in_slots, stack
 from spamnb.filter.saving import Saver
+from spamnb.filter.similar import topics_of
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import snapshot
-from spamnb.store.database import Disturbed, Unreachable
+from spamnb.store.database import FORMAT, Disturbed, Unreachable
 from spamnb.store.ledger import Ledger, Stamp
 from spamnb.store.settings import Settings
 from spamnb.store.snapshot import State
@@ -27,7 +29,7 @@ from spamnb.text.sketch import sketch
 
 _MOST_ATTEMPTS = 20
 _ROWS_AT_ONCE = 10_000
-_ROW_BYTES, _NEW_PAGES_BYTES = 160, 50_000
+_ROW_BYTES, _NEW_PAGES_BYTES = 190, 50_000
 _AT_ONCE = 256
 _ONE_CLASS = np.eye(2, dtype=np.float32)
 
@@ -38,6 +40,7 @@ class Change:
 
     touched: set[int] = field(default_factory=set)  # identities
     learnt: dict[int, int] = field(default_factory=dict)  # identity: when its label was given
+    tags: dict[int, bytes] = field(default_factory=dict)  # identity: its tags, where new
     ends_history: bool = False
     erases: bool = False
 
@@ -66,6 +69,12 @@ class Model:
         """The step that the counts reflect, if there are any. Other threads may ask."""
         state = self._state
         return state.stamp if state else None
+
+    @property
+    def boilerplate(self) -> Boilerplate:
+        """What the features leave out. Other threads may ask."""
+        state = self._state
+        return boilerplate_of(state.settings if state else Settings())
 
     @contextmanager
     def reading(self, hurried: bool = False) -> Iterator[State]:
@@ -110,6 +119,8 @@ class Model:
                     self._catch_up()
                     started, stamp, settings = True, self.state.stamp, self.state.settings
                     self._change = change
+                    if self.ledger.format != FORMAT:
+                        self._migrate(change)
                     yield change
                     self._write(change, stamp, settings)
                     if change.ends_history:
@@ -147,6 +158,13 @@ class Model:
     def excerpts(self, identities: list[int]) -> list[Excerpt]:
         return list(map(Excerpt.from_bytes, self.ledger.excerpts(identities)))
 
+    def features_of(self, identities: list[int]) -> list[NDArray[Any]]:
+        return self.features.of(identities, self.boilerplate)
+
+    def add_tags(self, change: Change, tags: Mapping[int, bytes]) -> None:
+        self.state.tags = self.state.tags.including(tags)
+        change.tags |= tags
+
     def count(self, features: Sequence[NDArray[Any]], gains: NDArray[Any]) -> None:
         """Move the counts of these messages' features by `gains`, (messages, 2)."""
         table = self.state.table
@@ -163,19 +181,29 @@ class Model:
             places = roster.places(new["identity"])
             old = roster.take(places)
             gains = by_class(new["spam"], new["weight"]) - by_class(old["spam"], old["weight"])
-            new["sketch"] = (new["sketch"] | old["sketch"]) * new["held"][:, None]
-            unsketched = new["held"] & ~(old["held"] | new["sketch"].any(axis=1))
-            needed = unsketched | gains.any(axis=1)
-            features = self.features.of(new["identity"][needed].tolist())
+            for derived in ("sketch", "topic", "everyday"):
+                new[derived][new["held"] & old["held"]] = old[derived][new["held"] & old["held"]]
+                new[derived][~new["held"]] = 0
+            # A recount hands in entries that have what is derived already.
+            is_arriving = new["held"] & ~(old["held"] | new["sketch"].any(axis=1))
+            is_new_spam = new["spam"] & (is_arriving | (new["held"] & old["held"] & ~old["spam"]))
+            needed = is_arriving | is_new_spam | gains.any(axis=1)
+            features = self.features_of(new["identity"][needed].tolist())
             self.count(features, gains[needed])
-            if arrivals := list(compress(features, unsketched[needed].tolist())):
-                new["sketch"][unsketched] = sketch(stack(arrivals))
+            if arrivals := list(compress(features, is_arriving[needed].tolist())):
+                new["sketch"][is_arriving] = sketch(stack(arrivals))
+            if spam := list(compress(features, is_new_spam[needed].tolist())):
+                new["topic"][is_new_spam], new["everyday"][is_new_spam] = topics_of(stack(spam))
             roster.put(places, new)
 
     def recount(self, change: Change, entries: NDArray[Any], **settings: Any) -> None:
         """Make these entries the roster, and count their messages into a new table."""
         old = self.state
-        self._state = replace(State.empty(replace(old.settings, **settings)), stamp=old.stamp)
+        empty = State.empty(replace(old.settings, **settings))
+        self._state = replace(empty, stamp=old.stamp, tags=old.tags)
+        if self.boilerplate != boilerplate_of(old.settings):
+            entries = entries.copy()
+            entries["sketch"] = 0
         self.apply(entries)
         change.ends_history = True
 
@@ -235,13 +263,42 @@ class Model:
             if not (self._state and self.ledger.remembers(self._state.stamp)):
                 self.features.clear()
                 self._state = self.saver.load_remembered() or State.empty(settings)
-            changed = self.ledger.entries(after=self.state.stamp.position)
-            self.apply(changed)
+            if self.ledger.format == FORMAT:
+                self._apply_changes()
+                self.state.settings = settings
+            elif self.state.stamp != stamp:
+                self._read_format_1(settings)
         except BaseException:
             self._state = None
             raise
-        self.saver.unsaved += max(len(changed), int(stamp != self.state.stamp))
-        self.state.stamp, self.state.settings = stamp, settings
+        self.state.stamp = stamp
+
+    def _apply_changes(self) -> None:
+        state, position = self.state, self.state.stamp.position
+        changed, tags = self.ledger.entries(after=position), self.ledger.tags(after=position)
+        places, found = state.roster.find(changed["identity"])
+        for identity in changed["identity"][found][
+            state.roster.take(places[found])["held"]
+        ].tolist():
+            tags.pop(identity, None)  # they came with the excerpt, so the index has them
+        state.tags = state.tags.including(tags)
+        self.apply(changed)
+        self.saver.unsaved += max(len(changed), int(self.ledger.stamp() != state.stamp))
+
+    def _read_format_1(self, settings: Settings) -> None:
+        """Work out in memory what the ledger will hold once it is migrated."""
+        from spamnb.filter.upgrade import upgrade
+
+        self._state = State.empty(settings)
+        upgrade(self, Change(), self.ledger.entries())
+        self.saver.make_due()
+
+    def _migrate(self, change: Change) -> None:
+        self.ledger.migrate()
+        self.ledger.save_settings(self.state.settings)
+        change.touched.update(self.state.roster.identities.tolist())
+        change.tags |= self.state.tags.by_identity()
+        change.ends_history = True
 
     def _write(self, change: Change, stamp_before: Stamp, settings_before: Settings) -> None:
         state = self.state
@@ -255,7 +312,7 @@ class Model:
         for start in range(0, len(places), _ROWS_AT_ONCE):
             some = slice(start, start + _ROWS_AT_ONCE)
             entries = state.roster.take(places[some][found[some]])
-            self.ledger.put(entries, state.stamp, change.learnt)
+            self.ledger.put(entries, state.stamp, change.learnt, change.tags)
         self.saver.unsaved += max(len(change.touched), 1)
         if change.erases:
             self.features.clear()

@@ -9,6 +9,7 @@ import numpy as np
 import zstandard
 
 from spamnb.errors import SpamnbError
+from spamnb.filter.profile import Boilerplate
 from spamnb.filter.reader import Prepared
 from spamnb.filter.reading import Reading, features_of
 from spamnb.mail.excerpt import Excerpt
@@ -16,7 +17,7 @@ from spamnb.mail.excerpt import Excerpt
 MOST_MESSAGES = 6000
 
 
-def pools(messages: Iterable[Prepared]) -> Iterator[Reading]:
+def pools(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[Reading]:
     """Pools of one size, with each message once. They wait in a private file that has no name.
 
     Identities are digests, so their order is a shuffle that the order of arrival cannot change.
@@ -38,7 +39,7 @@ def pools(messages: Iterable[Prepared]) -> Iterator[Reading]:
             count = math.ceil(len(spans) / MOST_MESSAGES)
             for identities in np.array_split(np.array(sorted(spans), np.int64), count):
                 excerpts = list(map(excerpt, identities.tolist()))
-                yield Reading(identities, excerpts, features_of(excerpts))
+                yield Reading(identities, excerpts, features_of(excerpts, boilerplate), boilerplate)
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise

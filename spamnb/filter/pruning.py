@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.errors import InputError, ModelError
+from spamnb.filter import profiling
 from spamnb.filter.lookout import warn
 from spamnb.filter.model import Change, Model
 from spamnb.filter.weighing import MOST_REVIEWED, weigh_again, weigh_all
@@ -19,9 +20,9 @@ _FEWEST_BITS, _MOST_BITS = 19, 22
 _SPARSE_BITS = 3  # a table that is stored without its zeros has eight times the slots
 _NOVELTY = 0.7  # distinct features grow as this power of the text (Heaps' law)
 _TABLE_SHARE = 0.45  # of a size limit
-_IDENTITY_SHARE = 0.2
+_IDENTITY_SHARE = 0.25
 _EMPTY_LEDGER_BYTES = 190_000
-_ENTRY_BYTES = 110  # in the ledger and the snapshot together
+_ENTRY_BYTES = 150  # in the ledger and the snapshot together
 _PACKING = 1.12  # an excerpt's bytes in the ledger, to its own
 _AFTER_CAP = 0.75  # a model that reaches its cap prunes itself to this share of it
 _HARMLESS_LOSS = 0.05  # of the weight. After losing a fifth, not weighing again tripled the error
@@ -66,7 +67,9 @@ def forget(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
             return np.zeros(len(identities), bool)
     with model.changing() as change:
         places, found = model.state.roster.find(identities)
-        _remove(model, change, np.unique(places[found]))
+        remove(model, change, np.unique(places[found]))
+        if found.any():
+            profiling.update(model, change)
         # Even when nothing is found: an earlier try may have been killed before it had erased.
         change.erases = True
     return found
@@ -92,6 +95,7 @@ def rebuild(model: Model, learner: str | None) -> None:
         entries["weight"], entries["disputed"] = 0, False
         change.touched.update(entries["identity"][entries["held"]].tolist())
         model.recount(change, entries, learner=learner or model.state.settings.learner)
+        profiling.update(model, change)
         weigh_all(model, change, passes=3)
 
 
@@ -135,7 +139,7 @@ def _prune(model: Model, change: Change, max_size: int | None, max_age: float | 
     evicted = (held & ~keep).nonzero()[0]
     weight = model.state.table.class_weights.sum()
     _evict(model, change, evicted)
-    _remove(model, change, dropped.nonzero()[0])
+    remove(model, change, dropped.nonzero()[0])
     if model.state.table.class_weights.sum() < (1 - _HARMLESS_LOSS) * weight:
         weigh_again(model, change, MOST_REVIEWED)
     change.erases = True
@@ -170,10 +174,11 @@ def _evict(model: Model, change: Change, places: NDArray[Any]) -> None:
     change.ends_history |= bool(len(places))
 
 
-def _remove(model: Model, change: Change, places: NDArray[Any]) -> None:
+def remove(model: Model, change: Change, places: NDArray[Any]) -> None:
     _evict(model, change, places)
     state = model.state
     model.ledger.delete(state.roster.identities[places].tolist())
+    state.tags = state.tags.without(state.roster.identities[places])
     state.roster = state.roster.without(places)
 
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from itertools import chain, tee
+from itertools import chain, repeat, tee
 from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows
+from spamnb.filter.profile import Boilerplate
 from spamnb.filter.reading import Mail, Reading, batches, read, split
+from spamnb.filter.senders import tags_of
 from spamnb.filter.workers import in_order
+from spamnb.mail.excerpt import Excerpt
+from spamnb.mail.sender import Sender
 from spamnb.store.ledger import pack
 
 Result = TypeVar("Result")
@@ -23,6 +27,9 @@ class Prepared(NamedTuple):
     identity: int
     packed: bytes
     features: NDArray[Any]
+    boilerplate: Boilerplate  # what the features leave out
+    tags: bytes
+    date: bytes  # its Date field
 
 
 class Packed(NamedTuple):
@@ -31,29 +38,51 @@ class Packed(NamedTuple):
     identities: list[int]
     excerpts: list[bytes]
     features: Rows
+    boilerplate: Boilerplate
+    tags: list[bytes]
+    dates: list[bytes]
 
     @classmethod
-    def of(cls, reading: Reading) -> "Packed":
-        excerpts = pack(excerpt.to_bytes() for excerpt in reading.excerpts)
-        return cls(reading.identities.tolist(), excerpts, reading.features)
+    def of(cls, reading: Reading, tagger: Callable[[Sender], bytes] = tags_of) -> "Packed":
+        senders = [*map(Sender.of, reading.excerpts)]
+        return cls(
+            reading.identities.tolist(),
+            pack(map(Excerpt.to_bytes, reading.excerpts)),
+            reading.features,
+            reading.boilerplate,
+            [*map(tagger, senders)],
+            [sender.date for sender in senders],
+        )
 
     def messages(self) -> list[Prepared]:
-        return list(map(Prepared, self.identities, self.excerpts, split(self.features)))
+        columns = self.identities, self.excerpts, split(self.features), repeat(self.boilerplate)
+        return list(map(Prepared, *columns, self.tags, self.dates))
 
 
 class Reader:
-    """`lock` is held while workers are forked, so that no other thread is changing their counts."""
+    """`lock` is held while workers are forked, so that no other thread is changing their counts.
 
-    def __init__(self, workers: int, lock: AbstractContextManager[Any]) -> None:
-        self._workers, self._lock = workers, lock
+    `boilerplate` gives the model's latest, which may change while a long stream is learnt.
+    """
+
+    def __init__(
+        self,
+        workers: int,
+        lock: AbstractContextManager[Any],
+        boilerplate: Callable[[], Boilerplate],
+    ) -> None:
+        self._workers, self._lock, self._boilerplate = workers, lock, boilerplate
         self._last: tuple[list[bytes], Reading] | None = None
 
     def map(self, work: Callable[[Reading], Result], messages: Iterable[Mail]) -> Iterator[Result]:
         """`work` on the reading of each batch, in order. It must use no database."""
         return self._map(work, batches(messages))
 
-    def prepare(self, messages: Iterable[Mail]) -> Iterator[Prepared]:
-        return chain.from_iterable(map(Packed.messages, self.map(Packed.of, messages)))
+    def prepare(
+        self, messages: Iterable[Mail], tagger: Callable[[Sender], bytes] = tags_of
+    ) -> Iterator[Prepared]:
+        packed = self.map(lambda reading: Packed.of(reading, tagger), messages)
+        return chain.from_iterable(map(Packed.messages, packed))
 
     def ahead(self, messages: Iterable[Mail]) -> Iterator[bytes]:
         """Read in batches, and yield each message as the one that was read last."""
@@ -71,13 +100,14 @@ class Reader:
     def _map(
         self, work: Callable[[Reading], Result], mail: Iterable[list[bytes]]
     ) -> Iterator[Result]:
-        return in_order(lambda batch: work(self._read(batch)), mail, self._workers, self._lock)
+        jobs = ((batch, self._boilerplate()) for batch in mail)
+        return in_order(lambda job: work(self._read(*job)), jobs, self._workers, self._lock)
 
-    def _read(self, batch: list[bytes]) -> Reading:
+    def _read(self, batch: list[bytes], boilerplate: Boilerplate) -> Reading:
         """A message is often learnt right after it was classified, so the last one is kept."""
         last = self._last
         if last and last[0] == batch:
-            return last[1]
-        reading = read(batch)
+            return last[1].without(boilerplate)
+        reading = read(batch, boilerplate)
         self._last = (batch, reading) if len(batch) == 1 and len(batch[0]) < _KEPT_BYTES else None
         return reading

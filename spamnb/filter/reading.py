@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows
 from spamnb.errors import InputError, LimitError
+from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
 from spamnb.mail.decoding import from_text
 from spamnb.mail.excerpt import Excerpt, excerpt_of
+from spamnb.mail.header import evidence_lines
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
 from spamnb.text.hashing import Document, hash_features
@@ -31,28 +33,40 @@ class Reading:
     identities: NDArray[Any]  # (messages,)
     excerpts: list[Excerpt]
     features: Rows
+    boilerplate: Boilerplate  # what was left out of the features
+
+    def without(self, boilerplate: Boilerplate) -> "Reading":
+        """The same messages, with features that leave out this boilerplate."""
+        if boilerplate == self.boilerplate:
+            return self
+        features = features_of(self.excerpts, boilerplate)
+        return Reading(self.identities, self.excerpts, features, boilerplate)
 
     def each(self) -> Iterator["Reading"]:
         """Each message's reading, as if it had been read alone."""
         for index, columns in enumerate(split(self.features)):
             one = slice(index, index + 1)
-            yield Reading(self.identities[one], self.excerpts[one], stack([columns]))
+            yield Reading(
+                self.identities[one], self.excerpts[one], stack([columns]), self.boilerplate
+            )
 
 
-def read(messages: Iterable[bytes]) -> Reading:
+def read(messages: Iterable[bytes], boilerplate: Boilerplate = NO_BOILERPLATE) -> Reading:
     identities, excerpts = [], []
     for message in map(parse, messages):
         identities.append(identity_of(message))
         excerpts.append(excerpt_of(message))
-    return Reading(np.array(identities, np.int64), excerpts, features_of(excerpts))
+    features = features_of(excerpts, boilerplate)
+    return Reading(np.array(identities, np.int64), excerpts, features, boilerplate)
 
 
-def features_of(excerpts: Iterable[Excerpt]) -> Rows:
-    return hash_features([document_of(excerpt) for excerpt in excerpts])
+def features_of(excerpts: Iterable[Excerpt], boilerplate: Boilerplate) -> Rows:
+    return hash_features([document_of(excerpt, boilerplate) for excerpt in excerpts])
 
 
-def document_of(excerpt: Excerpt) -> Document:
-    return Document(excerpt.subject, excerpt.text, excerpt.header + b"\n" + excerpt.structure)
+def document_of(excerpt: Excerpt, boilerplate: Boilerplate) -> Document:
+    context = evidence_lines(excerpt.header, boilerplate.relays) + b"\n" + excerpt.structure
+    return Document(excerpt.subject, boilerplate.stripped(excerpt.text), context)
 
 
 def in_slots(features: Rows, slots: int) -> Rows:
@@ -68,6 +82,13 @@ def split(rows: Rows) -> list[NDArray[Any]]:
 def stack(columns: Sequence[NDArray[Any]]) -> Rows:
     starts = np.array([0, *accumulate(map(len, columns))])
     return Rows(starts, np.concatenate(columns) if columns else np.zeros(0, np.uint32))
+
+
+def select(rows: Rows, chosen: Sequence[int]) -> Rows:
+    """Some of the rows, given in rising order."""
+    if len(chosen) == len(rows):
+        return rows
+    return stack([rows.columns[rows.starts[row] : rows.starts[row + 1]] for row in chosen])
 
 
 def as_bytes(message: Mail) -> bytes:

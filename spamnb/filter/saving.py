@@ -41,6 +41,9 @@ class Saver:
         self.unsaved = _MOST_UNSAVED if self._ledger.stamp().position else 0
         return None
 
+    def make_due(self) -> None:
+        self.unsaved = _MOST_UNSAVED
+
     def save_if_due(self, state: State | None, now: bool = False) -> None:
         start = time.monotonic()
         # Over a network, the snapshot is all that a new process has while the server is down.

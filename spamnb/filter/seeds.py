@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from spamnb.bayes import weighted
 from spamnb.bayes.rows import Rows
 from spamnb.errors import InputError
+from spamnb.filter.blend import Blend
 from spamnb.filter.model import Model
+from spamnb.filter.profile import Boilerplate, boilerplate_of
 from spamnb.filter.reader import Packed
 from spamnb.filter.reading import Reading, features_of, in_slots
-from spamnb.filter.scoring import Scorer
 from spamnb.filter.teaching import Teacher
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
+from spamnb.store.roster import Origin
 
 MOST_SEEDS = 1000  # of each class
 
@@ -28,7 +30,7 @@ class Seeds:
 
     excerpts: list[Excerpt]
     spam: NDArray[Any]  # (seeds,)
-    scorer: Scorer  # of a filter that has learnt just these
+    blend: Blend  # of a filter that has learnt just these
     typical_ham: float  # the median evidence of a seed, taken without its own counts
     typical_spam: float
 
@@ -36,7 +38,7 @@ class Seeds:
     def of(cls, model: Model, starter: bool) -> Self:
         with model.reading() as state:
             entries = state.roster.entries
-            entries = entries[entries["person"] & entries["held"]]
+            entries = entries[state.roster.by_user() & entries["held"]]
             classes = {"ham": entries[~entries["spam"]], "spam": entries[entries["spam"]]}
             if missing := [label for label, members in classes.items() if not len(members)]:
                 raise InputError(
@@ -46,22 +48,28 @@ class Seeds:
                 )
             entries = np.sort(np.concatenate([each[:MOST_SEEDS] for each in classes.values()]))
             excerpts = model.excerpts(entries["identity"].tolist())
-        spam, features = entries["spam"], features_of(excerpts)
+            spam, boilerplate = entries["spam"], model.boilerplate
+        reading = Reading(
+            entries["identity"], excerpts, features_of(excerpts, boilerplate), boilerplate
+        )
         with closing(Model(Ledger(open_database(None)))) as taught:
-            packed = Packed.of(Reading(entries["identity"], excerpts, features))
-            Teacher(taught, is_person=True).teach(packed.messages(), spam.tolist())
-            state = taught.state
+            Teacher(taught, Origin.PERSON).teach(Packed.of(reading).messages(), spam.tolist())
+            state, features = taught.state, reading.without(taught.boilerplate).features
         rows, held = in_slots(features, state.table.features), state.roster.entries["weight"]
         margins = weighted.margins(state.table, rows, spam, held)
         ham_margin, spam_margin = (max(np.median(margins[side]), 0.0) for side in (~spam, spam))
-        return cls(excerpts, spam, Scorer.of(state, starter), -ham_margin, spam_margin)
+        return cls(excerpts, spam, Blend.of([state], starter), -ham_margin, spam_margin)
 
     @property
     def fewest(self) -> int:
         """The size of the smaller class."""
         return int(min(self.spam.sum(), (~self.spam).sum()))
 
+    @property
+    def boilerplate(self) -> Boilerplate:
+        return boilerplate_of(self.blend.own.state.settings)
+
     def opinions(self, features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each message's log-odds, and its evidence: the same before calibration and starter."""
-        evidence = weighted.scale(features.sizes) * self.scorer.sums(features)
-        return self.scorer.log_odds(features), evidence
+        evidence = weighted.scale(features.sizes) * self.blend.own.sums(features)
+        return self.blend.log_odds(features), evidence

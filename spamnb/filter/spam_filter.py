@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import chain
@@ -11,15 +12,21 @@ import numpy as np
 
 from spamnb.errors import InputError
 from spamnb.filter import pruning
+from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.model import Model
+from spamnb.filter.profile import trusted_servers
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import Mail, Reading, as_bytes, read
-from spamnb.filter.scoring import ENOUGH, Scorer
+from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.senders import tags_of_reply
+from spamnb.filter.site import linked_site
 from spamnb.filter.teaching import Outcome, Teacher, is_spam, learner_for
-from spamnb.store.ledger import Ledger, Stamp
+from spamnb.mail.stamping import Mark
+from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
-from spamnb.store.settings import Settings
+from spamnb.store.roster import Origin
+from spamnb.store.settings import THRESHOLDS, Settings
 from spamnb.store.snapshot import State
 
 if TYPE_CHECKING:
@@ -34,11 +41,13 @@ class Status:
     ham: int
     by_program: int  # of those, the ones that no person labelled
     pruned: int  # and the ones of which only the identity and label are left
-    spam_needed: int  # how many more a person must teach for the starter to have given way
+    spam_needed: int  # how many more the user must train for their own model to lead
     ham_needed: int
-    starter: bool  # whether it is in use
+    starter: bool  # whether verdicts still rest mainly on it; later it is a second opinion
     size: int  # bytes
     settings: Settings
+    site: str | None  # the site's model that this one lies on top of
+    trusted_servers: list[str]  # whose Authentication-Results count
 
 
 class SpamFilter:
@@ -47,7 +56,7 @@ class SpamFilter:
     `model` is a folder or a postgresql:// URL; with none, the filter lives in memory.
     `starter=False` leaves out the bundled starter model. `learner` chooses the learner of a new
     model. The thresholds override the model's settings for this object. `workers` is how many
-    processes a large job may use.
+    processes a large job may use. `site` is a shared filter for this one to refine.
 
     >>> with SpamFilter() as spam_filter:
     ...     spam_filter.learn("Subject: Prize\\n\\nClaim your prize today!", "spam")
@@ -65,18 +74,21 @@ class SpamFilter:
         spam_threshold: float | None = None,
         ham_threshold: float | None = None,
         workers: int = 1,
+        site: "SpamFilter | None" = None,
     ) -> None:
         self.model = Model(Ledger(open_database(model)))
-        self._reader = Reader(workers, self.model.lock)
+        self._reader = Reader(workers, self.model.lock, lambda: self.model.boilerplate)
         self._starter, self._learner = starter, learner
         chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         self._thresholds: dict[str, Any] = {k: v for k, v in chosen.items() if v is not None}
-        self._judged: tuple[Stamp, Judge] | None = None
-        try:
+        self._judged: tuple[object, Judge] | None = None
+        self._site = site.model if site else None
+        with ExitStack() as opened:
+            opened.callback(self.model.close)
+            if not site and (linked := linked_site(self.model.ledger.database)):
+                self._site = opened.enter_context(closing(Model(Ledger(open_database(linked)))))
             self._settings(self.model.current())
-        except BaseException:
-            self.model.close()
-            raise
+            self._closing = opened.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +98,7 @@ class SpamFilter:
 
     def close(self) -> None:
         """Release the model. All that was learnt is stored already."""
-        self.model.close()
+        self._closing.close()
 
     def classify(self, message: Mail) -> Verdict:
         return self.classify_many([message])[0]
@@ -103,13 +115,13 @@ class SpamFilter:
         """
 
         def verdicts(reading: Reading) -> list[Verdict]:
-            with self.model.lock:
+            with self._locked():
                 return judge.verdicts(reading)
 
-        with self.model.lock:
+        with self._locked():
             judge = self._judge_of(self.model.current())
-        if thresholds:
-            judge = judge.with_thresholds(thresholds)
+            if thresholds:
+                judge = Judge(judge.blend, thresholds)
         return chain.from_iterable(self._reader.map(verdicts, messages))
 
     def read_ahead(self, messages: Iterable[Mail]) -> Iterator[bytes]:
@@ -121,8 +133,14 @@ class SpamFilter:
         from spamnb.filter.explaining import explain
 
         reading = read([as_bytes(message)])
-        with self.model.reading() as state:
+        with self._locked(), self.model.reading() as state:
             return explain(self.model, self._judge_of(state), reading)
+
+    def mark_of(self, verdict: Verdict) -> Mark:
+        """A verdict that this filter has just given, as mail software reads it."""
+        assert self._judged
+        threshold = self._judged[1].settings.spam_threshold
+        return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)
 
     def learn(self, message: Mail, label: str, *, by_person: bool = True) -> Outcome:
         """Learn a message as "spam" or "ham". Return "new", "known" or "relabelled".
@@ -149,13 +167,15 @@ class SpamFilter:
         return self._teacher(by_person).teach_stream(labelled, self._reader)
 
     def learn_stand_ins(self, stand_ins: Mapping[int, Mail], label: str) -> list[Outcome]:
-        """Learn texts as the program's own guess, each under another message's identity.
+        """Learn synthetic replies as the program's own guess, each under a sent message's identity.
 
-        Forgetting that message then erases what was made from it.
+        Their senders are then known. Forgetting the sent message erases what was made from it.
         """
-        pairs = zip(stand_ins, self._reader.prepare(stand_ins.values()), strict=True)
+        pairs = zip(stand_ins, self._reader.prepare(stand_ins.values(), tags_of_reply), strict=True)
         prepared = [stand_in._replace(identity=identity) for identity, stand_in in pairs]
-        return self._teacher(False).teach(prepared, [is_spam(label)] * len(prepared))
+        return Teacher(self.model, Origin.SENT, self._learner).teach(
+            prepared, [is_spam(label)] * len(prepared)
+        )
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""
@@ -196,12 +216,16 @@ class SpamFilter:
         spam_threshold: float | None = None,
         ham_threshold: float | None = None,
         max_size: int | None = None,
+        authserv_ids: Iterable[str] | None = None,
     ) -> None:
-        """Store settings in the model."""
+        """Store settings in the model. With no `authserv_ids`, [], it finds the servers itself."""
         given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         chosen: dict[str, Any] = {**given, "max_size": max_size}
         if (spam_threshold, ham_threshold) != (None, None):
             chosen["thresholds_set"] = True
+        if authserv_ids is not None:
+            names = [authserv_ids] if isinstance(authserv_ids, str) else authserv_ids
+            chosen["authserv_ids"] = " ".join(names)
         with self.model.changing():
             state = self.model.state
             state.settings = replace(
@@ -209,39 +233,50 @@ class SpamFilter:
             )
 
     def status(self) -> Status:
-        with self.model.lock:
+        with self._locked():
             state, size = self.model.survey()
+            states = self._with_site(state)
+            is_new = all(min(each.roster.taught()) < ENOUGH for each in states)
+            servers = {name.decode() for each in states for name in trusted_servers(each.settings)}
             ham, spam = state.roster.count()
             taught_ham, taught_spam = state.roster.taught()
             return Status(
                 model=self.model.ledger.database.name,
                 spam=spam,
                 ham=ham,
-                by_program=ham + spam - sum(state.roster.count("person")),
+                by_program=ham + spam - sum(state.roster.count(state.roster.by_user())),
                 pruned=ham + spam - state.roster.held(),
                 spam_needed=max(ENOUGH - taught_spam, 0),
                 ham_needed=max(ENOUGH - taught_ham, 0),
-                starter=self._starter and min(taught_ham, taught_spam) < ENOUGH,
+                starter=self._starter and is_new,
                 size=size,
-                settings=self._settings(state),
+                settings=self._settings(*states),
+                site=self._site.ledger.database.name if self._site else None,
+                trusted_servers=sorted(servers),
             )
 
-    def _teacher(self, is_person: bool) -> Teacher:
-        return Teacher(self.model, is_person, self._learner)
+    def _teacher(self, by_person: bool) -> Teacher:
+        return Teacher(self.model, Origin.PERSON if by_person else Origin.VERDICT, self._learner)
 
-    def _settings(self, state: State) -> Settings:
-        """The model's settings, with this object's choices."""
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self.model.lock, self._site.lock if self._site else nullcontext():
+            yield
+
+    def _with_site(self, state: State) -> list[State]:
+        return [state, self._site.current()] if self._site else [state]
+
+    def _settings(self, state: State, site: State | None = None) -> Settings:
+        """The model's settings, the site's thresholds unless it has its own, and this object's."""
+        thresholds = {}
+        if site and not state.settings.thresholds_set:
+            thresholds = {name: getattr(site.settings, name) for name in THRESHOLDS}
         learner = learner_for(state, self._learner)
-        return replace(state.settings, learner=learner, **self._thresholds)
+        return replace(state.settings, learner=learner, **thresholds | self._thresholds)
 
     def _judge_of(self, state: State) -> Judge:
-        if (
-            self._judged is None
-            or self._judged[0] != state.stamp
-            or self._judged[1].scorer.state is not state
-        ):
-            self._judged = (
-                state.stamp,
-                Judge(Scorer.of(state, self._starter), self._settings(state)),
-            )
+        states = self._with_site(state)
+        key = [(id(each), each.stamp) for each in states]  # the judge keeps these states alive
+        if self._judged is None or self._judged[0] != key:
+            self._judged = key, Judge(Blend.of(states, self._starter), self._settings(*states))
         return self._judged[1]

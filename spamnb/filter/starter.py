@@ -1,47 +1,73 @@
-"""The starter model: counts of words that give a cautious verdict before anything is taught.
+"""The starter model: what everyday mail and spam look like, whatever the user has trained on.
 
 `corpora/starter.py` builds it. It reads only the subject and the text, because headers and markup
-say more about one mailbox and one decade than about spam.
+say more about one mailbox and one decade than about spam. Counts and topics in snapshots depend on
+it, so a new starter needs a new `VERSION` in `text/hashing.py`.
 """
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes import weighted
-from spamnb.bayes.counts import CountTable
 from spamnb.bayes.rows import Rows
 from spamnb.filter.reading import in_slots
 from spamnb.text.hashing import CONTEXT
 
-PATH = Path(__file__).with_name("starter.npy")
-SLOTS = 1 << 18
-# Chosen so that the default threshold loses under 1% of commercial ham in cross-validation.
-SLOPE = 5.6
+TABLE_PATH, TOPICS_PATH = (Path(__file__).with_name(name) for name in ("starter.npy", "topics.npy"))
+SLOTS = 1 << 19
+WEIGHT, FREQUENCY, TOPIC_ROW = range(3)  # the table's columns
+WEIGHT_UNIT, FREQUENCY_UNIT = 2.0**-10, 2.0**-15  # the table holds whole numbers of these
+SHORT = 10  # features added to each length, so that a text of one or two words is not decisive
+# Chosen so that, untrained, the default threshold loses under 1% of personal and of everyday mail.
+OFFSET = 1.2
+CLEARLY_WANTED = -2.6  # log-odds: nine in ten everyday messages are below this
 
 
 @dataclass(frozen=True)
 class Starter:
-    table: CountTable
+    table: NDArray[Any]  # (SLOTS, 3)
+    topics: NDArray[Any]  # (common features, 128): their directions. Row 0 is for all the others
 
     @staticmethod
     @cache
     def bundled() -> "Starter":
-        return Starter(CountTable(np.load(PATH).astype(np.float32), np.zeros(2)))
+        return Starter(*(np.asarray(np.load(path, "r")) for path in (TABLE_PATH, TOPICS_PATH)))
 
-    def log_odds(self, features: Rows) -> NDArray[Any]:
-        text = text_only(features)
-        return self.scale(text.sizes) * self.sums(text)
+    def log_odds(self, text: Rows) -> NDArray[Any]:
+        return scale(text.sizes) * text.sum(self.weights(text)) + OFFSET
 
-    def sums(self, text: Rows) -> NDArray[Any]:
-        return weighted.log_ratios(self.table, in_slots(text, SLOTS))
+    def weights(self, text: Rows) -> NDArray[Any]:
+        """(entries,): each feature's weight, by logistic regression."""
+        return self._column(text, WEIGHT) * WEIGHT_UNIT
 
-    def scale(self, sizes: NDArray[Any]) -> NDArray[Any]:
-        return SLOPE * weighted.scale(sizes)
+    def frequencies(self, text: Rows) -> NDArray[Any]:
+        """(entries,): the share of everyday mail that has each feature."""
+        return self._column(text, FREQUENCY) * np.float32(FREQUENCY_UNIT)
+
+    def topic_sketches(self, text: Rows) -> NDArray[Any]:
+        """(rows, 2) words: 128 bits, in which texts of one kind, such as receipts, mostly agree.
+
+        Each bit is the side of a random hyperplane (SimHash) in a latent semantic space.
+        """
+        rows = self._column(text, TOPIC_ROW)
+        bits = np.zeros((len(text), self.topics.shape[1]), bool)
+        for index, (start, end) in enumerate(pairwise(text.starts.tolist())):
+            common = rows[start:end][rows[start:end] > 0]
+            bits[index] = self.topics.take(common, axis=0).sum(axis=0, dtype=np.int32) > 0
+        return np.packbits(bits, axis=1).view("<u8")
+
+    def _column(self, text: Rows, column: int) -> NDArray[Any]:
+        return self.table.ravel().take(in_slots(text, SLOTS).columns * 3 + column)
+
+
+def scale(sizes: NDArray[Any]) -> NDArray[Any]:
+    """What a feature's weight is worth in a text of this size."""
+    return (sizes + SHORT) ** -0.5
 
 
 def text_only(features: Rows) -> Rows:

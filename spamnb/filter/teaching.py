@@ -10,17 +10,18 @@ from typing import Literal
 import numpy as np
 
 from spamnb.errors import InputError
-from spamnb.filter import pruning, weighing
+from spamnb.filter import profiling, pruning, weighing
 from spamnb.filter.model import Change, Model
 from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
 from spamnb.filter.scoring import ENOUGH
-from spamnb.store.roster import ENTRY
+from spamnb.store.roster import Origin, entries_of
 from spamnb.store.snapshot import State
 
 Outcome = Literal["new", "known", "relabelled"]
 
 TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
+MAX_MARKED_TOGETHER = 10  # more messages than this, labelled at once, are a folder's contents
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Teacher:
     """One source of labels: a person, or the program."""
 
     model: Model
-    is_person: bool
+    origin: Origin
     learner: str | None = None  # the one that a new model is to have
 
     def teach(
@@ -41,9 +42,11 @@ class Teacher:
                 state = model.state
                 if (learner := learner_for(state, self.learner)) != state.settings.learner:
                     state.settings = replace(state.settings, learner=learner)
-                held = state.roster.held()
-                outcomes = _record(model, change, messages, spam, self.is_person)
+                held, counts = state.roster.held(), state.roster.count()
+                in_bulk = earlier is None or earlier + len(messages) > MAX_MARKED_TOGETHER
+                outcomes = _record(model, change, messages, spam, self.origin, in_bulk)
                 if change.learnt:
+                    profiling.update_if_due(model, change, counts)
                     pruning.keep_in_shape(model, change, held)
                     new = np.array(list(change.learnt), np.int64)
                     weighing.weigh_new(model, change, new, last=earlier is not None)
@@ -94,38 +97,67 @@ def learner_for(state: State, wanted: str | None) -> str:
     return wanted or state.settings.learner
 
 
+def as_of_folder(date: bytes, now: int) -> int:
+    """For which moment a label speaks when a whole folder is learnt: that of the Date field.
+
+    Otherwise an old Junk folder, learnt after the inbox, would overrule the sender's later ham.
+    A message without a credible date counts as older than any.
+    """
+    from spamnb.mail.arrival import parse_date
+
+    seconds = parse_date(date.decode("latin-1"))
+    return seconds * 10**6 if seconds and seconds * 10**6 <= now else 0
+
+
 def _record(
-    model: Model, change: Change, messages: Sequence[Prepared], spam: Sequence[bool], person: bool
+    model: Model,
+    change: Change,
+    messages: Sequence[Prepared],
+    spam: Sequence[bool],
+    origin: Origin,
+    in_bulk: bool,
 ) -> list[Outcome]:
-    """Enter the labels, with no weight yet. The program's label never replaces a person's."""
+    """Enter the labels, with no weight yet. The program's label never replaces the user's."""
     roster = model.state.roster
     places, found = roster.find(np.array([message.identity for message in messages], np.int64))
-    known = roster.take(places[found])[["identity", "spam", "person", "held"]].tolist()
-    labels = {identity: (was_spam, by_person) for identity, was_spam, by_person, _ in known}
+    known = roster.take(places[found])[["identity", "spam", "origin", "held"]].tolist()
+    by_user = origin >= Origin.FOLDER
+    # The sent message itself takes the place of its synthetic reply.
+    if by_user and (replies := roster.take(places[found])["origin"] == Origin.SENT).any():
+        pruning.remove(model, change, np.unique(places[found][replies]))
+        known = [row for row in known if row[2] != Origin.SENT]
+    labels = {identity: (was_spam, was_origin) for identity, was_spam, was_origin, _ in known}
     held = {identity for identity, _, _, is_held in known if is_held}
     # An evicted message is not learnt again, unless pruning has left too few of its class.
     starved = [count < ENOUGH for count in roster.taught()]
 
     outcomes: list[Outcome] = []
     changed: dict[int, Prepared] = {}
+    as_of: dict[int, int] = {}
+    now = int(time.time() * 10**6)
     for message, as_spam in zip(messages, spam, strict=True):
-        was_spam, by_person = labels.get(message.identity, (None, False))
-        wanted_back = person and starved[as_spam] and message.identity not in held
-        same = (was_spam, by_person) == (as_spam, person) and not wanted_back
-        if same or (by_person and not person):
+        was_spam, was_origin = labels.get(message.identity, (None, origin))
+        wanted_back = by_user and starved[as_spam] and message.identity not in held
+        same = (was_spam, was_origin) == (as_spam, origin) and not wanted_back
+        if same or was_origin > origin:
             outcomes.append("known")
             continue
         outcomes.append(
             "new" if was_spam is None else "known" if was_spam == as_spam else "relabelled"
         )
-        labels[message.identity] = (as_spam, person)
+        labels[message.identity] = (as_spam, origin)
         changed[message.identity] = message
+        is_act = origin == Origin.PERSON and (not in_bulk or outcomes[-1] == "relabelled")
+        as_of[message.identity] = now if is_act else as_of_folder(message.date, now)
 
     arriving = [message for message in changed.values() if message.identity not in held]
     model.ledger.add_excerpts({message.identity: message.packed for message in arriving})
-    model.features.keep({message.identity: message.features for message in arriving})
-    entries = [(identity, *labels[identity], True, False, 0, (0, 0)) for identity in changed]
-    model.apply(np.array(entries, ENTRY))
+    model.add_tags(change, {message.identity: message.tags for message in arriving})
+    boilerplate = model.boilerplate
+    current = {each.identity: each.features for each in arriving if each.boilerplate == boilerplate}
+    model.features.keep(current, boilerplate)
+    entries = [(each, *labels[each], True, False, 0, as_of[each]) for each in changed]
+    model.apply(entries_of(entries))
     change.touched.update(changed)
-    change.learnt |= dict.fromkeys(changed, int(time.time()))
+    change.learnt |= dict.fromkeys(changed, now // 10**6)
     return outcomes

@@ -11,14 +11,17 @@ import numpy as np
 
 from spamnb.bayes.weighted import STEP
 from spamnb.errors import LimitError
-from spamnb.filter import pruning
+from spamnb.filter import profiling, pruning
 from spamnb.filter.model import Change, Model
+from spamnb.filter.profile import Profile
+from spamnb.filter.upgrade import upgraded
 from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
+from spamnb.store.database import FORMAT
 from spamnb.store.ledger import Ledger, Record
 from spamnb.store.location import open_database
-from spamnb.store.roster import ENTRY
+from spamnb.store.roster import Origin, entries_of
 
 _BATCH_MESSAGES = 2000
 _BATCH_BYTES = 8 << 20
@@ -50,13 +53,18 @@ def import_model(
     the messages that it lacked. The notes come only to a model that has none.
     """
     reader = export.Reader(file, name)
+    try:
+        Profile.parse(reader.settings.profile)
+    except (ValueError, TypeError) as error:
+        raise reader.damaged("its settings make no sense") from error
     with closing(Model(Ledger(open_database(location)))) as model, model.changing() as change:
         roster, settings = model.state.roster, model.state.settings
         is_copy, held_before = not len(roster), roster.held()
         if is_copy and (taken := replace(reader.settings, **settings.chosen())) != settings:
             model.recount(change, roster.entries, **vars(taken))
-        # Weights hold only beside the messages, and under the learner, that they were made for.
-        exact = is_copy and model.state.settings.learner == reader.settings.learner
+        # Weights hold only for the messages, the learner and the features that they were made with.
+        same_learner = model.state.settings.learner == reader.settings.learner
+        exact = is_copy and same_learner and reader.version == FORMAT
 
         outcomes: Counter[str] = Counter()
         with_notes = not model.ledger.note_sizes()  # they belong together, so two sets cannot mix
@@ -66,7 +74,9 @@ def import_model(
                 _check_room(model, name)
         if change.learnt and not exact:
             pruning.keep_in_shape(model, change, held_before)
-            _check_room(model, name)
+            if not is_copy:
+                _check_room(model, name)
+            profiling.update(model, change)
             weigh_all(model, change, passes=3)
         notes = len(model.ledger.note_sizes()) if with_notes else 0
     return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"], notes)
@@ -81,11 +91,12 @@ def _batches(model: Model, reader: export.Reader, with_notes: bool) -> Iterator[
                 model.ledger.save_note(*item)
             continue
         try:
-            if item.excerpt:
-                Excerpt.from_bytes(item.excerpt)
+            excerpt = Excerpt.from_bytes(item.excerpt) if item.excerpt else None
         except ValueError as error:
             raise reader.damaged("an excerpt makes no sense") from error
-        batch.append(item.record)
+        batch.append(
+            upgraded(item.record, excerpt) if excerpt and reader.version == 1 else item.record
+        )
         size += len(item.excerpt)
         if len(batch) == _BATCH_MESSAGES or size >= _BATCH_BYTES:
             yield batch
@@ -96,26 +107,32 @@ def _batches(model: Model, reader: export.Reader, with_notes: bool) -> Iterator[
 def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> Counter[str]:
     roster = model.state.roster
     places, found = roster.find(np.array([record.identity for record in records], np.int64))
-    rows = roster.entries[places[found]][["identity", "spam", "person", "held"]].tolist()
+    rows = roster.entries[places[found]][["identity", "spam", "origin", "held"]].tolist()
     ours = {identity: flags for identity, *flags in rows}
 
     outcomes: Counter[str] = Counter()
-    entries, excerpts = [], {}
-    for identity, spam, person, disputed, weight, learnt, packed in records:
-        was_spam, by_person, held = ours.get(identity, (None, False, False))
-        taken = was_spam is None or (person and not by_person)
+    entries, excerpts, tags = [], {}, {}
+    for identity, spam, origin, disputed, weight, learnt, as_of, its_tags, packed in records:
+        was_spam, was_origin, held = ours.get(identity, (None, -1, False))
+        # A synthetic reply is no excerpt of the sent message, so neither stands for the other.
+        taken = was_spam is None or (
+            origin > was_origin and Origin.SENT not in (origin, was_origin)
+        )
         relabelled = taken and was_spam != spam
         outcomes["new" if was_spam is None else "relabelled" if relabelled else "known"] += 1
         if not taken:
             continue
         if packed and not held:
             excerpts[identity] = packed
+        if its_tags and not held:
+            tags[identity] = its_tags
         weighing = (disputed, round(weight / STEP) * STEP) if exact else (False, 0)
-        entries.append((identity, spam, person, held or bool(packed), *weighing, (0, 0)))
+        entries.append((identity, spam, origin, held or bool(packed), *weighing, as_of))
         change.touched.add(identity)
         change.learnt[identity] = learnt
     model.ledger.add_excerpts(excerpts)
-    model.apply(np.array(entries, ENTRY))
+    model.add_tags(change, tags)
+    model.apply(entries_of(entries))
     return outcomes
 
 

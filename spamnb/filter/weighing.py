@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spamnb.bayes import weighted
 from spamnb.filter.model import Change, Model
 from spamnb.filter.reading import in_slots, stack
-from spamnb.store.roster import Roster
+from spamnb.store.roster import Origin, Roster
 
 PROGRAM_WEIGHT = 1 / 16  # the most that a message counts when no person labelled it
 SURE_MARGIN = 1.25  # a message with less is disputed
@@ -97,14 +97,15 @@ def _weigh_together(model: Model, change: Change, places: NDArray[Any]) -> NDArr
     state = model.state
     table, entries = state.table, state.roster.take(places)
     spam, old_weights = entries["spam"], entries["weight"]
-    features = model.features.of(entries["identity"].tolist())
+    features = model.features_of(entries["identity"].tolist())
     if state.settings.learner == "weighted":
         rows = in_slots(stack(features), table.features)
         margins = weighted.margins(table, rows, spam, old_weights)
         weights, disputed = weighted.weights(table, rows.sizes, margins), margins < SURE_MARGIN
     else:
         weights, disputed = np.ones(len(places)), entries["disputed"]
-    gains = np.where(entries["person"], weights, np.minimum(weights, PROGRAM_WEIGHT)) - old_weights
+    by_user = entries["origin"] >= Origin.FOLDER
+    gains = np.where(by_user, weights, np.minimum(weights, PROGRAM_WEIGHT)) - old_weights
     moved = abs(gains) > SLACK * old_weights + weighted.STEP
     gains *= moved
     model.count(features, weighted.by_class(spam, gains))

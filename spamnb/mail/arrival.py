@@ -22,14 +22,18 @@ def arrival_time(raw: bytes) -> float | None:
     start = raw[:_HEADER_BYTES].decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
     fields = _FIELD.findall(("\n" + start).partition("\n\n")[0])
     for _, value in sorted(fields, key=lambda field: field[0].lower() == "date"):
-        try:
-            parts = parsedate_tz(value.rpartition(";")[2])
-            seconds = mktime_tz(parts) if parts else 0
-        except (ValueError, OverflowError, IndexError):
-            continue
-        if _EARLIEST <= seconds <= time.time() + _DAY:
+        if seconds := parse_date(value.rpartition(";")[2]):
             return seconds
     return None
+
+
+def parse_date(date: str) -> int | None:
+    """Seconds since 1970, or None if the date is not credible."""
+    try:
+        seconds = mktime_tz(parts) if (parts := parsedate_tz(date)) else 0
+    except (ValueError, OverflowError, IndexError):
+        return None
+    return seconds if _EARLIEST <= seconds <= time.time() + _DAY else None
 
 
 def arrival_order(mailboxes: Sequence[Sequence[float | None]]) -> list[int]:

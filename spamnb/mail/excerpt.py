@@ -4,16 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from spamnb.mail.decoding import from_encoded_words, to_utf8
-from spamnb.mail.fields import is_evidence, without_verdict
-from spamnb.mail.mime import Field, Message, Part
+from spamnb.mail.fields import without_verdict
+from spamnb.mail.header import header_lines
+from spamnb.mail.mime import Message, Part
 
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
 MAX_TAGS = 100_000
 MAX_FIELDS = 200
 
-FIELD_BYTES = (140, 100, 70)
 SUBJECT_BYTES = 300
-HEADER_BYTES = 2500
 TEXT_BYTES = 3000  # 2,000 and 6,000 made as many errors, within 3%
 UNSEEN_BYTES = 300
 TAG_BYTES = 600
@@ -22,7 +21,6 @@ PARTS = 12
 
 _WINDOWS = 8
 _BLANKS = bytes(max(byte, 32) for byte in range(256))
-_LINES = b"\n" + _BLANKS[1:]
 _SPACES = re.compile(rb"   *+")
 _URL = re.compile(rb"://[^\s<>\"']++")
 _STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
@@ -68,7 +66,7 @@ def excerpt_of(message: Message) -> Excerpt:
     return Excerpt(
         spread(_squeeze(subject_of(message.root)), SUBJECT_BYTES),
         spread(_squeeze(text), TEXT_BYTES),
-        _header_lines(message.root.fields),
+        header_lines(message.root.fields),
         b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
         content.whole,
     )
@@ -114,21 +112,6 @@ def _evenly(items: list[bytes], count: int) -> list[bytes]:
     if len(items) <= count:
         return items
     return [items[index * (len(items) - 1) // (count - 1)] for index in range(count)]
-
-
-def _header_lines(fields: list[Field]) -> bytes:
-    """Every field that is evidence. When they are too long together, each gets less room."""
-    lines = [b" ".join(each) for each in fields if is_evidence(each[0])]
-    if len(lines) > MAX_FIELDS:  # one of each name, and made-up names are seldom the short ones
-        by_name = {line.partition(b" ")[0].lower(): line for line in reversed(lines)}
-        lines = [by_name[name] for name in sorted(by_name, key=len)[:MAX_FIELDS]]
-    if b"=?" in b"".join(lines):
-        lines = list(map(from_encoded_words, lines))
-    for room in FIELD_BYTES:
-        header = b"\0".join([line[:room] for line in lines])
-        if len(header) <= HEADER_BYTES:
-            break
-    return header.translate(_LINES)
 
 
 @dataclass(slots=True)

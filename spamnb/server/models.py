@@ -3,15 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from spamnb.bayes.logspace import logistic
 from spamnb.filter import SpamFilter
-from spamnb.filter.judging import NEAR_BITS, Label, Verdict
-from spamnb.filter.reading import read
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.site import link_site
 from spamnb.mail.stamping import Mark
-from spamnb.store.roster import Roster
-from spamnb.store.settings import Settings
-from spamnb.text.sketch import differences, sketch
 
 _MOST_OPEN = 64  # each takes four file descriptors
 
@@ -26,30 +20,14 @@ class Models:
         self._users: dict[Path, tuple[SpamFilter, int]] = {}  # and its size; the stalest first
 
     def marks(self, folder: Path | None, messages: Sequence[bytes]) -> list[Mark]:
-        """The user's own verdicts, and the site's wherever the user's model knows too little."""
         if folder is None or not folder.exists():
-            site = self.open(None)
-            return _marks(site.classify_many(messages), site.model.state.settings)
-        own, site = self.open(folder), self.open(None)
+            return _marks(self.open(None), messages)
+        own = self.open(folder)
         before = own.model.stamp
-        theirs, the_sites = own.model.current().settings, site.model.current().settings
-        settings = theirs if theirs.thresholds_set else the_sites
-        verdicts, state = list(own.classify_stream(messages, thresholds=settings)), own.model.state
-        marks, taught = _marks(verdicts, settings), min(state.roster.taught())
-        if state.stamp != before:  # following its training has taken memory past the budget
+        marks = _marks(own, messages)
+        if own.model.stamp != before:  # following its training has taken memory past the budget
             self._users.pop(folder)[0].close()
-        if taught < ENOUGH:
-            verdicts = list(site.classify_stream(messages, thresholds=settings))
-        else:
-            verdicts = [
-                _second_opinion(site, message, verdict, taught, settings)
-                for message, verdict in zip(messages, verdicts, strict=True)
-            ]
-        others = _marks(verdicts, settings)
-        return [
-            mark if _overrules(state.roster, message, mark, other) else other
-            for message, mark, other in zip(messages, marks, others, strict=True)
-        ]
+        return marks
 
     def open(self, folder: Path | None) -> SpamFilter:
         if folder is None:
@@ -57,11 +35,15 @@ class Models:
             return self._site
         if not (entry := self._users.pop(folder, None)):
             self._make_room()
-            own = SpamFilter(folder, starter=False)  # the site's model stands in for the starter
+            own = SpamFilter(folder, starter=self._starter, site=self.open(None))
+            self.link_site(own)
             state = own.model.state
             entry = own, state.table.counts.nbytes + state.roster.entries.nbytes
         self._users[folder] = entry
         return entry[0]
+
+    def link_site(self, user: SpamFilter) -> None:
+        link_site(user.model.ledger.database, self.open(None).model.ledger.database)
 
     def close(self) -> None:
         while self._users:
@@ -78,41 +60,5 @@ class Models:
         self._users.pop(next(iter(self._users)))[0].close()
 
 
-def _second_opinion(
-    site: SpamFilter, message: bytes, own: Verdict, taught: int, settings: Settings
-) -> Verdict:
-    """Where the user's model is unsure and the site's knows more, the mean of the two.
-
-    It stands only if the site's verdict is the same, and so has passed the safeguards.
-    """
-    if own.label != "unsure" or min(site.model.state.roster.taught()) <= taught:
-        return own
-    [other] = site.classify_stream([message], thresholds=settings)
-    log_odds = (own.log_odds + other.log_odds) / 2
-    probability = float(logistic(log_odds))
-    mean = Verdict(_label(probability, settings), probability, log_odds)
-    return mean if mean.label in (other.label, "unsure") else own
-
-
-def _label(probability: float, settings: Settings) -> Label:
-    if probability >= settings.spam_threshold:
-        return "spam"
-    return "ham" if probability <= settings.ham_threshold else "unsure"
-
-
-def _marks(verdicts: list[Verdict], settings: Settings) -> list[Mark]:
-    threshold = settings.spam_threshold
-    return [Mark.of(each.label, each.probability, each.log_odds, threshold) for each in verdicts]
-
-
-def _overrules(roster: Roster, message: bytes, own: Mark, site: Mark) -> bool:
-    """A young model has the last word only on what its owner labelled that way, and near copies.
-
-    Letting it speak whenever it was sure took the spam called ham from 1 to 18 in 1,000 mails.
-    """
-    if own.label == site.label:
-        return False
-    entries, reading = roster.entries, read([message])
-    alike = entries[entries["person"] & (entries["spam"] == (own.points > site.points))]
-    near = differences(sketch(reading.features), alike["sketch"])[0] <= NEAR_BITS
-    return bool(((near & alike["held"]) | (alike["identity"] == reading.identities[0])).any())
+def _marks(spam_filter: SpamFilter, messages: Sequence[bytes]) -> list[Mark]:
+    return [*map(spam_filter.mark_of, spam_filter.classify_many(messages))]

@@ -42,6 +42,8 @@ def teach(models: Models, folder: Path | None, request: Request) -> Answer:
             raise RefusalError(os.EX_DATAERR, "the message is empty")
         if head.learn:
             outcome = models.open(folder).learn(request.message, head.learn)
+            if folder:  # this may have created it
+                models.link_site(models.open(folder))
         elif head.forget:
             outcome = "forgotten" if models.open(folder).forget(request.message) else "unknown"
     except Exception as error:

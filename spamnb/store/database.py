@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from spamnb.errors import ModelError
 
 # The format version is raised, with a migration, whenever this or what is stored in it changes.
-FORMAT = 1
+FORMAT = 2
 PATIENCE_SECONDS = 300  # for a writer's turn
 
 Reach = Literal["process", "host", "network"]
@@ -22,12 +22,14 @@ def schema(small_rows: str = "") -> str:
         CREATE TABLE messages (
             identity BIGINT PRIMARY KEY,
             spam SMALLINT NOT NULL,
-            person SMALLINT NOT NULL,
+            origin SMALLINT NOT NULL,
             held SMALLINT NOT NULL,
             disputed SMALLINT NOT NULL,
             weight DOUBLE PRECISION NOT NULL,
             learnt BIGINT NOT NULL,
-            changed BIGINT NOT NULL
+            changed BIGINT NOT NULL,
+            as_of BIGINT NOT NULL,
+            tags BYTEA
         ) {small_rows};
         CREATE INDEX messages_by_change ON messages (changed);
         CREATE TABLE excerpts (identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL);
@@ -52,6 +54,7 @@ class Database(Protocol):
     """
 
     name: str  # for people to read: never with a password
+    location: str  # for another process to open it by: never with a password either
     snapshot: Path | None  # where this host keeps its counts
     file: Path | None  # the ledger's, if it has one: whoever may read it may read the snapshot
     reach: Reach  # where other writers may be

@@ -14,10 +14,12 @@ from typing import BinaryIO, NamedTuple
 import zstandard
 
 from spamnb.errors import InputError, LimitError
+from spamnb.store.database import FORMAT
 from spamnb.store.ledger import Ledger, Record
+from spamnb.store.roster import Origin
 from spamnb.store.settings import Settings
+from spamnb.store.tags import MAX_TAGS, TAG_BYTES
 
-VERSION = 1
 MAGIC = b"spamnb export "
 MAX_MESSAGES = 10_000_000
 MAX_EXCERPT_BYTES = 2 << 20  # packed or not
@@ -26,8 +28,9 @@ MAX_NOTES = 10_000
 
 _SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
 _FRAME = struct.Struct(">cI")
-_RECORD = struct.Struct(">q???fq")
-_MOST_SETTINGS_BYTES = 4096
+_RECORD = struct.Struct(">q?B?fq")
+_SINCE_FORMAT_2 = struct.Struct(">qH")  # `as_of`, and the number of tags that follow
+_MOST_SETTINGS_BYTES = 7000
 _MOST_WEIGHT = 64
 
 
@@ -42,7 +45,10 @@ class Message(NamedTuple):
 
 
 def write(ledger: Ledger, file: BinaryIO) -> int:
-    """Write out a ledger that is open for reading. Return the number of messages."""
+    """Write out a ledger that is open for reading. Return the number of messages.
+
+    The export has the ledger's own format, so a backup from before a migration opens in both.
+    """
     checksum = 0
 
     def frame(kind: bytes, payload: bytes) -> None:
@@ -51,16 +57,24 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
         checksum = zlib.crc32(content, checksum)
         file.write(content + checksum.to_bytes(4))
 
-    file.write(b"%s%d\n" % (MAGIC, VERSION))
+    file.write(b"%s%d\n" % (MAGIC, ledger.format))
     frame(_SETTINGS, json.dumps(ledger.settings().chosen()).encode())
     for name in sorted(ledger.note_sizes()):
         frame(_NOTE, name.encode() + b"\0" + (ledger.note(name) or b""))
     messages = 0
     for record in ledger.records():
-        frame(_MESSAGE, _RECORD.pack(*record[:-1]) + record.packed)
+        frame(_MESSAGE, _payload(record, ledger.format))
         messages += 1
     frame(_END, b"")
     return messages
+
+
+def _payload(record: Record, version: int) -> bytes:
+    identity, spam, origin, disputed, weight, learnt, as_of, tags, packed = record
+    added = _SINCE_FORMAT_2.pack(as_of, len(tags) // TAG_BYTES) + tags
+    if version == 1:
+        origin, added = origin == Origin.PERSON, b""
+    return _RECORD.pack(identity, spam, origin, disputed, weight, learnt) + added + packed
 
 
 class Reader:
@@ -74,10 +88,11 @@ class Reader:
         found = re.fullmatch(MAGIC + rb"(\d+)\n", file.readline(32))
         if not found:
             raise InputError(f"{name} is not a spamnb export; make one with `spamnb export`")
-        if (version := int(found[1])) != VERSION:
+        self.version = int(found[1])
+        if self.version not in (1, FORMAT):
             raise InputError(
-                f"{name} is an export of version {version}, and this spamnb reads version "
-                f"{VERSION}; upgrade spamnb"
+                f"{name} is an export of version {self.version}, and this spamnb reads up to "
+                f"version {FORMAT}; upgrade spamnb"
             )
         kind, payload = self._frame()
         try:
@@ -93,7 +108,7 @@ class Reader:
                 notes += 1
                 self._note_room -= len(payload)
                 yield self._note(payload)
-            elif kind == _MESSAGE and len(payload) >= _RECORD.size:
+            elif kind == _MESSAGE:
                 message = self._message(payload)
                 if last is not None and message.record.identity <= last:
                     raise self.damaged("its messages are out of order")
@@ -136,8 +151,24 @@ class Reader:
         except UnicodeDecodeError as error:
             raise self.damaged("a note has no name") from error
 
+    def _record(self, payload: bytes) -> Record:
+        try:
+            record = Record._make([*_RECORD.unpack_from(payload), 0, b"", payload[_RECORD.size :]])
+            if self.version == 1:
+                return record._replace(origin=Origin.PERSON if record.origin else Origin.VERDICT)
+            as_of, count = _SINCE_FORMAT_2.unpack_from(record.packed)
+            [tags] = struct.unpack_from(
+                f"{count * TAG_BYTES}s", record.packed, _SINCE_FORMAT_2.size
+            )
+        except struct.error as error:
+            raise self.damaged("a message is cut short") from error
+        if record.origin > max(Origin) or count > MAX_TAGS:
+            raise self.damaged("it holds something unknown")
+        packed = record.packed[_SINCE_FORMAT_2.size + len(tags) :]
+        return record._replace(as_of=as_of, tags=tags, packed=packed)
+
     def _message(self, payload: bytes) -> Message:
-        record = Record._make([*_RECORD.unpack_from(payload), payload[_RECORD.size :]])
+        record = self._record(payload)
         if not (0 <= record.weight <= _MOST_WEIGHT * bool(record.packed) and record.learnt > 0):
             raise self.damaged("a weight or a time makes no sense")
         if not record.packed:

@@ -7,7 +7,7 @@ excerpt makes that impossible, so it ends the history, and older counts are load
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -16,12 +16,12 @@ import zstandard
 from numpy.typing import NDArray
 
 from spamnb.errors import ModelError
+from spamnb.store import migration
 from spamnb.store.database import FORMAT, Database
-from spamnb.store.roster import ENTRY
+from spamnb.store.roster import STORED, entries_of
 from spamnb.store.settings import Settings
 
 _STEPS_KEPT = 2000
-_FIELDS = ["identity", "spam", "person", "held", "disputed", "weight"]
 _AT_ONCE = 500
 
 
@@ -35,10 +35,12 @@ class Record(NamedTuple):
 
     identity: int
     spam: bool
-    person: bool
+    origin: int
     disputed: bool
     weight: float
     learnt: int  # when its label was given, in Unix seconds
+    as_of: int
+    tags: bytes
     packed: bytes  # its excerpt, or nothing once it has been pruned
 
 
@@ -52,6 +54,7 @@ class Ledger:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.format = FORMAT  # as the last transaction found it
 
     @contextmanager
     def reading(self, hurried: bool = False) -> Iterator[None]:
@@ -94,37 +97,63 @@ class Ledger:
         return stamp
 
     def entries(self, after: int = 0) -> NDArray[Any]:
-        """The entries that changed after a position, with blank sketches."""
-        sql = f"SELECT {', '.join(_FIELDS)} FROM messages WHERE changed > ?"
-        rows = self.database.query(sql, (after,))
-        return np.fromiter(((*row, (0, 0)) for row in rows), ENTRY, len(rows))
+        """The entries that changed after a position, without what is derived from excerpts."""
+        sql = f"SELECT {', '.join(STORED)} FROM {self._messages} WHERE changed > ?"
+        return entries_of(self.database.query(sql, (after,)))
+
+    def tags(self, after: int = 0) -> dict[int, bytes]:
+        """The packed tags of the same entries, by identity."""
+        sql = f"SELECT identity, tags FROM {self._messages} WHERE changed > ? AND tags IS NOT NULL"
+        return dict(self.database.query(sql, (after,)))
 
     def records(self) -> Iterator[Record]:
         """Every message, in order of identity, a few at a time."""
-        sql = f"""SELECT identity, spam, person, disputed, weight, learnt, held FROM messages
-            WHERE identity >= ? ORDER BY identity LIMIT {_AT_ONCE}"""
+        sql = f"""SELECT identity, spam, origin, disputed, weight, learnt, as_of, tags, held
+            FROM {self._messages} WHERE identity >= ? ORDER BY identity LIMIT {_AT_ONCE}"""
         start = -(1 << 63)
         while start < 1 << 63 and (rows := self.database.query(sql, (start,))):
             held = [row[0] for row in rows if row[-1]]
             packed = self._packed(held)
             self._unpack(packed, held)  # damage must not be handed on as a good copy
-            yield from (Record._make([*row[:-1], packed.get(row[0], b"")]) for row in rows)
+            for *fields, tags, _ in rows:
+                yield Record._make([*fields, tags or b"", packed.get(fields[0], b"")])
             start = rows[-1][0] + 1
 
-    def put(self, entries: NDArray[Any], stamp: Stamp, learnt: dict[int, int]) -> None:
-        """Add or update entries. `learnt` gives the time for those whose label is new."""
+    def put(
+        self,
+        entries: NDArray[Any],
+        stamp: Stamp,
+        learnt: Mapping[int, int],
+        tags: Mapping[int, bytes],
+    ) -> None:
+        """Add or update entries. `learnt` and `tags` give those that are new, by identity."""
         rows = [
-            (identity, *map(int, flags), weight, learnt.get(identity, 0), stamp.position)
-            for identity, *flags, weight in entries[_FIELDS].tolist()
+            (
+                key,
+                *map(int, flags),
+                weight,
+                as_of,
+                learnt.get(key, 0),
+                stamp.position,
+                tags.get(key),
+            )
+            for key, *flags, weight, as_of in entries[STORED].tolist()
         ]
         self.database.execute(
-            """INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
-            SET spam = excluded.spam, person = excluded.person, held = excluded.held,
-                disputed = excluded.disputed, weight = excluded.weight, changed = excluded.changed,
-                learnt = CASE excluded.learnt WHEN 0 THEN messages.learnt ELSE excluded.learnt END
+            f"""INSERT INTO messages ({", ".join(STORED)}, learnt, changed, tags)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
+            SET {", ".join(f"{name} = excluded.{name}" for name in [*STORED[1:], "changed"])},
+                learnt = CASE excluded.learnt WHEN 0 THEN messages.learnt ELSE excluded.learnt END,
+                tags = COALESCE(excluded.tags, messages.tags)
             """,
             rows,
         )
+
+    def migrate(self) -> None:
+        """Give a ledger of format 1 today's tables. The caller then puts every entry."""
+        for statement in migration.STATEMENTS:
+            self.database.execute(statement)
+        self.format = FORMAT
 
     def delete(self, identities: Iterable[int]) -> None:
         self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
@@ -173,6 +202,10 @@ class Ledger:
         if value is not None:
             self.database.execute("INSERT INTO notes VALUES (?, ?)", [(name, value)])
 
+    @property
+    def _messages(self) -> str:
+        return "messages" if self.format == FORMAT else migration.MESSAGES_OF_FORMAT_1
+
     def _pairs(self, sql: str) -> NDArray[Any]:
         return np.array(self.database.query(sql), np.int64).reshape(-1, 2).T
 
@@ -195,11 +228,12 @@ class Ledger:
         versions = self.database.query("SELECT version FROM format")
         if len(versions) != 1:
             raise self._damaged("it has no format version")
-        if versions[0][0] != FORMAT:
+        if versions[0][0] not in (1, FORMAT):
             raise ModelError(
                 f"the model in {self.database.name} has format {versions[0][0]}, and this spamnb "
-                f"reads format {FORMAT}; upgrade spamnb"
+                f"reads up to format {FORMAT}; upgrade spamnb"
             )
+        self.format = versions[0][0]
 
     def _damaged(self, how: str) -> ModelError:
         name = self.database.name

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
 
 import psycopg
 from platformdirs import user_cache_path
@@ -62,6 +63,8 @@ class PostgreSQL:
         user, host, hostaddr, port, database, service = place
         server = (host or hostaddr or service) + (port and f":{port}")
         self.name = f"postgresql://{user and user + '@'}{server}/{database}"
+        public = {k: v for k, v in conninfo_to_dict(url).items() if "password" not in k}
+        self.location = f"postgresql://?{urlencode(public, quote_via=quote)}"
         key = hashlib.sha256(repr(place).encode()).hexdigest()[:24]
         self.snapshot: Path | None = user_cache_path("spamnb") / key / "counts.snapshot"
         self.file: Path | None = None

@@ -1,23 +1,48 @@
 """The ledger's messages without their text, in one array: what scoring needs to know of them."""
 
+from collections.abc import Collection
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+
+class Origin(IntEnum):
+    """Where a label came from. A label never replaces one of a higher origin."""
+
+    VERDICT = 0  # the filter's own verdict, or another program's guess
+    INFERRED = 1  # EM, on unlabelled mail
+    SENT = 2  # the synthetic reply to a sent message
+    FOLDER = 3  # the folder that the message lies in
+    PERSON = 4  # a person's act
+
+
 ENTRY = np.dtype(
     [
         ("identity", "<i8"),
         ("spam", "?"),
-        ("person", "?"),  # a person gave the label, and not the program
+        ("origin", "u1"),
         ("held", "?"),  # its excerpt is kept; pruning leaves only the identity and label
         ("disputed", "?"),  # without it, the counts would not be sure of its label
         ("weight", "<f4"),
-        ("sketch", "<u8", (2,)),  # derived from the excerpt, so the ledger has none
+        ("as_of", "<i8"),  # Unix microseconds: the moment for which the label speaks
+        # The rest is derived from the excerpt, so the ledger has none of it.
+        ("sketch", "<u8", (2,)),
+        ("topic", "<u8", (2,)),  # of spam only: what kind of mail it is
+        ("everyday", "?"),  # likewise: it looks like mail that most people want
     ]
 )
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))  # numpy copies these far faster than records
+
+
+STORED = ["identity", "spam", "origin", "held", "disputed", "weight", "as_of"]
+
+
+def entries_of(rows: Collection[tuple[Any, ...]]) -> NDArray[Any]:
+    """Entries from rows of the `STORED` fields."""
+    return np.fromiter(((*row, 0, 0, False) for row in rows), ENTRY, len(rows))
 
 
 class Roster:
@@ -64,14 +89,17 @@ class Roster:
     def held(self) -> int:
         return int(np.count_nonzero(self.entries["held"]))
 
-    def taught(self) -> tuple[int, int]:
-        """How many ham and spam that a person labelled are in the counts."""
-        taught = self.entries["person"] & self.entries["held"]
-        spam = int(np.count_nonzero(taught & self.entries["spam"]))
-        return int(np.count_nonzero(taught)) - spam, spam
+    def by_user(self) -> NDArray[Any]:
+        """Which labels are the user's, and not the program's own."""
+        return self.entries["origin"] >= Origin.FOLDER
 
-    def count(self, among: str | None = None) -> tuple[int, int]:
-        """How many are ham and how many spam: of all, or of those with this flag."""
-        spam = self.entries["spam"] if among is None else self.entries["spam"][self.entries[among]]
+    def taught(self) -> tuple[int, int]:
+        """How many ham and spam that the user labelled are in the counts."""
+        return self.count(self.by_user() & self.entries["held"])
+
+    def count(self, among: NDArray[Any] | None = None) -> tuple[int, int]:
+        """How many are ham and how many spam: of all, or of those that a mask selects."""
+        total = len(self) if among is None else int(np.count_nonzero(among))
+        spam = self.entries["spam"] if among is None else self.entries["spam"] & among
         spam_count = int(np.count_nonzero(spam))
-        return len(spam) - spam_count, spam_count
+        return total - spam_count, spam_count

@@ -1,11 +1,14 @@
 """What a model's owner may set."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
 from spamnb.errors import InputError
 
 LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
+THRESHOLDS = ("spam_threshold", "ham_threshold")
+INTERNAL = ("table_bits", "sparse", "profile")  # the filter sets these itself
 SMALLEST_SIZE = 500_000
 
 
@@ -16,8 +19,10 @@ class Settings:
     ham_threshold: float = 0.2  # ham from this probability down
     thresholds_set: bool = False  # by the owner, though perhaps to the defaults
     max_size: int = 250_000_000  # bytes; past it, the model prunes itself
+    authserv_ids: str = ""  # the servers whose Authentication-Results count, parted by spaces
     table_bits: int = 19  # the filter's own choice: the table has 2 ** table_bits slots
     sparse: bool = False  # likewise: to save room, the snapshot leaves out the counts that are 0
+    profile: str = ""  # likewise: what it has found to be the user's own in all their mail
 
     def __post_init__(self) -> None:
         if self.learner not in LEARNERS:
@@ -31,9 +36,14 @@ class Settings:
             raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
         if self.table_bits not in range(10, 25) or not isinstance(self.table_bits, int):
             raise InputError(f"a table cannot have 2 ** {self.table_bits} slots")
+        if not re.fullmatch(r"([\w.-]{1,100} ?){0,12}+", self.authserv_ids, re.ASCII):
+            raise InputError(
+                "name at most 12 servers, each as it names itself in Authentication-Results, "
+                "such as mx.example.org"
+            )
 
     def chosen(self) -> dict[str, Any]:
         """What was set or changed. No more is stored, so better defaults reach everyone."""
-        kept = ("spam_threshold", "ham_threshold") if self.thresholds_set else ()
+        kept = THRESHOLDS if self.thresholds_set else ()
         values = ((field.name, field.default, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, default, value in values if value != default or name in kept}

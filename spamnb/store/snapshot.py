@@ -21,9 +21,10 @@ from spamnb.bayes.counts import CountTable
 from spamnb.store.ledger import Stamp
 from spamnb.store.roster import ENTRY, Roster
 from spamnb.store.settings import Settings
+from spamnb.store.tags import TAG_BYTES, TagIndex
 
-_LAYOUT = 2
-_HEADER_BYTES = 4096
+_LAYOUT = 3
+_HEADER_BYTES = 8192
 _ABANDONED_SECONDS = 60
 SLOT_BYTES = 8  # two float32 counts
 
@@ -36,15 +37,17 @@ class State:
     settings: Settings
     table: CountTable  # (slots, 2): ham, then spam
     roster: Roster
+    tags: TagIndex
 
     @classmethod
     def empty(cls, settings: Settings) -> "State":
         counts = np.zeros((1 << settings.table_bits, 2), np.float32)
-        return cls(Stamp(), settings, CountTable(counts, np.zeros(2)), Roster())
+        return cls(Stamp(), settings, CountTable(counts, np.zeros(2)), Roster(), TagIndex())
 
 
 def size_of(state: State) -> int:
-    return _HEADER_BYTES + table_bytes(state) + state.roster.entries.nbytes
+    index_bytes = state.roster.entries.nbytes + 2 * TAG_BYTES * len(state.tags)
+    return _HEADER_BYTES + table_bytes(state) + index_bytes
 
 
 def table_bytes(state: State) -> int:
@@ -67,14 +70,16 @@ def load(path: Path, features_version: int) -> State | None:
             return None
         settings = Settings(**header["settings"])
         counts, end = _counts_in(mapped, settings)
-        entries = np.frombuffer(mapped, ENTRY, offset=end)
+        pairs = np.frombuffer(mapped, "<i8", 2 * header["tags"], end)
+        entries = np.frombuffer(mapped, ENTRY, offset=end + pairs.nbytes)
     except (OSError, ValueError, TypeError):
         return None
     # Writers copy labels from the roster to the ledger, so damage to it must not pass.
-    if zlib.crc32(entries.view(np.uint8).data) != header["roster"]:
+    if zlib.crc32(memoryview(mapped)[end:]) != header["roster"]:
         return None
     table = CountTable(counts.reshape(-1, 2), header["totals"], header["class_weights"])
-    return State(Stamp(*header["stamp"]), settings, table, Roster(entries))
+    tags = TagIndex(*pairs.reshape(2, -1))
+    return State(Stamp(*header["stamp"]), settings, table, Roster(entries), tags)
 
 
 def new_draft(path: Path, token: int | None = None) -> Path:
@@ -85,14 +90,18 @@ def new_draft(path: Path, token: int | None = None) -> Path:
 
 def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
     """Write a draft that is private, or else has the owner and the readers of the file `like`."""
-    entries = state.roster.entries.view(np.uint8).data
+    index = [state.tags.tags, state.tags.identities, state.roster.entries]
+    pieces, checksum = [array.view(np.uint8).data for array in index], 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece, checksum)
     header = {
         "versions": [_LAYOUT, features_version],
         "stamp": state.stamp,
         "settings": state.settings.chosen(),
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
-        "roster": zlib.crc32(entries),
+        "tags": len(state.tags),
+        "roster": checksum,
     }
     text = json.dumps(header).encode().ljust(_HEADER_BYTES - 4)
     try:
@@ -106,7 +115,7 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
                 file.write(np.packbits(counts != 0).data)
                 counts = counts[counts != 0]
             file.write(counts.data)
-            file.write(entries)
+            file.writelines(pieces)
             file.flush()
             if like:
                 _share(file.fileno(), like.stat())

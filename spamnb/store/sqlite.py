@@ -44,6 +44,7 @@ class _Version(NamedTuple):
 class SQLite:
     def __init__(self, folder: Path | None) -> None:
         self.name = "memory" if folder is None else str(folder)
+        self.location = str(folder.absolute()) if folder else ""
         self.snapshot = folder.absolute() / SNAPSHOT if folder else None
         self.file = folder.absolute() / LEDGER if folder else None
         self.reach: Reach = "host" if folder else "process"

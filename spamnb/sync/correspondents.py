@@ -6,47 +6,50 @@ that. So what is learnt is the reply that may be expected: from the recipients, 
 
 import re
 from collections.abc import Sequence
-from email.utils import getaddresses
 
 from spamnb.filter import SpamFilter
 from spamnb.filter.teaching import Outcome
-from spamnb.mail.decoding import from_encoded_words
+from spamnb.mail.addresses import addresses_in
 from spamnb.mail.excerpt import excerpt_of
+from spamnb.mail.header import MAX_RECIPIENTS
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import Message, parse
 
-_MOST_RECIPIENTS = 10
-_FIELD_BYTES = 4000
 _FORWARD = re.compile(rb"\[?(?:fwd?|wg|tr|rv|enc) ?:", re.IGNORECASE)
 
 
 def expected_reply(sent: Message) -> bytes | None:
-    r"""None for what is no letter to someone else: a note to self, a forward, an automatic reply.
+    r"""None for what is no letter to someone else: a note to self, or an automatic reply.
+
+    Bcc lists all the recipients, who are known senders from then on, and To is the user.
 
     >>> sent = b"From: me@example.org\nTo: Ann <ann@example.net>\nSubject: Tea\n\nAt four?"
-    >>> expected_reply(parse(sent)).splitlines()[:2]
-    [b'From: Ann <ann@example.net>', b'Subject: Tea']
+    >>> expected_reply(parse(sent)).splitlines()[:3]
+    [b'From: Ann <ann@example.net>', b'Bcc: ann@example.net', b'To: me@example.org']
     """
     named, excerpt = sent.root.named, excerpt_of(sent)
-    if (
-        named.get(b"auto-submitted", b"no").strip().lower() != b"no"
-        or _FORWARD.match(excerpt.subject)
-        or any(part.media_type == b"message/rfc822" for part in sent.root.walk())
-    ):
-        return None
     own = _people(sent, b"from", b"sender", b"reply-to")
-    own_domains = {address.rpartition(b"@")[2] for address in own}
-    lines = []
-    for address, name in _people(sent, b"to", b"cc", b"bcc").items():
-        if address not in own and not (name and name in own.values()):
-            user, _, domain = address.rpartition(b"@")
-            lines.append(b"From: %b <%b>" % (name, user if domain in own_domains else address))
-    if not lines:
+    recipients = {
+        address: name
+        for address, name in _people(sent, b"to", b"cc", b"bcc").items()
+        if address not in own and not (name and name in own.values())
+    }
+    if not recipients or named.get(b"auto-submitted", b"no").strip().lower() != b"no":
         return None
-    lines = [*lines[:_MOST_RECIPIENTS], b"Subject: " + excerpt.subject]
+    address, name = next(iter(recipients.items()))
+    user, _, domain = address.rpartition(b"@")
+    is_colleague = any(each.endswith(b"@" + domain) for each in own)
+    lines = [b"From: %b <%b>" % (name, user if is_colleague else address)]
+    lines += [b"Bcc: " + each for each in recipients][:MAX_RECIPIENTS]
+    lines += [b"To: " + each for each in own][:1]
+    if date := named.get(b"date"):
+        lines.append(b"Date: " + date)
     if thread := named.get(b"message-id", b"").partition(b"@")[0]:
         lines.append(b"In-Reply-To: " + thread)
-    return b"\n".join([*lines, b"", excerpt.text])
+    has_attached = any(part.media_type == b"message/rfc822" for part in sent.root.walk())
+    if has_attached or _FORWARD.match(excerpt.subject):  # what is forwarded may well be spam
+        return b"\n".join([*lines, b"Subject:", b"", b""])
+    return b"\n".join([*lines, b"Subject: " + excerpt.subject, b"", excerpt.text])
 
 
 def learn_correspondents(spam_filter: SpamFilter, sent: Sequence[bytes]) -> list[Outcome]:
@@ -61,13 +64,5 @@ def learn_correspondents(spam_filter: SpamFilter, sent: Sequence[bytes]) -> list
 
 def _people(message: Message, *fields: bytes) -> dict[bytes, bytes]:
     """The names in these fields, by address."""
-    people = {}
-    for field in fields:
-        value = message.root.named.get(field, b"")[:_FIELD_BYTES].decode("latin-1")
-        if value.count("(") + value.count(":") > 100:  # the parser recurses into each
-            continue
-        for name, address in getaddresses([value]):
-            if "@" in address:
-                decoded = from_encoded_words(name.encode("latin-1"))
-                people[address.encode("latin-1").lower()] = b" ".join(decoded.split())
-    return people
+    found = (addresses_in(message.root.named.get(field, b"")) for field in fields)
+    return {address: name for people in found for name, address in people if b"@" in address}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.filter.model import Model
+from spamnb.store.roster import Origin
 
 
 class Held(NamedTuple):
@@ -17,8 +18,8 @@ def labels_of(model: Model, identities: Sequence[int]) -> dict[int, Held]:
     """The labels of those of these messages that were learnt."""
     roster = model.current().roster
     places, found = roster.find(np.array(identities, np.int64))
-    rows = roster.entries[places[found]][["identity", "spam", "person"]].tolist()
-    return {identity: Held(spam, person) for identity, spam, person in rows}
+    rows = roster.entries[places[found]][["identity", "spam", "origin"]].tolist()
+    return {identity: Held(spam, origin >= Origin.FOLDER) for identity, spam, origin in rows}
 
 
 def times_labelled(model: Model) -> dict[int, int]:

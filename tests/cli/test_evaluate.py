@@ -1,9 +1,12 @@
 import json
+import re
 
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.letters import letter, letters, mbox, words
+from tests.models import records
+from tests.written import ordinary, written
 
 
 @pytest.fixture
@@ -69,3 +72,28 @@ def test_an_output_replaces_one_of_its_kind_and_never_mail(spamnb, index, tmp_pa
         done = spamnb("evaluate", "--index", index, option, name, status=3)
         assert "exists and is not" in done.stderr
         assert (tmp_path / name).read_bytes() == before
+
+
+def test_it_says_how_much_wanted_mail_would_be_junked(spamnb, model, tmp_path):
+    with ordinary(model=model):
+        before = records(model)
+    ham = (
+        written("ham-people")[:80]
+        + written("ham-accounts")[:3]
+        + [b"Cc: x@example.org\n" + written("ham-people")[0]]
+    )
+    (tmp_path / "ham").write_bytes(mbox(ham))
+    (tmp_path / "spam").write_bytes(mbox(written("spam-notices")[:80]))
+    senders = {re.search(rb"From: .*?([\w.-]+@[\w.-]+)", raw)[1] for raw in ham}
+    command = "evaluate", "--ham", "ham", "--spam", "spam"
+    safe, bare = (
+        json.loads(spamnb(*command, "--json", *flags).stdout)["risk"]
+        for flags in ([], ["--no-starter", "--spam-threshold", "0.8"])
+    )
+    assert safe["first_messages"]["messages"] == len(senders) < len(ham)
+    assert safe["first_messages"]["junked"] < bare["first_messages"]["junked"]
+    for name in ("everyday_by_your_model", "everyday_after_this_mail"):
+        assert safe[name]["share"] < 0.1 < 0.3 < bare[name]["share"]
+    assert "Your first messages from a sender" in spamnb(*command).stdout
+    assert "Everyday mail, by your model" in spamnb("evaluate").stdout
+    assert records(model) == before

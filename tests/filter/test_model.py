@@ -9,6 +9,7 @@ from spamnb import ModelError, SpamFilter
 from spamnb.filter.reading import read
 from spamnb.store import snapshot
 from spamnb.store.ledger import Ledger
+from spamnb.store.roster import Origin
 from spamnb.text.hashing import VERSION
 from tests.letters import letters
 from tests.models import (
@@ -71,7 +72,9 @@ def test_any_sequence_of_changes_leaves_all_counts_equal_to_the_ledgers_sum(
             assert_sound(writer)
             if reader_looks:
                 assert_sound(reader)
-        assert {each.identity: (each.spam, each.person) for each in records(location)} == expected
+        assert {
+            each.identity: (each.spam, each.origin == Origin.PERSON) for each in records(location)
+        } == expected
         assert_sound(reader)
         with reader.model.reading():
             stored = snapshot.load(snapshot_of(location), VERSION)

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from spamnb import InputError, ModelError, SpamFilter
+from spamnb.filter import pruning
 from spamnb.store import snapshot
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
@@ -68,11 +69,12 @@ def test_a_size_that_the_notes_alone_would_fill_is_refused_and_evicts_nothing(lo
         assert spam_filter.status().pruned == 0
 
 
-def test_the_least_weighty_go_first_and_keep_their_labels(location):
+def test_the_least_weighty_go_first_and_keep_their_labels(location, monkeypatch):
     mail = letters("ham", 300) + letters("spam", 300) + noise(100)[0]
     labels = ["ham"] * 300 + ["spam"] * 300 + list(noise(100)[1])
     train(location, mail, labels)
     before = records(location)
+    monkeypatch.setattr(pruning, "weigh_again", lambda *_: None)  # between rounds of eviction
     with SpamFilter(location) as spam_filter:
         spam_filter.prune(500_000)
         held = {record.identity for record in records(location) if record.packed}

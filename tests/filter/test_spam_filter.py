@@ -133,9 +133,10 @@ def test_without_both_classes_or_the_starter_it_is_unsure(ham, spam):
     assert labels(spam_filter, unlike_any) == ["unsure"] * 3
 
 
-def test_the_starter_gives_way(trained):
+def test_a_trained_model_takes_the_lead_from_the_starter(trained):
     assert not trained.status().starter
-    assert trained.classify_many(NEW_SPAM) == taught(starter=False).classify_many(NEW_SPAM)
+    assert set(labels(SpamFilter(), NEW_SPAM)) == {"spam"}
+    assert set(labels(taught(ham=SPAM, spam=HAM), NEW_SPAM)) == {"ham"}
 
 
 def test_the_starter_returns_when_pruning_starves_a_class_and_training_mends_it():

@@ -15,6 +15,7 @@ from spamnb.filter.transfer import Imported, export_model, import_model
 from spamnb.store import export
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
+from spamnb.store.roster import Origin
 from tests.fuzz.import_ import SMALL, check, framed, message
 from tests.letters import letters
 from tests.models import MAIL, assert_opens_sound, labels_in, noise, records, train
@@ -81,7 +82,9 @@ def test_a_model_that_has_learnt_keeps_its_labels_settings_and_notes(source, loc
     assert import_model(location, io.BytesIO(exported(source))) == Imported(637, 2, 1, 0)
     assert labels_in(location) == labels_in(source) | before
     assert (verdicts(location)[1], note(location, "progress")) == (settings, b"ours")
-    assert {each.weight for each in records(location) if each.packed and each.person} == {1}
+    assert {
+        each.weight for each in records(location) if each.packed and each.origin == Origin.PERSON
+    } == {1}
     assert_opens_sound(location)
 
 
@@ -165,7 +168,7 @@ def test_any_input_is_imported_or_refused(pieces):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "not a spamnb export"), (MAIL[0], "not a"), (b"spamnb export 2\n", "upgrade spamnb")],
+    [(b"", "not a spamnb export"), (MAIL[0], "not a"), (b"spamnb export 3\n", "upgrade spamnb")],
 )
 def test_another_kind_of_file_is_refused_and_creates_no_model(model, spamnb, content, cause):
     assert cause.encode() in spamnb("import", stdin=content, status=3).stderr

@@ -1,19 +1,17 @@
-import math
+import json
 from contextlib import closing
 
+import numpy as np
 import pytest
 
-from bench.serving import request
+from bench.serving import request, tell
 from spamnb import ModelError, SpamFilter
-from spamnb.mail.sources import read_source
 from spamnb.server import service
 from spamnb.server.models import Models
 from spamnb.server.protocol import RequestReader
-from tests.integration.manual import HAM, ROOT, SPAM
-
-
-def written(label):
-    return [found.raw for found in read_source(str(ROOT / f"corpora/written/{label}.mbox"))]
+from tests.integration.manual import HAM, SPAM
+from tests.letters import mbox
+from tests.written import written
 
 
 def contrary(models, folder, count):
@@ -45,22 +43,38 @@ def test_a_users_first_correction_counts_for_near_copies_too(models, tmp_path):
     assert [mark.label for mark in models.marks(tmp_path / "ann", copies)] == ["ham", "ham"]
 
 
-def test_a_young_model_leaves_other_mail_to_the_site_however_sure_it_is(models, tmp_path):
-    ann, unseen = contrary(models, tmp_path / "ann", 30), written("spam")[60:80]
-    assert "ham" in [verdict.label for verdict in ann.classify_many(unseen)]
-    assert models.marks(tmp_path / "ann", unseen) == models.marks(None, unseen)
+def test_a_user_s_share_of_the_verdict_grows_without_a_step(models, tmp_path):
+    unseen, means = written("spam")[200:240], []
+    for count in range(36, 45):
+        ann = contrary(models, tmp_path / "ann", count)
+        means.append(np.mean([verdict.log_odds for verdict in ann.classify_many(unseen)]))
+    site = np.mean([verdict.log_odds for verdict in models.open(None).classify_many(unseen)])
+    assert means[-1] < means[0] < site
+    assert abs(np.diff(means)).max() < (site - means[-1]) / 8
 
 
-def test_from_40_of_each_class_the_site_has_a_say_only_where_the_user_is_unsure(models, tmp_path):
-    ann, unseen = contrary(models, tmp_path / "ann", 40), written("spam")[60:120]
-    own, site = ann.classify_many(unseen), models.open(None).classify_many(unseen)
-    assert {"ham", "unsure"} <= {verdict.label for verdict in own}
-    expected = [
-        1 / (1 + math.exp(-(a.log_odds + b.log_odds) / 2)) if a.label == "unsure" else a.probability
-        for a, b in zip(own, site, strict=True)
-    ]
-    marks = models.marks(tmp_path / "ann", unseen)
-    assert [mark.probability for mark in marks] == pytest.approx(expected)
+def test_a_larger_site_keeps_a_larger_share(models, tmp_path):
+    ann = contrary(models, tmp_path / "ann", 40)
+    unseen = written("spam")[440:]
+    before = [verdict.label for verdict in ann.classify_many(unseen)].count("spam")
+    for label in ("spam", "ham"):
+        models.open(None).partial_fit(written(label)[60:440], [label] * 380)
+    assert [verdict.label for verdict in ann.classify_many(unseen)].count("spam") > before
+
+
+def test_commands_on_a_user_s_model_give_the_daemon_s_verdicts(models, tmp_path, spamnb):
+    ann, unseen = tmp_path / "ann", written("spam")[60:70]
+    for raw in written("ham")[100:103]:
+        service.teach(models, ann, RequestReader(9999).feed(tell(raw, "ham")))
+    printed = spamnb("explain", "--json", "--model", ann, stdin=mbox(unseen)).stdout
+    explained = [json.loads(line) for line in printed.splitlines()]
+    marks = models.marks(ann, unseen)
+    assert [each["probability"] for each in explained] == [mark.probability for mark in marks]
+    for each in explained:
+        assert sum(clue["log_odds"] for clue in each["clues"]) == pytest.approx(
+            each["log_odds"], abs=1e-4
+        )
+    assert str(models.open(None).status().model) in spamnb("status", "--model", ann).stdout
 
 
 def test_the_site_s_opinion_makes_no_ham_of_a_message_past_a_limit(models, tmp_path):
@@ -68,16 +82,8 @@ def test_the_site_s_opinion_makes_no_ham_of_a_message_past_a_limit(models, tmp_p
     for label in ("spam", "ham"):
         ann.partial_fit(written(label)[:50], [label] * 50)
     ann.configure(ham_threshold=0.4)
-    crowded = b"X-Note: a\n" * 300 + written("ham")[70].partition(b"\n")[2]
+    crowded = b"X-Note: a\n" * 300 + written("ham")[70]
     assert models.marks(tmp_path / "ann", [crowded])[0].label == "unsure"
-
-
-def test_a_user_who_has_taught_as_much_as_the_site_is_on_their_own(models, tmp_path):
-    ann, unseen = contrary(models, tmp_path / "ann", 60), written("spam")[60:120]
-    own = ann.classify_many(unseen)
-    assert "unsure" in [verdict.label for verdict in own]
-    marks = models.marks(tmp_path / "ann", unseen)
-    assert [mark.probability for mark in marks] == [verdict.probability for verdict in own]
 
 
 @pytest.mark.parametrize("taught", [0, 50, 60])

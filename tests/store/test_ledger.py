@@ -37,13 +37,13 @@ def test_a_newer_format_is_an_error_that_says_to_upgrade(location, spamnb):
     train(location)
     before = records(location)
     with SpamFilter(location) as opened_earlier:
-        alter(location, "UPDATE format SET version = 2")
-        with pytest.raises(ModelError, match=r"has format 2.*upgrade spamnb"):
+        alter(location, "UPDATE format SET version = 3")
+        with pytest.raises(ModelError, match=r"has format 3.*upgrade spamnb"):
             opened_earlier.learn(letter("new"), "spam")
     for command in (["classify", "--exit-code"], ["train", "--spam", "-"], ["prune"]):
         done = spamnb(*command, stdin="Subject: hi\n\nhi\n", status=3)
         assert (done.stdout, done.stderr.count("upgrade spamnb\n")) == ("", 1)
-    alter(location, "UPDATE format SET version = 1")
+    alter(location, "UPDATE format SET version = 2")
     assert records(location) == before
 
 
@@ -63,7 +63,7 @@ def test_a_reader_does_not_wait_for_a_writer_or_see_its_work(location, spamnb):
     train(location)
     with closing(open_database(location)) as database, Ledger(database).writing():
         database.execute("DELETE FROM excerpts")
-        database.execute("UPDATE format SET version = 2")
+        database.execute("UPDATE format SET version = 3")
         snapshot_of(location).unlink()
         spamnb("classify", "--exit-code", stdin=MAIL[0], status=1)
 
@@ -146,7 +146,7 @@ def test_after_forget_no_file_holds_the_text_or_its_packed_form(location, reques
 def test_the_ledger_is_an_ordinary_sqlite_file_with_a_version(model):
     train(model)
     with closing(sqlite3.connect(model / "ledger.sqlite")) as connection:
-        assert connection.execute("SELECT version FROM format").fetchall() == [(1,)]
+        assert connection.execute("SELECT version FROM format").fetchall() == [(2,)]
         assert connection.execute("SELECT SUM(spam), COUNT(*) FROM messages").fetchone() == (20, 40)
 
 

@@ -80,7 +80,7 @@ def test_a_truncated_ledger_gives_every_command_one_line_and_no_verdict(model, s
 def test_a_ledger_of_a_newer_format_is_left_byte_for_byte(model):
     train(model)
     with closing(sqlite3.connect(model / "ledger.sqlite")) as connection, connection:
-        connection.execute("UPDATE format SET version = 2")
+        connection.execute("UPDATE format SET version = 3")
     before = contents(model)
     with pytest.raises(ModelError, match="upgrade spamnb"):
         train(model)
@@ -125,7 +125,7 @@ def test_a_read_only_model_classifies_and_refuses_to_learn(model, spamnb, has_sn
     before = contents(model)
     set_writable(model, False)
     assert unprivileged("classify", stdin=message).stdout == expected
-    assert unprivileged("export").stdout.startswith(b"spamnb export 1\n")
+    assert unprivileged("export").stdout.startswith(b"spamnb export 2\n")
     refused = unprivileged("train", "--spam", "-", stdin=message)
     set_writable(model, True)
     assert (refused.returncode, b"is read-only" in refused.stderr) == (3, True)

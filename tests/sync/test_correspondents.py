@@ -1,5 +1,7 @@
 import pytest
 
+from spamnb.mail.excerpt import excerpt_of
+from spamnb.mail.header import evidence_lines
 from spamnb.mail.mime import parse
 from spamnb.sync.correspondents import expected_reply
 from tests.letters import letter, words
@@ -53,15 +55,39 @@ def test_forgetting_a_sent_message_forgets_its_reply_for_good(home, sync, spam_f
         sent(to="Kim Lowe <kim@work.example.org>"),
         sent(to="undisclosed-recipients:;"),
         sent(to="(" * 3000),
-        sent(subject="Fwd: You have won"),
         sent(fields="Auto-Submitted: auto-replied\n"),
-        sent(fields="Content-Type: message/rfc822\n"),
     ],
-    ids=["self", "alias", "nobody", "malformed", "forward", "automatic", "attached"],
+    ids=["self", "alias", "nobody", "malformed", "automatic"],
 )
 def test_only_letters_to_other_people_teach(message):
     assert expected_reply(parse(message)) is None
 
 
 def test_the_user_s_own_domain_is_left_out_of_a_colleague_s_address():
-    assert b"lowe" not in expected_reply(parse(sent(to="Jo <jo@lowe.example.com>")))
+    reply = expected_reply(parse(sent(to="Jo <jo@lowe.example.com>")))
+    assert b"lowe" not in evidence_lines(excerpt_of(parse(reply)).header)
+
+
+@pytest.mark.parametrize(
+    "message", [sent(subject="Fwd: Kayak"), sent(fields="Content-Type: message/rfc822\n")]
+)
+def test_a_forward_names_a_correspondent_and_teaches_no_text(message):
+    reply = expected_reply(parse(message))
+    assert b"ann@okoro.example.net" in reply
+    assert b"kayak" not in reply.lower()
+
+
+@pytest.mark.usefixtures("trained")
+def test_everyone_who_was_written_to_is_known_but_the_user_is_not(maildir, sync, spam_filter):
+    def verdicts():
+        senders = ANN, "jo@lowe.example.com", "bo@yung.example.net", ME
+        mail = [letter(words("spam", 60, 7), sender=sender) for sender in senders]
+        return [verdict.label for verdict in spam_filter.classify_many(mail)]
+
+    assert verdicts() == ["spam"] * 4
+    message = sent(fields=f"Cc: Jo <jo@lowe.example.com>, {ME}\nBcc: bo@yung.example.net\n")
+    maildir.add("Sent", message)
+    sync(sent=[maildir.source("Sent")])
+    assert verdicts() == ["unsure", "unsure", "unsure", "spam"]
+    spam_filter.forget(message)
+    assert verdicts() == ["spam"] * 4

@@ -5,17 +5,19 @@ import re
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 
 from spamnb.cli import ERROR, options
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.outputs import check_replaceable, opening
-from spamnb.cli.terminal import progress
-from spamnb.errors import InputError
+from spamnb.cli.terminal import progress, warn
+from spamnb.errors import InputError, ModelError
 from spamnb.evaluation import bogofilter, report
 from spamnb.evaluation.metrics import DEFAULT_HAM_LOSS
 from spamnb.evaluation.protocols import PROTOCOLS, Contestant, Rules, compete
+from spamnb.evaluation.risk import FirstMessages, Junked, Risk
 from spamnb.evaluation.summary import json_summary, text_summary
 from spamnb.filter import SpamFilter
 from spamnb.filter.workers import all_cores
@@ -56,9 +58,8 @@ _SCORE = re.compile(rb"(spam|ham) -?\d+(\.\d+|(\.\d+)?e[-+]\d+)\n")
 @options.as_json
 @click.option("--scores", type=OUTPUT, help="Write each message's true label and log-odds.")
 @click.option("--report", "page", type=OUTPUT, help="Write an HTML page with plots.")
-# A script may give every command the same flags. Neither has anything to do here.
-@click.option("--model", hidden=True, expose_value=False)
-@click.option("--no-starter", is_flag=True, hidden=True, expose_value=False)
+@options.model
+@options.starter
 def command(
     spam: tuple[str, ...],
     ham: tuple[str, ...],
@@ -75,11 +76,17 @@ def command(
     as_json: bool,
     scores: Path | None,
     page: Path | None,
+    model: str,
+    starter: bool,
 ) -> int:
     """Measure the filter on your own mail.
 
     Each message is scored and then learnt. It starts from nothing, with no starter, and never
-    touches your model. Mailboxes are merged by date.
+    changes your model. Mailboxes are merged by date.
+
+    Last it says how much wanted mail would be junked, now with the starter: of a bundled sample of
+    everyday mail, and of your first messages from each sender. With no mail, it tries just your
+    model on that sample.
 
     \b
     Example:
@@ -99,6 +106,12 @@ def command(
     elif "bogofilter" in learners and not bogofilter.is_installed():
         raise InputError("bogofilter is not installed")
 
+    thresholds: dict[str, Any] = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
+    risk = Risk(_try_model(model, starter, thresholds))
+    if risk.everyday_by_your_model and not (spam or ham or index or csv or scores or page):
+        click.echo(json.dumps({"risk": risk.as_json()}) if as_json else "\n".join(risk.lines()))
+        return 0
+
     inputs = Inputs()
     stream = progress(inputs.labelled(spam, ham, index, csv, by_date=True), "Evaluating")
     with ExitStack() as stack:
@@ -112,17 +125,29 @@ def command(
                     SpamFilter(
                         starter=False,
                         learner=name,
-                        spam_threshold=spam_threshold,
-                        ham_threshold=ham_threshold,
                         workers=1 if contestants else all_cores(),
+                        **thresholds,
                     )
                 )
-        runs = compete(contestants, stream, rules)
+        if ours := [each for each in contestants.values() if isinstance(each, SpamFilter)]:
+            # An empty filter on top of the first gives its verdicts, but with the starter.
+            as_used = stack.enter_context(SpamFilter(starter=starter, site=ours[0], **thresholds))
+            first = FirstMessages(as_used)
+            runs = compete(contestants, stream, rules, first)
+            risk = Risk(risk.everyday_by_your_model, Junked.of_everyday_mail(as_used), first.result)
+        else:
+            runs = compete(contestants, stream, rules)
     if inputs.failed:
         return ERROR
 
-    summary = json.dumps(json_summary(runs, ham_loss)) if as_json else text_summary(runs, ham_loss)
-    click.echo(summary)
+    if as_json:
+        click.echo(json.dumps(json_summary(runs, ham_loss) | {"risk": risk.as_json()}))
+    else:
+        click.echo(
+            "\n".join(
+                [text_summary(runs, ham_loss), *(["", *risk.lines()] if risk != Risk() else [])]
+            )
+        )
     if scores:
         pairs = zip(runs[0].is_spam, runs[0].log_odds.tolist(), strict=True)
         scores.write_text("".join(f"{'spam' if y else 'ham'} {odds!r}\n" for y, odds in pairs))
@@ -131,10 +156,21 @@ def command(
     return 0
 
 
+def _try_model(model: str, starter: bool, thresholds: dict[str, Any]) -> Junked | None:
+    """The user's model on everyday mail, if they have one. The rest does not depend on it."""
+    try:
+        with SpamFilter(model, starter=starter, **thresholds) as spam_filter:
+            status = spam_filter.status()
+            return Junked.of_everyday_mail(spam_filter) if status.spam + status.ham else None
+    except ModelError as error:
+        warn(f"your model was not tried: {error}")
+        return None
+
+
 def _rules(protocol: str, noise: float | None, holdout: float | None) -> Rules:
     """A share names its protocol."""
     shares = {"noise": noise, "holdout": holdout}
-    given = {name: share for name, share in shares.items() if share is not None}
+    given: dict[str, Any] = {name: share for name, share in shares.items() if share is not None}
     named = {protocol, *given} - {"full"}
     if len(named) > 1:
         raise click.UsageError(f"Choose one protocol of {' and '.join(sorted(named))}.")

@@ -36,8 +36,9 @@ def command(
 ) -> int:
     """Show why a message gets its verdict.
 
-    It lists the words, header fields and links that pushed each way, which add up to the
-    log-odds, and your learnt messages that count most. The JSON has every clue.
+    It lists the words, header fields and links that pushed each way, and what is known of the
+    sender, which add up to the log-odds. Then come your learnt messages that count most. The JSON
+    has every clue.
 
     \b
     Example:
@@ -69,10 +70,15 @@ def _lines(origin: str, explanation: Explanation, top: int) -> Iterator[str]:
     label = click.style(verdict.label, fg=_COLOURS[verdict.label], bold=True)
     yield f"{printable(origin)}: {label}, with a probability of spam of {verdict.probability:.4f}"
     rest = verdict.log_odds
-    for side, sign in (("spam", 1), ("ham", -1)):
-        clues = [clue for clue in explanation.clues if sign * clue.log_odds >= 0.005][:top]
+    reasons = [clue for clue in explanation.clues if clue.kind in ("sender", "rule")]
+    content = [clue for clue in explanation.clues if clue not in reasons]
+    for heading, clues in {
+        "Towards spam": [clue for clue in content if clue.log_odds >= 0.005][:top],
+        "Towards ham": [clue for clue in content if clue.log_odds <= -0.005][:top],
+        "The sender, and safeguards": reasons,
+    }.items():
         if clues:
-            yield f"\nTowards {side}"
+            yield f"\n{heading}"
         for clue in clues:
             rest -= clue.log_odds
             yield _row(clue.log_odds, clue.kind, clue.text)

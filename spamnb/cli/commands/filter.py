@@ -40,16 +40,14 @@ def command(
         with SpamFilter(
             model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
         ) as spam_filter:
-            return stamp(message, _mark(spam_filter, message, spam_threshold).fields())
+            return stamp(message, _mark(spam_filter, message).fields())
 
     relay(marked, MAX_MESSAGE_BYTES)
 
 
-def _mark(spam_filter: SpamFilter, message: bytes, threshold: float | None) -> Mark:
+def _mark(spam_filter: SpamFilter, message: bytes) -> Mark:
     try:
-        verdict = spam_filter.classify(message)
+        return spam_filter.mark_of(spam_filter.classify(message))
     except LimitError as error:  # trying later would not help
         warn(f"{error}; it goes through as unsure")
         return Mark.unread()
-    threshold = threshold or spam_filter.model.state.settings.spam_threshold
-    return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)

@@ -10,9 +10,21 @@ from spamnb.filter import SpamFilter
 @click.command("settings")
 @options.thresholds
 @click.option("--max-size", type=options.SIZE, help="The size at which the model prunes itself.")
+@click.option(
+    "--authserv-id",
+    "servers",
+    multiple=True,
+    metavar="NAME",
+    help="Your mail server, as it names itself in Authentication-Results. Repeat it for more. "
+    "Default: auto, which finds it in the mail that is learnt.",
+)
 @options.model
 def command(
-    spam_threshold: float | None, ham_threshold: float | None, max_size: int | None, model: str
+    spam_threshold: float | None,
+    ham_threshold: float | None,
+    max_size: int | None,
+    servers: tuple[str, ...],
+    model: str,
 ) -> None:
     """Show the model's settings, or change them for good.
 
@@ -21,12 +33,16 @@ def command(
       spamnb settings --spam-threshold 0.99 --max-size 100MB
     """
     with SpamFilter(model) as spam_filter:
-        if (spam_threshold, ham_threshold, max_size) != (None, None, None):
+        if (spam_threshold, ham_threshold, max_size) != (None, None, None) or servers:
             spam_filter.configure(
-                spam_threshold=spam_threshold, ham_threshold=ham_threshold, max_size=max_size
+                spam_threshold=spam_threshold,
+                ham_threshold=ham_threshold,
+                max_size=max_size,
+                authserv_ids=[name for name in servers if name != "auto"] if servers else None,
             )
         settings = spam_filter.status().settings
     click.echo(
         f"--spam-threshold {settings.spam_threshold} --ham-threshold {settings.ham_threshold} "
         f"--max-size {megabytes(settings.max_size).replace(' ', '')}"
+        + "".join(f" --authserv-id {name}" for name in settings.authserv_ids.split())
     )

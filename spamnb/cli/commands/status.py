@@ -9,6 +9,7 @@ from spamnb.cli import options
 from spamnb.cli.terminal import megabytes, printable
 from spamnb.filter import SpamFilter
 from spamnb.filter.spam_filter import Status
+from spamnb.store.settings import INTERNAL
 
 
 @click.command("status")
@@ -27,14 +28,16 @@ def command(as_json: bool, model: str, starter: bool) -> None:
     if as_json:
         facts = asdict(status)
         settings = facts.pop("settings")
-        del settings["table_bits"], settings["sparse"]  # the filter's own business
-        click.echo(json.dumps(facts | settings))
+        public = {name: value for name, value in settings.items() if name not in INTERNAL}
+        click.echo(json.dumps(facts | public))
     else:
-        click.echo("\n".join(_lines(status)))
+        click.echo("\n".join(_lines(status, starter)))
 
 
-def _lines(status: Status) -> list[str]:
+def _lines(status: Status, starter: bool) -> list[str]:
     settings = status.settings
+    role = "in use" if status.starter else "a second opinion" if starter else "not in use"
+    servers = ", ".join(status.trusted_servers) or "none found yet"
     lines = [
         f"Model:       {printable(status.model)}",
         f"Learnt:      {status.spam} spam, {status.ham} ham",
@@ -42,8 +45,11 @@ def _lines(status: Status) -> list[str]:
         f"Learner:     {settings.learner}",
         f"Thresholds:  ham up to {settings.ham_threshold}, spam from {settings.spam_threshold}",
         f"Size:        {megabytes(status.size)}; prunes itself at {megabytes(settings.max_size)}",
-        f"Starter:     {'in use' if status.starter else 'not in use'}",
+        f"Starter:     {role}",
+        f"Your server: {servers} (for SPF, DKIM and DMARC results)",
     ]
+    if status.site:
+        lines.insert(1, f"On top of:   {printable(status.site)}")
     for label, needed in (("spam", status.spam_needed), ("ham", status.ham_needed)):
         if needed:
             lines.append(

@@ -1,0 +1,108 @@
+"""The one blend of the starter, a site's model and the user's model.
+
+Each model takes a share of the score from those beneath it, which grows smoothly with its smaller
+class. The starter never drops out: it keeps a small say, and gives a second opinion on spam.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes import weighted
+from spamnb.bayes.rows import Rows
+from spamnb.filter import starter as starter_model
+from spamnb.filter.scoring import SLOPE, Scorer
+from spamnb.filter.starter import Starter, text_only
+from spamnb.store.snapshot import State
+from spamnb.text.hashing import CONTEXT
+
+HALF_SHARE = 30  # messages of each class at which a model has half the score, over the starter
+# Over a site's model it takes this times the root of the site's: 116 over 1,500 of each.
+HALF_SHARE_OVER_SITE = 3
+MIN_STARTER_GAIN = 0.35  # it knows spam that the user has not had yet, however much they have had
+
+# The second opinion adds everyday mail of this total weight to both of a model's classes. At 10,
+# as much spam was caught for a third more lost newsletters.
+EVERYDAY_WEIGHT = 100
+SECOND_OPINION_GAIN = 3.0
+SECOND_OPINION_OFFSET = 1.6  # it only has to bear out a trained model, not to convict alone
+
+
+@dataclass(frozen=True)
+class Blend:
+    models: list[tuple[Scorer, float]]  # each with its share of the score; the user's is first
+    starter: Starter | None
+    starter_share: float
+
+    @classmethod
+    def of(cls, states: Sequence[State], use_starter: bool) -> Self:
+        """`states` are the user's, and then the site's if there is one."""
+        scorers = [*map(Scorer.of, states)]
+        models, rest = [], 1.0
+        for scorer, below in zip(scorers, [*scorers[1:], None], strict=True):
+            taught_below = below.fewest if below else 0
+            half = max(HALF_SHARE, HALF_SHARE_OVER_SITE * math.sqrt(taught_below))
+            is_last = not (use_starter or taught_below)
+            share = 1.0 if is_last else scorer.fewest**2 / (scorer.fewest**2 + half**2)
+            models.append((scorer, rest * share))
+            rest *= 1 - share
+        return cls(models, Starter.bundled() if use_starter else None, rest)
+
+    @property
+    def own(self) -> Scorer:
+        return self.models[0][0]
+
+    @property
+    def starter_gain(self) -> float:
+        return max(self.starter_share, MIN_STARTER_GAIN)
+
+    @property
+    def knows_both_classes(self) -> bool:
+        return bool(self.starter) or any(scorer.fewest for scorer, _ in self.models)
+
+    def log_odds(self, features: Rows) -> NDArray[Any]:
+        total = np.zeros(len(features))
+        for scorer, share in self.models:
+            if share:
+                total += share * scorer.log_odds(features)
+        if self.starter:
+            total += self.starter_gain * self.starter.log_odds(text_only(features))
+        return total
+
+    def second_opinion(self, features: Rows, limits: NDArray[Any]) -> NDArray[Any]:
+        """Log-odds by the starter, and by what the models know of words that everyday mail lacks.
+
+        A model that has seen no receipts among its ham takes all their words for spam, as phishing
+        uses them. Here such words count for little, however the model was trained. The models add
+        at most `limits`, (rows,).
+        """
+        assert self.starter
+        text = text_only(features)
+        prior = weighted.ALPHA + EVERYDAY_WEIGHT * self.starter.frequencies(text)  # (entries,)
+        evidence = np.zeros(len(text))
+        for scorer, share in self.models:
+            if share:
+                ham, spam = scorer.counts(text).T
+                evidence += share * text.sum(np.log((spam + prior) / (ham + prior)))
+        evidence *= SECOND_OPINION_GAIN * SLOPE * weighted.scale(text.sizes)
+        offset = SECOND_OPINION_OFFSET * (1 - self.starter_share)
+        return self.starter.log_odds(text) + np.minimum(evidence + offset, limits)
+
+    def terms(self, features: Rows) -> NDArray[Any]:
+        """(entries,): what each feature of one message adds to its log-odds."""
+        count = len(features.columns)
+        # A row for each feature alone, and last an empty row, which Bernoulli does not score as 0.
+        alone = Rows(np.append(np.arange(count + 1), count), features.columns)
+        terms = np.zeros(count)
+        for scorer, share in self.models:
+            sums = scorer.sums(alone)
+            terms += share * scorer.scale(features.sizes) * (sums[:-1] - sums[-1])
+        if self.starter:
+            in_text = features.columns < CONTEXT
+            scale = self.starter_gain * starter_model.scale(in_text.sum())
+            terms += scale * in_text * self.starter.weights(features)
+        return terms

@@ -1,0 +1,178 @@
+"""Finding out all that bears on a message's verdict."""
+
+import math
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.rows import Rows
+from spamnb.errors import ModelError
+from spamnb.filter.blend import Blend
+from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
+from spamnb.filter.reading import Reading, in_slots, select
+from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.sender_checks import AGREES, Check, check_sender
+from spamnb.filter.senders import SenderMemory, Standing
+from spamnb.filter.similar import Labelled
+from spamnb.filter.starter import text_only
+from spamnb.mail.excerpt import Excerpt
+from spamnb.mail.sender import Sender
+from spamnb.store.roster import Origin
+from spamnb.store.snapshot import State
+from spamnb.text.hashing import Document, hash_features
+from spamnb.text.sketch import sketch
+
+Label = Literal["spam", "ham", "unsure"]
+
+OPENING_BYTES = 16  # stand in for the subject of a message that has none
+# The log-odds that trained models may add to the second opinion on a consistent sender. Without a
+# limit, wanted mail is lost in any language that the user has had only spam in.
+MAX_AGAINST_CONSISTENT = 7.0
+# 700 bytes let twice as much short, padded spam through. These leave about 0.3% of ham unsure.
+PASSAGE_BYTES = 280
+PADDED_BYTES = 1400  # a shorter text has no room for a disguise
+PASSAGE_LOG_ODDS = 0.0
+
+
+@dataclass(slots=True)
+class Findings:
+    """All that is known of one message."""
+
+    log_odds: float  # from the blend
+    checks: list[Check]
+    standing: Standing
+    whole: bool
+    like_ham: bool = False  # it is a near copy of the user's ham
+    like_spam: bool = False
+    pull: float = 0.0  # how far that moves it to the same label, from 0 to 1
+    padded: bool = False
+    second_opinion: float = math.inf  # its log-odds, if it is asked
+    overruled: bool = False  # the user's marks overrule the second opinion
+    given: Label | None = None  # a person's label on this very message
+
+
+class Examiner:
+    """Examines messages against one state of the models."""
+
+    def __init__(self, blend: Blend, ham_edge: float, spam_edge: float) -> None:
+        self.blend, self.ham_edge, self.spam_edge = blend, ham_edge, spam_edge
+        self._states = [scorer.state for scorer, _ in blend.models]
+        found = (boilerplate_of(state.settings) for state in self._states)
+        self.boilerplate = next((each for each in found if each != NO_BOILERPLATE), NO_BOILERPLATE)
+        self._trusted = {name for state in self._states for name in trusted_servers(state.settings)}
+        self._senders = [SenderMemory(state, self._trusted) for state in self._states]
+        self._labelled = [
+            Labelled(scorer.state.roster, share < 0.9 or not scorer.is_sure_of_copies)
+            for scorer, share in blend.models
+        ]
+        self._novelty = [max(0.0, 1 - scorer.fewest / ENOUGH) for scorer, _ in blend.models]
+
+    def findings(self, reading: Reading) -> list[Findings]:
+        reading = reading.without(self.boilerplate)
+        scores = self.blend.log_odds(reading.features).tolist()
+        if not all(map(math.isfinite, scores)):
+            raise ModelError("the model's counts are damaged; run `spamnb rebuild`")
+        found = []
+        for log_odds, excerpt in zip(scores, reading.excerpts, strict=True):
+            sender = Sender.of(excerpt)
+            checks = check_sender(sender, self._trusted)
+            found.append(Findings(log_odds, checks, self._standing(sender), excerpt.whole))
+        sketches = sketch(reading.features)
+        self._find_copies(reading, sketches, found)
+        self._find_padding(reading, found)
+        if self.blend.starter:
+            self._ask_second_opinion(reading.features, sketches, found)
+        self._find_labels_given(reading, found)
+        return found
+
+    def _standing(self, sender: Sender) -> Standing:
+        """The user's own history with the sender, or else the site's."""
+        for memory in self._senders:
+            if (standing := memory.standing(sender)) != Standing.UNKNOWN:
+                is_own = any(each.is_own(sender) for each in self._senders)
+                return Standing.UNKNOWN if is_own else standing
+        return Standing.UNKNOWN
+
+    def _find_copies(self, reading: Reading, sketches: NDArray[Any], found: list[Findings]) -> None:
+        """The site's labels count first, so that the user's replace them."""
+        for state, labelled, novelty in reversed(
+            [*zip(self._states, self._labelled, self._novelty, strict=True)]
+        ):
+            near = labelled.near_copies(sketches)
+            for index in (near[0] | near[1]).nonzero()[0].tolist():
+                each = found[index]
+                each.like_ham, each.like_spam = near[:, index].tolist()
+                each.pull = novelty
+                if novelty and each.like_spam:
+                    each.pull *= self._is_copy_of_spam(state, reading.excerpts[index], each)
+
+    def _is_copy_of_spam(self, state: State, excerpt: Excerpt, found: Findings) -> bool:
+        """Whether a near copy is surely spam too.
+
+        It may be the real notice that the spam imitated. Or the two may share only a footer, which
+        a new model cannot know yet, so the subject has to be familiar as well.
+        """
+        if AGREES in found.checks and found.standing != Standing.MARKED:
+            return False
+        opening = Document(
+            excerpt.subject, b"" if excerpt.subject else excerpt.text[:OPENING_BYTES], b""
+        )
+        counts = in_slots(hash_features([opening]), state.table.features).gather(state.table.counts)
+        return bool(2 * np.count_nonzero(counts[:, 1]) > len(counts))
+
+    def _find_padding(self, reading: Reading, found: list[Findings]) -> None:
+        """Which would be ham, but for a passage that is spam: innocent text may be a disguise."""
+        owners, passages = [], []
+        for each, excerpt in zip(found, reading.excerpts, strict=True):
+            for text in self._passages(excerpt) if each.log_odds <= self.ham_edge else ():
+                owners.append(each)
+                passages.append(Document(excerpt.subject, text, b""))
+        if passages:
+            spammy = self.blend.log_odds(hash_features(passages)) >= PASSAGE_LOG_ODDS
+            for each in compress(owners, spammy.tolist()):
+                each.padded = True
+
+    def _passages(self, excerpt: Excerpt) -> list[bytes]:
+        text = self.boilerplate.stripped(excerpt.text)
+        if len(text) >= PADDED_BYTES:
+            return [text[:PASSAGE_BYTES], text[-PASSAGE_BYTES:]]
+        if len(text) < PASSAGE_BYTES and (unseen := excerpt.unseen):
+            return [unseen]  # a reader may see what we took for hidden
+        return []
+
+    def _ask_second_opinion(
+        self, features: Rows, sketches: NDArray[Any], found: list[Findings]
+    ) -> None:
+        """It can hold a verdict back to unsure and no further, so ham does not need one."""
+        assert self.blend.starter
+        asked = [index for index, each in enumerate(found) if each.log_odds > self.ham_edge]
+        if not asked:
+            return
+        limits = [MAX_AGAINST_CONSISTENT if AGREES in found[i].checks else math.inf for i in asked]
+        opinions = self.blend.second_opinion(select(features, asked), np.array(limits))
+        held_back = []
+        for index, opinion in zip(asked, opinions.tolist(), strict=True):
+            each = found[index]
+            each.second_opinion = opinion + sum(check.log_odds for check in each.checks)
+            each.overruled = each.standing == Standing.MARKED
+            if each.second_opinion < self.spam_edge <= each.log_odds and not each.overruled:
+                held_back.append(index)
+        if not held_back:
+            return
+        topics = self.blend.starter.topic_sketches(text_only(select(features, held_back)))
+        for labelled in self._labelled:
+            unwanted = labelled.of_unwanted_kind(topics).tolist()
+            copies = labelled.copies_of_spam(sketches[held_back]).tolist()
+            for index, is_unwanted, is_copy in zip(held_back, unwanted, copies, strict=True):
+                each = found[index]
+                each.overruled |= is_unwanted or (is_copy and AGREES not in each.checks)
+
+    def _find_labels_given(self, reading: Reading, found: list[Findings]) -> None:
+        for state in reversed(self._states):
+            places, known = state.roster.find(reading.identities)
+            for index in known.nonzero()[0].tolist():
+                if (entry := state.roster.entries[places[index]])["origin"] == Origin.PERSON:
+                    found[index].given = "spam" if entry["spam"] else "ham"

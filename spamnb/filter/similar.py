@@ -1,0 +1,71 @@
+"""Which of the user's labelled messages a new one resembles: as a near copy, or in its kind."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.rows import Rows
+from spamnb.filter.starter import CLEARLY_WANTED, Starter, text_only
+from spamnb.store.roster import Roster
+from spamnb.text.sketch import BITS, differences
+
+NEAR_BITS = 26  # sketches this close share about 60% of their features
+KIND_BITS = 30  # topics this close are of one kind: ten marks then reach four in five of its mail
+MIN_MARKS_ON_KIND = 4
+MAX_SPAM_COMPARED = 5000  # the newest; this bounds the time of a verdict
+_BATCH_SIZE = 2048
+
+
+def topics_of(features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The roster's `topic` and `everyday` for each row."""
+    starter, text = Starter.bundled(), text_only(features)
+    return starter.topic_sketches(text), starter.log_odds(text) <= CLEARLY_WANTED
+
+
+class Labelled:
+    """The user's labels in one model."""
+
+    def __init__(self, roster: Roster, watch_all: bool) -> None:
+        """Unless `watch_all`, only messages that the counts are unsure of have their copies found.
+
+        Counts that are sure of a message are at worst unsure of its near copies.
+        """
+        self._roster = roster
+        self._by_user = roster.by_user()
+        watched = roster.entries["held" if watch_all else "disputed"]
+        self._watched = roster.take((watched & self._by_user).nonzero()[0])
+
+    def near_copies(self, sketches: NDArray[Any]) -> NDArray[Any]:
+        """(2, messages): which are near copies of the user's ham, and which of their spam."""
+        near = np.zeros((2, len(sketches)), bool)
+        for start in range(0, len(self._watched), _BATCH_SIZE):
+            watched = self._watched[start : start + _BATCH_SIZE]
+            mine, theirs = (differences(sketches, watched["sketch"]) <= NEAR_BITS).nonzero()
+            if len(mine):
+                near[watched["spam"][theirs].astype(np.intp), mine] = True
+        return near
+
+    def copies_of_spam(self, sketches: NDArray[Any]) -> NDArray[Any]:
+        """(messages,): which are near copies of the user's spam, watched or not."""
+        return differences(sketches, self._spam["sketch"]).min(axis=1, initial=BITS) <= NEAR_BITS
+
+    def of_unwanted_kind(self, topics: NDArray[Any]) -> NDArray[Any]:
+        """(messages,): which are of a kind that the user marks even when it looks legitimate.
+
+        Marks on phishing that poses as a parcel notice say nothing of real notices, and most of
+        that phishing does not pass for everyday mail. Most of an unwanted newsletter does.
+        """
+        same_kind = differences(topics, self._spam["topic"]) <= KIND_BITS  # (messages, spam)
+        legitimate = (same_kind & self._spam["everyday"]).sum(axis=1)
+        return (legitimate >= MIN_MARKS_ON_KIND) & (2 * legitimate > same_kind.sum(axis=1))
+
+    @cached_property
+    def _spam(self) -> NDArray[Any]:
+        entries = self._roster.entries
+        places = (entries["spam"] & entries["held"] & self._by_user).nonzero()[0]
+        if len(places) > MAX_SPAM_COMPARED:
+            by_age = entries["as_of"][places].argpartition(-MAX_SPAM_COMPARED)
+            places = places[by_age[-MAX_SPAM_COMPARED:]]
+        return self._roster.take(places)

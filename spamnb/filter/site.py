@@ -1,0 +1,37 @@
+"""The link from a user's model to the site's model that it lies on top of.
+
+The daemon leaves it in the user's folder, so that every command gives the daemon's verdicts.
+"""
+
+import os
+from contextlib import suppress
+
+from spamnb.errors import ModelError
+from spamnb.store.database import Database
+from spamnb.store.snapshot import discard, new_draft
+
+_NAME = "site"
+
+
+def linked_site(user: Database) -> str | None:
+    if user.file is None:
+        return None
+    link = user.file.with_name(_NAME)
+    try:
+        return os.fsdecode(link.read_bytes()).removesuffix("\n")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+    except OSError as error:
+        raise ModelError(f"cannot read {link}: {error.strerror}; check its permissions") from error
+
+
+def link_site(user: Database, site: Database) -> None:
+    """Leave the link, if the user's model exists. A verdict never fails for want of it."""
+    if user.file is None or linked_site(user) == site.location:
+        return
+    draft = new_draft(user.file)
+    with suppress(OSError):
+        draft.touch(mode=user.file.stat().st_mode & 0o666, exist_ok=False)
+        draft.write_bytes(os.fsencode(f"{site.location}\n"))
+        draft.replace(user.file.with_name(_NAME))
+    discard(draft)

@@ -1,0 +1,93 @@
+"""What receiving servers found out about the sender: Authentication-Results (RFC 8601).
+
+Anyone can write this field, so it means something only when the user's own server did.
+"""
+
+import re
+from collections.abc import Container, Sequence
+from enum import IntEnum
+from itertools import dropwhile, takewhile
+from typing import NamedTuple, Self
+
+from spamnb.mail.addresses import MAX_FIELD_BYTES, organisational_domain
+
+FIELD = b"authentication-results"
+UNNAMED = b"unnamed"  # stands for the server's name (authserv-id), which Microsoft leaves out
+_MAX_RESULTS = 6
+
+_QUOTED_OR_COMMENT = re.compile(rb'"(?:[^"\\]|\\.)*+"|\((?:[^()\\]|\\.|\([^()]*+\))*+\)')
+_SERVER = re.compile(rb'\s*+"?([\w.-]{1,100}+)(?!\s*=)')
+_RESULT = re.compile(rb";\s*+(spf|dkim|dmarc)(?:/\d++)?\s*+=\s*+([a-z]{1,20})([^;]*+)")
+_PROPERTIES = {b"spf": b"smtp.mailfrom", b"dkim": b"header.d", b"dmarc": b"header.from"}
+_DOMAIN = re.compile(
+    rb"\s(?:smtp\.mailfrom|header\.(?:d|i|from))\s*+=\s*+(?:[^\s@]*+@)?+([\w.-]{1,100})"
+)
+
+
+class Authenticity(IntEnum):
+    FORGED = 0
+    UNKNOWN = 1
+    VERIFIED = 2
+
+
+class Result(NamedTuple):
+    method: bytes  # spf, dkim or dmarc
+    outcome: bytes  # such as pass, fail or none
+    domain: bytes  # the organisational domain that was checked, if the server says
+
+
+class Report(NamedTuple):
+    """One Authentication-Results field."""
+
+    server: bytes  # the organisational domain of the server that claims to have written it
+    results: list[Result]
+
+    @classmethod
+    def parse(cls, value: bytes) -> Self:
+        """
+        >>> bytes(Report.parse(b"mx.example.org; dkim=pass (ok; dmarc=pass) header.i=@a.example"))
+        b'example.org; dkim=pass header.d=a.example'
+        """
+        value = value[:MAX_FIELD_BYTES].lower()
+        named = _SERVER.match(value)
+        results = []
+        for method, outcome, rest in _RESULT.findall(b";" + _QUOTED_OR_COMMENT.sub(b"", value)):
+            checked = _DOMAIN.search(rest)
+            results.append(
+                Result(method, outcome, organisational_domain(checked[1] if checked else b""))
+            )
+        results.sort(key=lambda result: result.method == b"dkim")  # the others must not be cut
+        return cls(organisational_domain(named[1]) if named else UNNAMED, results[:_MAX_RESULTS])
+
+    def __bytes__(self) -> bytes:
+        """A short form of the field, which parses to the same report."""
+        results = (
+            b"%b=%b %b=%b" % (method, outcome, _PROPERTIES[method], domain)
+            for method, outcome, domain in self.results
+        )
+        return b"; ".join([self.server, *results])
+
+
+def authenticity(
+    reports: Sequence[Report], trusted: Container[bytes], domain: bytes
+) -> Authenticity:
+    """What the topmost trusted server says of the From domain.
+
+    Some servers write a field for each method. So its next fields count too, but only for methods
+    that it has not reported yet: a forged field lies below the real ones.
+    """
+    reports = list(dropwhile(lambda report: report.server not in trusted, reports))
+    results: list[Result] = []
+    for report in takewhile(lambda report: report.server == reports[0].server, reports):
+        reported = {result.method for result in results}
+        results += [result for result in report.results if result.method not in reported]
+
+    for method, outcome, checked in results:
+        if method == b"dmarc" and outcome in (b"pass", b"fail"):
+            # A From field with two addresses can have one checked and the other shown.
+            passed = outcome == b"pass" and checked in (domain, b"")
+            return Authenticity.VERIFIED if passed else Authenticity.FORGED
+    if domain and any(result[1:] == (b"pass", domain) for result in results):
+        return Authenticity.VERIFIED
+    failed = any(result[:2] == (b"spf", b"fail") for result in results)
+    return Authenticity.FORGED if failed else Authenticity.UNKNOWN

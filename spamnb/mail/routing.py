@@ -1,0 +1,61 @@
+"""Telling the sender's hops from the user's own in the Received fields (RFC 5321, section 4.4)."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Self
+
+from spamnb.mail.addresses import organisational_domain
+
+FIELD = b"received"
+
+_FROM = re.compile(rb"from ([^\s()]++)(?:(?! by | for |;).)*+")
+_BY = re.compile(rb"\bby ([^\s();]++)")
+_RECIPIENT = re.compile(rb" for \S++")
+# A hop from a private address, or one that fetches or delivers mail which had already arrived.
+_INTERNAL = re.compile(
+    rb"[\[( :](?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d++\.\d|[\[(:]::1\b| localhost"
+    rb"| with (?:pop3|imap|lmtp)"
+)
+
+
+class Hop(NamedTuple):
+    text: bytes
+    from_clause: bytes
+    from_domain: bytes
+    by_domain: bytes
+
+    @classmethod
+    def parse(cls, value: bytes) -> Self:
+        text = value.lower()
+        source, receiver = _FROM.match(text), _BY.search(text)
+        return cls(
+            text,
+            source[0] if source else b"",
+            organisational_domain(source[1]) if source else b"",
+            organisational_domain(receiver[1]) if receiver else b"",
+        )
+
+
+def senders_hops(received: Iterable[bytes], relays: Collection[bytes] = ()) -> list[bytes]:
+    """What the Received fields, newest first, say of the way to the user's own servers.
+
+    Those are the servers at the top, which pass the message among themselves, and any in the
+    domains of `relays`, which forward it to them.
+
+    >>> senders_hops([b"from mx.home.example by imap.home.example",
+    ...               b"from out.shop.example (192.0.2.1) by mx.home.example for <me@home.example>",
+    ...               b"from web1 by out.shop.example for <me@home.example>"])
+    [b'from out.shop.example (192.0.2.1)', b'from web1 by out.shop.example']
+    """
+    own, outside = {*relays}, False
+    kept = []
+    for hop in map(Hop.parse, received):
+        if outside and hop.by_domain not in own:
+            kept.append(_RECIPIENT.sub(b"", hop.text))
+            continue
+        if hop.by_domain:
+            own.add(hop.by_domain)
+        if hop.from_clause and hop.from_domain not in own and not _INTERNAL.search(hop.text):
+            kept.append(hop.from_clause)
+            outside = True
+    return kept

@@ -1,0 +1,120 @@
+"""Who a message says that it is from, and whether the rest of the message agrees."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+from spamnb.mail import authentication
+from spamnb.mail.addresses import Address, addresses_in, first_address, organisational_domain
+from spamnb.mail.authentication import Authenticity, Report
+from spamnb.mail.excerpt import Excerpt
+from spamnb.mail.header import values_by_name
+from spamnb.text.folding import fold
+
+# Anyone can have an address at these, so a link to one, or its name, says nothing of the sender.
+_PUBLIC_PROVIDERS = frozenset(
+    b"""126 163 aol bol fastmail free gmail gmx googlemail hotmail icloud libero live mail me msn
+    naver orange outlook proton protonmail qq t-online uol web yahoo yandex ymail zoho""".split()
+)
+_LINK_HOST = re.compile(rb"(?m)^link (?:[^/@\s]*+@)?+([\w.-]++)")
+_NOT_LINKS = frozenset([b"w3.org", b"schema.org", b"googleapis.com", b"gstatic.com"])  # DTDs, fonts
+_WORD = re.compile(rb"[a-z\d\x80-\xff]++")
+_MIN_NAME_BYTES = 4  # a shorter word lies inside another by chance
+
+
+class OwnLinks(IntEnum):
+    """How many of the links lead to the From domain."""
+
+    NONE = 0
+    SOME = 1
+    ALL = 2  # also when there are no links
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    author: Address  # the From field
+    fields: dict[bytes, list[bytes]]
+    structure: bytes
+
+    @classmethod
+    def of(cls, excerpt: Excerpt) -> Self:
+        fields = values_by_name(excerpt.header)
+        return cls(first_address(fields.get(b"from", [b""])[0]), fields, excerpt.structure)
+
+    @property
+    def key(self) -> bytes:
+        """What tells this sender from others. Empty if there is no address.
+
+        A mailing list may put its own address on all its members' posts, so there the name counts.
+        """
+        name, address = self.author
+        if b"@" not in address:
+            return b""
+        return bytes(self.author) if b"list-post" in self.fields and b" via " in name else address
+
+    @property
+    def is_at_public_provider(self) -> bool:
+        return self.author.domain.partition(b".")[0] in _PUBLIC_PROVIDERS
+
+    @property
+    def date(self) -> bytes:
+        return self.fields.get(b"date", [b""])[0]
+
+    @property
+    def reports(self) -> list[Report]:
+        return [*map(Report.parse, self.fields.get(authentication.FIELD, ()))]
+
+    def authenticity(self, trusted: Container[bytes]) -> Authenticity:
+        return authentication.authenticity(self.reports, trusted, self.author.domain)
+
+    def link_domains(self) -> set[bytes]:
+        hosts = _LINK_HOST.findall(self.structure.lower())
+        return set(map(organisational_domain, hosts)) - _NOT_LINKS
+
+    def own_links(self) -> OwnLinks:
+        own = [self._is_own(domain) for domain in self.link_domains()]
+        return OwnLinks.ALL if all(own) else OwnLinks.SOME if any(own) else OwnLinks.NONE
+
+    def links_agree(self) -> bool:
+        return any(map(self._is_own, self.link_domains()))
+
+    def name_agrees(self) -> bool:
+        """Whether the display name and the From domain name the same organisation."""
+        brand = _brand(self.author.domain).replace(b"-", b"")
+        if not brand or b"@" in self.author.name:
+            return False
+        words = _WORD.findall(fold(self.author.name))
+        return (
+            brand in words
+            or (len(brand) >= _MIN_NAME_BYTES and brand in b"".join(words))
+            or any(len(word) >= _MIN_NAME_BYTES and word in brand for word in words)
+        )
+
+    def replies_go_elsewhere(self) -> bool:
+        """Whether Reply-To names another organisation, or another mailbox at a public provider."""
+        reply_to = first_address(self.fields.get(b"reply-to", [b""])[0])
+        elsewhere = reply_to.address not in (b"", self.author.address)
+        return elsewhere and b"list-post" not in self.fields and not self._is_own(reply_to.domain)
+
+    def recipients(self) -> set[bytes]:
+        """The user's address, as far as this message shows: its delivery, or its only recipient."""
+        named = self._addresses(b"to") + self._addresses(b"cc")
+        is_direct = len(named) == 1 and b"list-post" not in self.fields
+        return {*self._addresses(b"delivered-to"), *self._addresses(b"x-original-to")} | (
+            {*named} if is_direct else set()
+        )
+
+    def _addresses(self, name: bytes) -> list[bytes]:
+        found = addresses_in(self.fields.get(name, [b""])[0])
+        return [each.address for each in found if each.address]
+
+    def _is_own(self, domain: bytes) -> bool:
+        return domain == self.author.domain and bool(_brand(domain))
+
+
+def _brand(domain: bytes) -> bytes:
+    """The label that the owner of an organisational domain chose, unless it is a public one."""
+    label, dot, _ = domain.partition(b".")
+    return label if dot and label not in _PUBLIC_PROVIDERS else b""
