@@ -6,6 +6,7 @@ STREAMS holds the streams that corpora/streams.py makes. Times are wall clock wi
 included, the median of runs that take turns, and CPU time counts every process.
 """
 
+import compileall
 import os
 import random
 import re
@@ -24,6 +25,7 @@ from tempfile import TemporaryDirectory
 import click
 from sections import FOLDER, names_of, print_sections
 
+import spamnb
 from spamnb import SpamFilter
 from spamnb.mail.labelled import read_index
 
@@ -49,6 +51,7 @@ class Bench:
         self.stream = cache(lambda name: list(read_index(folder / name / "index")))
         self._mailboxes = cache(self._mailboxes)
         os.chdir(scratch)
+        compileall.compile_dir(Path(spamnb.__file__).parent, quiet=1)  # as installing it does
 
     def bulk(self):
         """Mailboxes (the ratio is the peer's time over ours)"""

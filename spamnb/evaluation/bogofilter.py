@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spamnb.errors import SpamnbError
 from spamnb.filter import Verdict
-from spamnb.filter.judging import Label
+from spamnb.filter.findings import Label
 
 _LABELS: tuple[Label, ...] = ("spam", "ham", "unsure")  # by exit status
 _TINY = 1e-17  # it prints 16 decimals

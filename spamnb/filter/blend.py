@@ -6,8 +6,7 @@ class. The starter never drops out: it keeps a small say, and gives a second opi
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +31,7 @@ SECOND_OPINION_GAIN = 3.0
 SECOND_OPINION_OFFSET = 1.6  # it only has to bear out a trained model, not to convict alone
 
 
-@dataclass(frozen=True)
-class Blend:
+class Blend(NamedTuple):
     models: list[tuple[Scorer, float]]  # each with its share of the score; the user's is first
     starter: Starter | None
     starter_share: float

@@ -145,7 +145,7 @@ class Model:
             if self._lookout:
                 self._lookout.stop()
             if not self._closed:
-                self.saver.save_if_due(self._state, now=True)
+                self.saver.save_on_closing(self._state)
             self.ledger.database.close()
             self._closed = True
 
@@ -314,6 +314,7 @@ class Model:
             entries = state.roster.take(places[some][found[some]])
             self.ledger.put(entries, state.stamp, change.learnt, change.tags)
         self.saver.unsaved += max(len(change.touched), 1)
+        self.saver.has_written = True
         if change.erases:
             self.features.clear()
 

@@ -8,9 +8,8 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from spamnb.mail import routing
 from spamnb.mail.addresses import organisational_domain
@@ -27,8 +26,7 @@ MAX_ENTRIES = 12  # of each kind, so that the settings stay small
 Digest = tuple[int, int]  # the length and the checksum of a text: the profile holds none itself
 
 
-@dataclass(frozen=True)
-class Boilerplate:
+class Boilerplate(NamedTuple):
     """The part of the profile that features depend on."""
 
     banners: tuple[Digest, ...] = ()
@@ -44,8 +42,7 @@ class Boilerplate:
 NO_BOILERPLATE = Boilerplate()
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     boilerplate: Boilerplate = NO_BOILERPLATE
     servers: tuple[bytes, ...] = ()  # whose Authentication-Results are believed
     addresses: tuple[int, ...] = ()  # checksums of the user's own
@@ -57,26 +54,20 @@ class Profile:
         if not stored:
             return cls()
         try:
-            fields = json.loads(stored)
-            shared = fields["boilerplate"]
-            banners, footers = (
-                tuple((int(length), int(crc)) for length, crc in shared[name])
-                for name in ("banners", "footers")
-            )
-            relays, servers = (
-                tuple(name.encode("latin-1") for name in names)
-                for names in (shared["relays"], fields["servers"])
-            )
-            addresses = tuple(map(int, fields["addresses"]))
-        except (TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+            banners, footers, relays, servers, addresses = json.loads(stored)
+            boilerplate = Boilerplate(_digests(banners), _digests(footers), _names(relays))
+            return cls(boilerplate, _names(servers), tuple(map(int, addresses)))
+        except (TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise ValueError("not a profile") from error
-        return cls(Boilerplate(banners, footers, relays), servers, addresses)
 
     def __str__(self) -> str:
         """The stored form."""
         if self == Profile():
             return ""
-        return json.dumps(asdict(self), default=lambda name: name.decode("latin-1"))
+        return json.dumps(
+            [*self.boilerplate, self.servers, self.addresses],
+            default=lambda name: name.decode("latin-1"),
+        )
 
     def is_own(self, address: bytes) -> bool:
         return zlib.crc32(address) in self.addresses
@@ -101,6 +92,14 @@ def trusted_servers(settings: Settings) -> tuple[bytes, ...]:
     """Whose Authentication-Results count: the servers that were named, or else those found."""
     named = tuple(map(organisational_domain, settings.authserv_ids.lower().encode().split()))
     return named or Profile.parse(settings.profile).servers
+
+
+def _digests(stored: list[list[int]]) -> tuple[Digest, ...]:
+    return tuple((int(length), int(checksum)) for length, checksum in stored)
+
+
+def _names(stored: list[str]) -> tuple[bytes, ...]:
+    return tuple(name.encode("latin-1") for name in stored)
 
 
 def _shared_edge(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) -> tuple[Digest, ...]:

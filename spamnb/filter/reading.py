@@ -1,9 +1,8 @@
 """From messages to what the model works on: identities, excerpts and features."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +27,7 @@ _BATCH_MESSAGES = 192
 _BATCH_BYTES = 2 << 20
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     identities: NDArray[Any]  # (messages,)
     excerpts: list[Excerpt]
     features: Rows

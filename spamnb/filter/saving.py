@@ -21,6 +21,7 @@ class Saver:
 
     def __init__(self, ledger: Ledger) -> None:
         self.unsaved = 0  # changes since the snapshot that was loaded or saved last
+        self.has_written = False  # whether any of the changes were made by this process
         self.not_before = 0.0  # the time of the next save
         self._ledger = ledger
         self._path = ledger.database.snapshot
@@ -43,6 +44,15 @@ class Saver:
 
     def make_due(self) -> None:
         self.unsaved = _MOST_UNSAVED
+
+    def save_on_closing(self, state: State | None) -> None:
+        """Catching up on even one change costs a tenth of the time of a piped verdict.
+
+        So the first reader after a writer saves. A writer does not, as more may follow it.
+        """
+        if self.unsaved and not self.has_written:
+            self.make_due()
+        self.save_if_due(state, now=True)
 
     def save_if_due(self, state: State | None, now: bool = False) -> None:
         start = time.monotonic()

@@ -1,8 +1,7 @@
 """From features to log-odds, by one stored model's learner."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +25,7 @@ CLASSIC_ALPHA = 0.02
 CLASSIC_CLASS_WEIGHT = 40  # about what the weighted learner gives a class of a thousand messages
 
 
-@dataclass(frozen=True)
-class Scorer:
+class Scorer(NamedTuple):
     """Log-odds are `scale(sizes) * sums(features) + offset`."""
 
     state: State

@@ -7,7 +7,6 @@ relabelling and forgetting need no further bookkeeping.
 
 import hashlib
 from collections.abc import Container
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -46,8 +45,7 @@ class _Mark(NamedTuple):
     disputed: bool  # its content alone is not clearly spam
 
 
-@dataclass(frozen=True)
-class _History:
+class _History(NamedTuple):
     is_own: bool = False
     is_wanted: bool = False
     least_credibility: int = _VERIFIED  # of the wanted messages
@@ -105,7 +103,7 @@ class SenderMemory:
         return (
             self._history(address).is_own
             or self._profile.is_own(address)
-            or sender.recipients() == {address}
+            or sender.is_self_addressed()
         )
 
     def _history(self, key: bytes) -> _History:

@@ -5,11 +5,10 @@ say more about one mailbox and one decade than about spam. Counts and topics in 
 it, so a new starter needs a new `VERSION` in `text/hashing.py`.
 """
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +27,7 @@ OFFSET = 1.2
 CLEARLY_WANTED = -2.6  # log-odds: nine in ten everyday messages are below this
 
 
-@dataclass(frozen=True)
-class Starter:
+class Starter(NamedTuple):
     table: NDArray[Any]  # (SLOTS, 3)
     topics: NDArray[Any]  # (common features, 128): their directions. Row 0 is for all the others
 

@@ -3,9 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
 MAX_MARKED_TOGETHER = 10  # more messages than this, labelled at once, are a folder's contents
 
 
-@dataclass(frozen=True)
-class Teacher:
+class Teacher(NamedTuple):
     """One source of labels: a person, or the program."""
 
     model: Model

@@ -6,6 +6,7 @@ Anyone can write this field, so it means something only when the user's own serv
 import re
 from collections.abc import Container, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from itertools import dropwhile, takewhile
 from typing import NamedTuple, Self
 
@@ -40,9 +41,10 @@ class Report(NamedTuple):
     """One Authentication-Results field."""
 
     server: bytes  # the organisational domain of the server that claims to have written it
-    results: list[Result]
+    results: tuple[Result, ...]
 
     @classmethod
+    @lru_cache(maxsize=1024)
     def parse(cls, value: bytes) -> Self:
         """
         >>> bytes(Report.parse(b"mx.example.org; dkim=pass (ok; dmarc=pass) header.i=@a.example"))
@@ -57,7 +59,9 @@ class Report(NamedTuple):
                 Result(method, outcome, organisational_domain(checked[1] if checked else b""))
             )
         results.sort(key=lambda result: result.method == b"dkim")  # the others must not be cut
-        return cls(organisational_domain(named[1]) if named else UNNAMED, results[:_MAX_RESULTS])
+        return cls(
+            organisational_domain(named[1]) if named else UNNAMED, tuple(results[:_MAX_RESULTS])
+        )
 
     def __bytes__(self) -> bytes:
         """A short form of the field, which parses to the same report."""
@@ -76,6 +80,8 @@ def authenticity(
     Some servers write a field for each method. So its next fields count too, but only for methods
     that it has not reported yet: a forged field lies below the real ones.
     """
+    if not reports:
+        return Authenticity.UNKNOWN
     reports = list(dropwhile(lambda report: report.server not in trusted, reports))
     results: list[Result] = []
     for report in takewhile(lambda report: report.server == reports[0].server, reports):

@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from spamnb.mail.decoding import from_encoded_words, to_utf8
+from spamnb.mail.decoding import BLANKS, from_encoded_words, to_utf8
 from spamnb.mail.fields import without_verdict
 from spamnb.mail.header import header_lines
 from spamnb.mail.mime import Message, Part
@@ -20,14 +21,12 @@ LINKS = 12
 PARTS = 12
 
 _WINDOWS = 8
-_BLANKS = bytes(max(byte, 32) for byte in range(256))
 _SPACES = re.compile(rb"   *+")
 _URL = re.compile(rb"://[^\s<>\"']++")
 _STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     """Four pieces of UTF-8. `header` and `structure` are lines of a name, a space and a value."""
 
     subject: bytes
@@ -95,7 +94,7 @@ def spread(text: bytes, budget: int) -> bytes:
 
 def _squeeze(text: bytes) -> bytes:
     """One space for each run of white space and control characters."""
-    return _SPACES.sub(b" ", text.translate(_BLANKS)).strip()
+    return _SPACES.sub(b" ", text.translate(BLANKS)).strip()
 
 
 def _edge(text: bytes, position: int) -> int:
@@ -153,7 +152,7 @@ class _Content:
     def _read_leaf(self, part: Part, shown: bool) -> None:
         charset = part.parameter(b"content-type", b"charset")
         if b"content-type" in part.named or part.is_attachment:
-            name = part.file_name[-60:].translate(_BLANKS)
+            name = part.file_name[-60:].translate(BLANKS)
             kind = b"file" if name else b"part"
             self.parts.append(b" ".join([kind, part.media_type[:80], name]).strip())
         if not part.media_type.startswith(b"text/"):

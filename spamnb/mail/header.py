@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from spamnb.mail import authentication, routing
 from spamnb.mail.addresses import MAX_FIELD_BYTES, first_address
-from spamnb.mail.decoding import from_encoded_words
+from spamnb.mail.decoding import BLANKS, from_encoded_words
 from spamnb.mail.fields import EVIDENCE, RECIPIENTS
 from spamnb.mail.mime import Field
 
@@ -14,7 +14,7 @@ MAX_RECIPIENTS = 100  # of a sent message, each of whom has a Bcc line in its sy
 # How many fields of each name are kept, from the top. This bounds what padding a header can do.
 _MAX_COUNTS = dict.fromkeys(EVIDENCE | RECIPIENTS, 1)
 _MAX_COUNTS |= {routing.FIELD: 12, authentication.FIELD: 5, b"bcc": MAX_RECIPIENTS}
-_LINES = b"\n" + bytes(max(byte, 32) for byte in range(1, 256))  # NUL parts lines, and nothing else
+_REWRITTEN = (b"return-path", b"dkim-signature")  # by a server that forwards mail
 
 
 def header_lines(fields: Iterable[Field]) -> bytes:
@@ -30,8 +30,8 @@ def header_lines(fields: Iterable[Field]) -> bytes:
             value = bytes(authentication.Report.parse(value))
         else:
             value = from_encoded_words(value)[: FIELD_BYTES - len(name)]
-        lines.append(b"%b %b" % (name, value.replace(b"\0", b" ")))
-    return b"\0".join(lines).translate(_LINES)
+        lines.append((name + b" " + value).translate(BLANKS))
+    return b"\n".join(lines)
 
 
 def values_by_name(header: bytes) -> dict[bytes, list[bytes]]:
@@ -49,7 +49,8 @@ def evidence_lines(header: bytes, relays: Collection[bytes] = ()) -> bytes:
     for line in header.split(b"\n"):
         name, _, value = line.partition(b" ")
         if (key := name.lower()) in EVIDENCE:
-            lines.append(line)
+            if not (relays and key in _REWRITTEN and any(each in value for each in relays)):
+                lines.append(line)
         elif key == routing.FIELD:
             received.append(value)
     hops = [b"Received " + hop for hop in routing.senders_hops(received, relays)]

@@ -6,9 +6,9 @@ parser does not: Lexbor took 1.7 s and 800 MB for 20 KB of unclosed <b> tags.
 
 import html
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress, repeat
+from typing import NamedTuple
 
 from spamnb.mail.hiding import BLOCKS, hidden_spans
 
@@ -33,8 +33,7 @@ _CHARSET = re.compile(rb"""<meta[^<>]{0,200}?charset\s*+=[\s"']*+([\w:-]+)""", r
 _REFERENCE = re.compile(rb"&#?\w{1,32};?")
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(NamedTuple):
     shown: bytes
     hidden: bytes
     links: list[bytes]

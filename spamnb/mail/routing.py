@@ -11,11 +11,10 @@ FIELD = b"received"
 _FROM = re.compile(rb"from ([^\s()]++)(?:(?! by | for |;).)*+")
 _BY = re.compile(rb"\bby ([^\s();]++)")
 _RECIPIENT = re.compile(rb" for \S++")
-# A hop from a private address, or one that fetches or delivers mail which had already arrived.
-_INTERNAL = re.compile(
+_PRIVATE = re.compile(
     rb"[\[( :](?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d++\.\d|[\[(:]::1\b| localhost"
-    rb"| with (?:pop3|imap|lmtp)"
 )
+_AFTER_ARRIVAL = re.compile(rb" with (?:pop3|imap|lmtp)")  # the mail is fetched or delivered
 
 
 class Hop(NamedTuple):
@@ -55,7 +54,8 @@ def senders_hops(received: Iterable[bytes], relays: Collection[bytes] = ()) -> l
             continue
         if hop.by_domain:
             own.add(hop.by_domain)
-        if hop.from_clause and hop.from_domain not in own and not _INTERNAL.search(hop.text):
+        is_foreign = hop.from_clause and hop.from_domain not in own
+        if is_foreign and not (_PRIVATE.search(hop.from_clause) or _AFTER_ARRIVAL.search(hop.text)):
             kept.append(hop.from_clause)
             outside = True
     return kept

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from functools import lru_cache
+from typing import NamedTuple, Self
 
 from spamnb.mail import authentication
 from spamnb.mail.addresses import Address, addresses_in, first_address, organisational_domain
 from spamnb.mail.authentication import Authenticity, Report
 from spamnb.mail.excerpt import Excerpt
+from spamnb.mail.fields import RECIPIENTS
 from spamnb.mail.header import values_by_name
 from spamnb.text.folding import fold
 
@@ -18,7 +19,7 @@ _PUBLIC_PROVIDERS = frozenset(
     b"""126 163 aol bol fastmail free gmail gmx googlemail hotmail icloud libero live mail me msn
     naver orange outlook proton protonmail qq t-online uol web yahoo yandex ymail zoho""".split()
 )
-_LINK_HOST = re.compile(rb"(?m)^link (?:[^/@\s]*+@)?+([\w.-]++)")
+_LINK_HOST = re.compile(rb"\nlink (?:[^/@\s]*+@)?+([\w.-]++)")
 _NOT_LINKS = frozenset([b"w3.org", b"schema.org", b"googleapis.com", b"gstatic.com"])  # DTDs, fonts
 _WORD = re.compile(rb"[a-z\d\x80-\xff]++")
 _MIN_NAME_BYTES = 4  # a shorter word lies inside another by chance
@@ -32,8 +33,7 @@ class OwnLinks(IntEnum):
     ALL = 2  # also when there are no links
 
 
-@dataclass(frozen=True, slots=True)
-class Sender:
+class Sender(NamedTuple):
     author: Address  # the From field
     fields: dict[bytes, list[bytes]]
     structure: bytes
@@ -69,9 +69,8 @@ class Sender:
     def authenticity(self, trusted: Container[bytes]) -> Authenticity:
         return authentication.authenticity(self.reports, trusted, self.author.domain)
 
-    def link_domains(self) -> set[bytes]:
-        hosts = _LINK_HOST.findall(self.structure.lower())
-        return set(map(organisational_domain, hosts)) - _NOT_LINKS
+    def link_domains(self) -> frozenset[bytes]:
+        return _link_domains(self.structure)
 
     def own_links(self) -> OwnLinks:
         own = [self._is_own(domain) for domain in self.link_domains()]
@@ -94,9 +93,12 @@ class Sender:
 
     def replies_go_elsewhere(self) -> bool:
         """Whether Reply-To names another organisation, or another mailbox at a public provider."""
-        reply_to = first_address(self.fields.get(b"reply-to", [b""])[0])
-        elsewhere = reply_to.address not in (b"", self.author.address)
-        return elsewhere and b"list-post" not in self.fields and not self._is_own(reply_to.domain)
+        if b"reply-to" not in self.fields or b"list-post" in self.fields:
+            return False
+        reply_to = first_address(self.fields[b"reply-to"][0])
+        return reply_to.address not in (b"", self.author.address) and not self._is_own(
+            reply_to.domain
+        )
 
     def recipients(self) -> set[bytes]:
         """The user's address, as far as this message shows: its delivery, or its only recipient."""
@@ -106,12 +108,23 @@ class Sender:
             {*named} if is_direct else set()
         )
 
+    def is_self_addressed(self) -> bool:
+        address = self.author.address
+        named = b"".join([self.fields.get(name, [b""])[0] for name in RECIPIENTS])
+        return address in named.lower() and self.recipients() == {address}
+
     def _addresses(self, name: bytes) -> list[bytes]:
-        found = addresses_in(self.fields.get(name, [b""])[0])
+        found = addresses_in(self.fields[name][0]) if name in self.fields else []
         return [each.address for each in found if each.address]
 
     def _is_own(self, domain: bytes) -> bool:
         return domain == self.author.domain and bool(_brand(domain))
+
+
+@lru_cache(maxsize=1)  # several checks ask about one message in a row
+def _link_domains(structure: bytes) -> frozenset[bytes]:
+    hosts = _LINK_HOST.findall(b"\n" + structure.lower())
+    return frozenset(map(organisational_domain, hosts)) - _NOT_LINKS
 
 
 def _brand(domain: bytes) -> bytes:

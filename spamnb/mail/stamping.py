@@ -3,8 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 FLAG, STATUS, VERDICT = NAMES = ("X-Spam-Flag", "X-Spam-Status", "X-Spamnb-Verdict")
 REQUIRED_POINTS = 5.0  # what rules written for SpamAssassin take for spam
@@ -21,8 +20,7 @@ _NEXT_FIELD = re.compile(rb"\n[^ \t]")
 _PIECE_BYTES = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(NamedTuple):
     """A verdict as mail software reads it."""
 
     label: str

@@ -4,7 +4,6 @@ Tags stay when an excerpt is pruned, and go when the message is forgotten.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from struct import pack
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 TAG_BYTES = 8
 MAX_TAGS = 256  # of one message
+_NONE = np.zeros(0, "<i8")
 
 
 def pack_tags(tags: Iterable[int]) -> bytes:
@@ -21,12 +21,11 @@ def pack_tags(tags: Iterable[int]) -> bytes:
     return pack(f"<{len(ordered)}q", *ordered)
 
 
-@dataclass(frozen=True)
 class TagIndex:
     """Pairs of a tag and a message's identity, sorted by tag. A pair may occur twice."""
 
-    tags: NDArray[Any] = field(default_factory=lambda: np.zeros(0, "<i8"))  # (pairs,)
-    identities: NDArray[Any] = field(default_factory=lambda: np.zeros(0, "<i8"))  # (pairs,)
+    def __init__(self, tags: NDArray[Any] = _NONE, identities: NDArray[Any] = _NONE) -> None:
+        self.tags, self.identities = tags, identities  # each (pairs,)
 
     def __len__(self) -> int:
         return len(self.tags)

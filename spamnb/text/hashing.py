@@ -5,7 +5,6 @@ one: the documents are joined into a buffer, and tokens are positions in it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -43,8 +42,7 @@ class Document(NamedTuple):
     context: bytes
 
 
-@dataclass(frozen=True)
-class Tokens:
+class Tokens(NamedTuple):
     buffer: bytes
     starts: NDArray[Any]  # (tokens,) positions in the buffer
     ends: NDArray[Any]  # (tokens,)

@@ -29,6 +29,7 @@ def routed(raw, account, forwarded):
         f"Delivered-To: {account}@{host}",
         f"Received: from {host} ({host} [10.0.0.7]) by store.{host} with LMTP id 1",
         *[f"Received: from {inner} ([192.0.2.9]) by {host} with ESMTPS"] * (inner != host),
+        *[f"Return-Path: <SRS0=x=y@{inner}>"] * (inner != host),
         f"X-{account}-Queue: {account} scanner build",
         f"Authentication-Results: {host}; spf=none",
         f"Received: from {origin}.example by {inner} with ESMTP for <{account}@{host}>",

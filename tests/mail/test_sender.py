@@ -76,6 +76,6 @@ def test_hops_that_fetch_or_deliver_the_mail_are_the_user_s_own():
         b"from localhost (localhost [127.0.0.1]) by laptop.lan (Postfix) with ESMTP",
         b"from pop.isp.example [198.51.100.1] by localhost with POP3 (fetchmail)",
         b"by 2002:db8::1 with SMTP id x",
-        b"from out.shop.example ([192.0.2.1]) by mx.isp.example with ESMTPS; 4 Jan 2027",
+        b"from out.shop.example ([192.0.2.1]) by mx.isp.example (10.0.0.1) with ESMTPS; 4 Jan 2027",
     ]
     assert senders_hops(received) == [b"from out.shop.example ([192.0.2.1])"]
