@@ -22,7 +22,7 @@ from spamnb.filter.similar import topics_of
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import snapshot
 from spamnb.store.database import FORMAT, Disturbed, Unreachable
-from spamnb.store.ledger import Ledger, Stamp
+from spamnb.store.ledger import Ledger, Provenance, Stamp
 from spamnb.store.settings import Settings
 from spamnb.store.snapshot import State
 from spamnb.text.sketch import sketch
@@ -39,7 +39,7 @@ class Change:
     """What one transaction has done to the state, and has yet to write to the ledger."""
 
     touched: set[int] = field(default_factory=set)  # identities
-    learnt: dict[int, int] = field(default_factory=dict)  # identity: when its label was given
+    learnt: dict[int, Provenance] = field(default_factory=dict)  # by identity, for new labels
     tags: dict[int, bytes] = field(default_factory=dict)  # identity: its tags, where new
     ends_history: bool = False
     erases: bool = False

@@ -78,6 +78,7 @@ class SpamFilter:
     ) -> None:
         self.model = Model(Ledger(open_database(model)))
         self._reader = Reader(workers, self.model.lock, lambda: self.model.boilerplate)
+        self.command = "library"  # recorded with each label; a command puts its own name here
         self._starter, self._learner = starter, learner
         chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         self._thresholds: dict[str, Any] = {k: v for k, v in chosen.items() if v is not None}
@@ -173,7 +174,7 @@ class SpamFilter:
         """
         pairs = zip(stand_ins, self._reader.prepare(stand_ins.values(), tags_of_reply), strict=True)
         prepared = [stand_in._replace(identity=identity) for identity, stand_in in pairs]
-        return Teacher(self.model, Origin.SENT, self._learner).teach(
+        return Teacher(self.model, Origin.SENT, self.command, self._learner).teach(
             prepared, [is_spam(label)] * len(prepared)
         )
 
@@ -256,7 +257,9 @@ class SpamFilter:
             )
 
     def _teacher(self, by_person: bool) -> Teacher:
-        return Teacher(self.model, Origin.PERSON if by_person else Origin.VERDICT, self._learner)
+        return Teacher(
+            self.model, Origin.PERSON if by_person else Origin.VERDICT, self.command, self._learner
+        )
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

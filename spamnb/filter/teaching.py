@@ -15,6 +15,7 @@ from spamnb.filter.model import Change, Model
 from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
 from spamnb.filter.scoring import ENOUGH
+from spamnb.store.ledger import Provenance
 from spamnb.store.roster import Origin, entries_of
 from spamnb.store.snapshot import State
 
@@ -29,6 +30,7 @@ class Teacher(NamedTuple):
 
     model: Model
     origin: Origin
+    command: str = "library"
     learner: str | None = None  # the one that a new model is to have
 
     def teach(
@@ -43,7 +45,9 @@ class Teacher(NamedTuple):
                     state.settings = replace(state.settings, learner=learner)
                 held, counts = state.roster.held(), state.roster.count()
                 in_bulk = earlier is None or earlier + len(messages) > MAX_MARKED_TOGETHER
-                outcomes = _record(model, change, messages, spam, self.origin, in_bulk)
+                outcomes = _record(
+                    model, change, messages, spam, self.origin, self.command, in_bulk
+                )
                 if change.learnt:
                     profiling.update_if_due(model, change, counts)
                     pruning.keep_in_shape(model, change, held)
@@ -114,6 +118,7 @@ def _record(
     messages: Sequence[Prepared],
     spam: Sequence[bool],
     origin: Origin,
+    command: str,
     in_bulk: bool,
 ) -> list[Outcome]:
     """Enter the labels, with no weight yet. The program's label never replaces the user's."""
@@ -158,5 +163,5 @@ def _record(
     entries = [(each, *labels[each], True, False, 0, as_of[each]) for each in changed]
     model.apply(entries_of(entries))
     change.touched.update(changed)
-    change.learnt |= dict.fromkeys(changed, now // 10**6)
+    change.learnt |= dict.fromkeys(changed, Provenance(now // 10**6, command))
     return outcomes

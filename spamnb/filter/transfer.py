@@ -19,7 +19,7 @@ from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
 from spamnb.store.database import FORMAT
-from spamnb.store.ledger import Ledger, Record
+from spamnb.store.ledger import Ledger, Provenance, Record
 from spamnb.store.location import open_database
 from spamnb.store.roster import Origin, entries_of
 
@@ -112,7 +112,18 @@ def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> 
 
     outcomes: Counter[str] = Counter()
     entries, excerpts, tags = [], {}, {}
-    for identity, spam, origin, disputed, weight, learnt, as_of, its_tags, packed in records:
+    for (
+        identity,
+        spam,
+        origin,
+        disputed,
+        weight,
+        learnt,
+        as_of,
+        its_tags,
+        command,
+        packed,
+    ) in records:
         was_spam, was_origin, held = ours.get(identity, (None, -1, False))
         # A synthetic reply is no excerpt of the sent message, so neither stands for the other.
         taken = was_spam is None or (
@@ -129,7 +140,7 @@ def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> 
         weighing = (disputed, round(weight / STEP) * STEP) if exact else (False, 0)
         entries.append((identity, spam, origin, held or bool(packed), *weighing, as_of))
         change.touched.add(identity)
-        change.learnt[identity] = learnt
+        change.learnt[identity] = Provenance(learnt, command)
     model.ledger.add_excerpts(excerpts)
     model.add_tags(change, tags)
     model.apply(entries_of(entries))

@@ -1,55 +1,134 @@
-"""What a mail program has noted of a message, in its Maildir name or its mbox header."""
+"""What a mail program has noted of a message: in a Maildir name, an mbox header or a keyword."""
 
 import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 from spamnb.mail.stamping import header_end
 
-# Maildir's own letters stand for the flags of both formats.
-FLAGGED, REPLIED, SEEN, TRASHED = "FRST"
+# $Junk and $NotJunk are in RFC 9051. Thunderbird writes Junk and NonJunk, and Apple Mail NotJunk.
+JUNK_KEYWORDS = ("$Junk", "Junk")
+NOT_JUNK_KEYWORDS = ("$NotJunk", "NotJunk", "NonJunk")
 
 # Where a file's name may hold no colon, mail programs put another sign.
 _INFO = re.compile(r"[:;!]2,(?=[A-Za-z]*$)")
 _HEADER_BYTES = 1 << 16
-_MOZILLA = re.compile(rb"\nX-Mozilla-Status: *([\dA-Fa-f]{4})")
-_MOZILLA_BITS = {2: REPLIED, 4: FLAGGED, 8: TRASHED}
-_STATUS = re.compile(rb"\nX-Status: *([A-Z]*)")
 _VERDICT = b"\nX-Spamnb-Verdict:"
-_STATUS_LETTERS = {b"A": REPLIED, b"F": FLAGGED, b"D": TRASHED}
+_MOZILLA_LETTERS = {1: "S", 2: "R", 4: "F", 8: "T"}  # by their bit
+_STATUS_LETTERS = {b"A": "R", b"F": "F", b"D": "T", b"T": "D"}  # of X-Status
 
 
-def name_and_flags(path: str) -> tuple[str, str]:
+class Flags(NamedTuple):
+    seen: bool | None = None  # None where the mailbox does not say
+    answered: bool = False
+    flagged: bool = False
+    deleted: bool = False
+    draft: bool = False
+    junk: bool | None = None  # by a keyword, or by Gmail's label Spam
+    sent: bool = False  # by Gmail's label
+
+
+def junk_mark(keywords: Iterable[str]) -> bool | None:
+    """Keywords that contradict each other say nothing (RFC 9051, section 2.3.2).
+
+    >>> junk_mark(["$junk"]), junk_mark(["NonJunk", "work"]), junk_mark(["Junk", "$NotJunk"])
+    (True, False, None)
+    """
+    given = {keyword.lower() for keyword in keywords}
+    junk, not_junk = (
+        any(keyword.lower() in given for keyword in each)
+        for each in (JUNK_KEYWORDS, NOT_JUNK_KEYWORDS)
+    )
+    return junk if junk != not_junk else None
+
+
+def name_and_letters(path: str) -> tuple[str, str]:
     """The part of a Maildir file's name that never changes, and the flags that follow it.
 
-    >>> name_and_flags("Maildir/cur/1700000000.M1P2.host,S=99:2,RS")
+    >>> name_and_letters("Maildir/cur/1700000000.M1P2.host,S=99:2,RS")
     ('1700000000.M1P2.host,S=99', 'RS')
     """
-    name, *flags = _INFO.split(path.rpartition("/")[2])
-    return name, "".join(flags)
+    name, *letters = _INFO.split(path.rpartition("/")[2])
+    return name, "".join(letters)
 
 
-def mbox_flags(raw: bytes) -> str:
-    r"""Thunderbird's flags, or else those of mutt and Dovecot.
+def maildir_keywords(folder: Path) -> dict[str, str]:
+    """What each small letter in a name stands for, by Dovecot's list for that folder."""
+    try:
+        lines = (folder / "dovecot-keywords").read_text(errors="replace")
+    except FileNotFoundError:
+        return {}
+    found = re.findall(r"(?m)^(\d\d?) (\S+)", lines)
+    return {chr(ord("a") + int(number)): keyword for number, keyword in found}
 
-    A field that came with the message may be forged. Thunderbird writes its own above the first
-    Received field, and the others write theirs below the verdict that was added on delivery.
 
-    >>> mbox_flags(b"From \r\nX-Mozilla-Status: 0009\r\nX-Status: F\r\n\r\n")
-    'T'
+def maildir_flags(letters: str, keywords: Mapping[str, str]) -> Flags:
     """
-    start = raw[:_HEADER_BYTES]
-    if b"-Status:" not in start:
-        return ""
-    end = header_end(start)
-    received, verdict = start.find(b"\nReceived:", 0, end), start.rfind(_VERDICT, 0, end)
-    if bits := _MOZILLA.search(start, 0, end if received < 0 else received):
-        return "".join(flag for bit, flag in _MOZILLA_BITS.items() if int(bits[1], 16) & bit)
-    if letters := _STATUS.search(start, max(verdict, 0), end):
-        return "".join(flag for letter, flag in _STATUS_LETTERS.items() if letter in letters[1])
-    return ""
+    >>> maildir_flags("Sb", {"a": "work", "b": "$Junk"}).junk
+    True
+    """
+    junk = junk_mark(keywords.get(letter, "") for letter in letters) if keywords else None
+    return _of_letters(letters, junk)
+
+
+def mbox_flags(raw: bytes) -> Flags:
+    r"""Google Takeout's labels, or Thunderbird's flags, or else those of mutt and Dovecot.
+
+    A field that came with the message may be forged. Takeout and Thunderbird write theirs above
+    the first Received field, and the others below the verdict that was added on delivery.
+
+    >>> mbox_flags(b"From \r\nX-Mozilla-Status: 0009\r\nX-Status: F\r\n\r\n").deleted
+    True
+    """
+    header = raw[: header_end(raw[:_HEADER_BYTES])]
+    top = header.partition(b"\nReceived:")[0]
+    if b"\nX-GM-THRID:" in top and (labels := _value(top, b"X-Gmail-Labels")) is not None:
+        return _of_gmail_labels(labels)
+    if bits := re.match(rb"[\dA-Fa-f]{4}", _value(top, b"X-Mozilla-Status") or b""):
+        letters = "".join(each for bit, each in _MOZILLA_LETTERS.items() if int(bits[0], 16) & bit)
+        return _of_letters(letters, _junk_mark_in(top, b"X-Mozilla-Keys"))
+    own = header[max(header.rfind(_VERDICT), 0) :]
+    status, more = _value(own, b"Status"), _value(own, b"X-Status") or b""
+    letters = "".join(each for letter, each in _STATUS_LETTERS.items() if letter in more)
+    flags = _of_letters(letters, _junk_mark_in(own, b"X-Keywords"))
+    return flags._replace(seen=None if status is None else b"R" in status)
+
+
+def _of_gmail_labels(field: bytes) -> Flags:
+    labels = {label.strip() for label in field.decode(errors="replace").lower().split(",")}
+    return Flags(
+        seen="unread" not in labels,
+        flagged="starred" in labels,
+        deleted="trash" in labels,
+        draft=bool({"draft", "drafts"} & labels),
+        junk="spam" in labels or None,
+        sent="sent" in labels,
+    )
+
+
+@lru_cache(maxsize=256)
+def _of_letters(letters: str, junk: bool | None) -> Flags:
+    """From Maildir's letters."""
+    seen, answered, flagged, deleted, draft = (letter in letters for letter in "SRFTD")
+    return Flags(seen, answered, flagged, deleted, draft, junk)
+
+
+def _junk_mark_in(header: bytes, name: bytes) -> bool | None:
+    keywords = (_value(header, name) or b"").decode("latin-1")
+    return junk_mark(keywords.replace(",", " ").split()) if keywords else None
+
+
+def _value(header: bytes, name: bytes) -> bytes | None:
+    if (start := header.find(b"\n%b:" % name)) < 0:
+        return None
+    value = re.match(rb".*(?:\n[ \t].*)*", header[start + len(name) + 2 :])
+    return b" ".join(value[0].split()) if value else b""
 
 
 def is_deleted(origin: str, raw: bytes) -> bool:
     """Whether a message only awaits removal, as one that was moved to Junk may for weeks."""
-    if TRASHED in name_and_flags(origin)[1]:
+    if maildir_flags(name_and_letters(origin)[1], {}).deleted:
         return True
-    return raw.startswith(b"From ") and TRASHED in mbox_flags(raw)
+    return raw.startswith(b"From ") and mbox_flags(raw).deleted

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from spamnb.errors import InputError, LimitError
 from spamnb.mail import mbox
-from spamnb.mail.flags import name_and_flags
+from spamnb.mail.flags import name_and_letters
 from spamnb.mail.folders import is_maildir, mail_files
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
 
@@ -178,10 +178,10 @@ def _read_maildir(folder: str, paths: list[str]) -> Iterator[Found | Unreadable]
         if isinstance(item := read_file(path), Found) or os.path.lexists(path):
             yield item
         else:
-            gone.add(name_and_flags(path)[0])
+            gone.add(name_and_letters(path)[0])
     if gone:
         yield from (
-            read_file(path) for path in mail_files(folder) if name_and_flags(path)[0] in gone
+            read_file(path) for path in mail_files(folder) if name_and_letters(path)[0] in gone
         )
 
 

@@ -29,7 +29,8 @@ def schema(small_rows: str = "") -> str:
             learnt BIGINT NOT NULL,
             changed BIGINT NOT NULL,
             as_of BIGINT NOT NULL,
-            tags BYTEA
+            tags BYTEA,
+            command TEXT
         ) {small_rows};
         CREATE INDEX messages_by_change ON messages (changed);
         CREATE TABLE excerpts (identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL);

@@ -29,7 +29,7 @@ MAX_NOTES = 10_000
 _SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
 _FRAME = struct.Struct(">cI")
 _RECORD = struct.Struct(">q?B?fq")
-_SINCE_FORMAT_2 = struct.Struct(">qH")  # `as_of`, and the number of tags that follow
+_SINCE_FORMAT_2 = struct.Struct(">qHB")  # `as_of`, and the sizes of the tags and the command
 _MOST_SETTINGS_BYTES = 7000
 _MOST_WEIGHT = 64
 
@@ -70,8 +70,10 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
 
 
 def _payload(record: Record, version: int) -> bytes:
-    identity, spam, origin, disputed, weight, learnt, as_of, tags, packed = record
-    added = _SINCE_FORMAT_2.pack(as_of, len(tags) // TAG_BYTES) + tags
+    identity, spam, origin, disputed, weight, learnt, as_of, tags, command, packed = record
+    added = (
+        _SINCE_FORMAT_2.pack(as_of, len(tags) // TAG_BYTES, len(command)) + tags + command.encode()
+    )
     if version == 1:
         origin, added = origin == Origin.PERSON, b""
     return _RECORD.pack(identity, spam, origin, disputed, weight, learnt) + added + packed
@@ -153,19 +155,24 @@ class Reader:
 
     def _record(self, payload: bytes) -> Record:
         try:
-            record = Record._make([*_RECORD.unpack_from(payload), 0, b"", payload[_RECORD.size :]])
+            record = Record._make(
+                [*_RECORD.unpack_from(payload), 0, b"", "", payload[_RECORD.size :]]
+            )
             if self.version == 1:
                 return record._replace(origin=Origin.PERSON if record.origin else Origin.VERDICT)
-            as_of, count = _SINCE_FORMAT_2.unpack_from(record.packed)
-            [tags] = struct.unpack_from(
-                f"{count * TAG_BYTES}s", record.packed, _SINCE_FORMAT_2.size
-            )
+            as_of, count, length = _SINCE_FORMAT_2.unpack_from(record.packed)
+            layout = struct.Struct(f"{_SINCE_FORMAT_2.size}x{count * TAG_BYTES}s{length}s")
+            tags, command = layout.unpack_from(record.packed)
         except struct.error as error:
             raise self.damaged("a message is cut short") from error
-        if record.origin > max(Origin) or count > MAX_TAGS:
+        if (
+            record.origin > max(Origin)
+            or count > MAX_TAGS
+            or not re.fullmatch(rb"[a-z -]*", command)
+        ):
             raise self.damaged("it holds something unknown")
-        packed = record.packed[_SINCE_FORMAT_2.size + len(tags) :]
-        return record._replace(as_of=as_of, tags=tags, packed=packed)
+        packed = record.packed[layout.size :]
+        return record._replace(as_of=as_of, tags=tags, command=command.decode(), packed=packed)
 
     def _message(self, payload: bytes) -> Message:
         record = self._record(payload)

@@ -41,7 +41,15 @@ class Record(NamedTuple):
     learnt: int  # when its label was given, in Unix seconds
     as_of: int
     tags: bytes
+    command: str  # that gave its label, such as "train"; empty in format 1
     packed: bytes  # its excerpt, or nothing once it has been pruned
+
+
+class Provenance(NamedTuple):
+    """When a label was given, in Unix seconds, and by which command."""
+
+    learnt: int
+    command: str
 
 
 def pack(excerpts: Iterable[bytes]) -> list[bytes]:
@@ -108,42 +116,38 @@ class Ledger:
 
     def records(self) -> Iterator[Record]:
         """Every message, in order of identity, a few at a time."""
-        sql = f"""SELECT identity, spam, origin, disputed, weight, learnt, as_of, tags, held
+        sql = f"""SELECT identity, spam, origin, disputed, weight, learnt, as_of, tags, command, held
             FROM {self._messages} WHERE identity >= ? ORDER BY identity LIMIT {_AT_ONCE}"""
         start = -(1 << 63)
         while start < 1 << 63 and (rows := self.database.query(sql, (start,))):
             held = [row[0] for row in rows if row[-1]]
             packed = self._packed(held)
             self._unpack(packed, held)  # damage must not be handed on as a good copy
-            for *fields, tags, _ in rows:
-                yield Record._make([*fields, tags or b"", packed.get(fields[0], b"")])
+            for *fields, tags, command, _ in rows:
+                yield Record._make(
+                    [*fields, tags or b"", command or "", packed.get(fields[0], b"")]
+                )
             start = rows[-1][0] + 1
 
     def put(
         self,
         entries: NDArray[Any],
         stamp: Stamp,
-        learnt: Mapping[int, int],
+        learnt: Mapping[int, Provenance],
         tags: Mapping[int, bytes],
     ) -> None:
         """Add or update entries. `learnt` and `tags` give those that are new, by identity."""
-        rows = [
-            (
-                key,
-                *map(int, flags),
-                weight,
-                as_of,
-                learnt.get(key, 0),
-                stamp.position,
-                tags.get(key),
-            )
-            for key, *flags, weight, as_of in entries[STORED].tolist()
-        ]
+        rows = []
+        for key, *flags, weight, as_of in entries[STORED].tolist():
+            seconds, command = learnt.get(key, (0, ""))
+            added = seconds, command or None, stamp.position, tags.get(key)
+            rows.append((key, *map(int, flags), weight, as_of, *added))
         self.database.execute(
-            f"""INSERT INTO messages ({", ".join(STORED)}, learnt, changed, tags)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
+            f"""INSERT INTO messages ({", ".join(STORED)}, learnt, command, changed, tags)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
             SET {", ".join(f"{name} = excluded.{name}" for name in [*STORED[1:], "changed"])},
                 learnt = CASE excluded.learnt WHEN 0 THEN messages.learnt ELSE excluded.learnt END,
+                command = COALESCE(excluded.command, messages.command),
                 tags = COALESCE(excluded.tags, messages.tags)
             """,
             rows,
@@ -167,6 +171,11 @@ class Ledger:
         sizes = np.zeros(len(times), np.int64)
         sizes[identities.searchsorted(held[known])] = lengths[known]
         return times, sizes
+
+    def provenance(self, identities: Sequence[int]) -> dict[int, Provenance]:
+        sql = f"SELECT identity, learnt, command FROM {self._messages}"
+        rows = self._rows_of(sql, identities)
+        return {identity: Provenance(learnt, command or "") for identity, learnt, command in rows}
 
     def excerpts(self, identities: Sequence[int]) -> list[bytes]:
         return self._unpack(self._packed(identities), identities)
@@ -210,12 +219,13 @@ class Ledger:
         return np.array(self.database.query(sql), np.int64).reshape(-1, 2).T
 
     def _packed(self, identities: Sequence[int]) -> dict[int, bytes]:
-        found: dict[int, bytes] = {}
+        return dict(self._rows_of("SELECT * FROM excerpts", identities))
+
+    def _rows_of(self, select: str, identities: Sequence[int]) -> Iterator[Any]:
         for start in range(0, len(identities), _AT_ONCE):
             some = identities[start : start + _AT_ONCE]
-            sql = f"SELECT * FROM excerpts WHERE identity IN ({', '.join('?' * len(some))})"
-            found.update(self.database.query(sql, some))
-        return found
+            sql = f"{select} WHERE identity IN ({', '.join('?' * len(some))})"
+            yield from self.database.query(sql, some)
 
     def _unpack(self, found: dict[int, bytes], identities: Sequence[int]) -> list[bytes]:
         unpack = zstandard.ZstdDecompressor().decompress

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 class Origin(IntEnum):
     """Where a label came from. A label never replaces one of a higher origin."""
 
-    VERDICT = 0  # the filter's own verdict, or another program's guess
-    INFERRED = 1  # EM, on unlabelled mail
+    VERDICT = 0  # the filter's own verdict
+    INFERRED = 1  # a guess: by EM, or by another program
     SENT = 2  # the synthetic reply to a sent message
     FOLDER = 3  # the folder that the message lies in
     PERSON = 4  # a person's act

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from spamnb.errors import InputError
 from spamnb.mail.arrival import arrival_time
-from spamnb.mail.flags import FLAGGED, REPLIED, SEEN, TRASHED, mbox_flags, name_and_flags
+from spamnb.mail.flags import Flags, maildir_flags, mbox_flags, name_and_letters
 from spamnb.mail.folders import is_maildir, mail_files
 from spamnb.mail.sources import EmptySourceError, Found, Unreadable, read_file, read_source
 from spamnb.sync.folder import Folder, Letter, Marks
@@ -67,10 +67,10 @@ class Maildir(_Files):
     def listing(self) -> dict[int, Marks]:
         listing, self._paths = {}, {}
         for path in mail_files(str(self.path)):
-            name, flags = name_and_flags(path)
-            if TRASHED not in flags:
+            name, letters = name_and_letters(path)
+            if not (flags := maildir_flags(letters, {})).deleted:
                 key = _key(os.fsencode(name))
-                listing[key] = Marks(_is_endorsed(flags), SEEN not in flags)
+                listing[key] = Marks(_is_endorsed(flags), not flags.seen)
                 self._paths[key] = path
         return listing
 
@@ -82,7 +82,7 @@ class Maildir(_Files):
         for key in keys:
             old = Path(self._paths[key])
             # A new name, since the old one may hold a UID that belongs to the old folder.
-            unique, _ = name_and_flags(old.name)
+            unique, _ = name_and_letters(old.name)
             kept = "".join(_SIZES.findall(unique)) + old.name.removeprefix(unique)
             name = f"{int(time.time())}.R{os.urandom(12).hex()}.spamnb{kept}"
             new = other.path / old.parent.name / name
@@ -136,8 +136,8 @@ class Mbox(_Local):
     def listing(self) -> dict[int, Marks]:
         listing = {}
         for key, mail in self._messages():
-            flags = mbox_flags(mail.raw) if isinstance(mail, Found) else ""
-            if TRASHED not in flags:
+            flags = mbox_flags(mail.raw) if isinstance(mail, Found) else Flags()
+            if not flags.deleted:
                 listing[key] = Marks(_is_endorsed(flags), False)
         return listing
 
@@ -166,8 +166,8 @@ def _key(name: bytes) -> int:
     return int.from_bytes(hashlib.sha256(name).digest()[:8])
 
 
-def _is_endorsed(flags: str) -> bool:
-    return REPLIED in flags or FLAGGED in flags
+def _is_endorsed(flags: Flags) -> bool:
+    return flags.answered or flags.flagged
 
 
 def _envelope_time(raw: bytes) -> float | None:
