@@ -16,7 +16,11 @@ from pathlib import Path
 
 from imapclient import IMAPClient
 
+from spamnb.mail.imap import Account
+from spamnb.mail.imap_url import ImapUrl
+
 PASSWORD, TOKEN = "correct-hörse", "token-of-the-day"
+LOOPBACK = ("127.0.0.1", 0)
 
 CONFIG = """
 base_dir = {folder}/run
@@ -55,10 +59,7 @@ userdb {{
 namespace inbox {{
   inbox = yes
   separator = /
-  mailbox "{junk}" {{
-    special_use = \\Junk
-    auto = create
-  }}
+  {junk}
   mailbox Outgoing {{
     special_use = \\Sent
     auto = create
@@ -76,7 +77,7 @@ service anvil {{
 service imap-login {{
   chroot =
   inet_listener imap {{
-    port = 0
+    port = {starttls_port}
   }}
   inet_listener imaps {{
     port = {port}
@@ -88,6 +89,20 @@ plugin {{
 !include_try {folder}/conf.d/*.conf
 """
 
+JUNK = """mailbox "{name}" {{
+    special_use = \\Junk
+    auto = create
+  }}"""
+
+MAIL_CRYPT = """
+mail_plugins = $mail_plugins mail_crypt
+plugin {{
+  mail_crypt_global_private_key = <{folder}/crypt.key
+  mail_crypt_global_public_key = <{folder}/crypt.pub
+  mail_crypt_save_version = 2
+}}
+"""
+
 
 class Dovecot:
     def __init__(self, program, folder, junk):
@@ -95,8 +110,8 @@ class Dovecot:
         self.config, self.certificate = folder / "dovecot.conf", folder / "certificate.pem"
         is_root = os.geteuid() == 0  # Dovecot refuses to handle mail as root
         self.user = pwd.getpwnam("dovecot") if is_root else pwd.getpwuid(os.geteuid())
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        with socket.create_server(LOOPBACK) as one, socket.create_server(LOOPBACK) as other:
+            self.port, self.starttls_port = one.getsockname()[1], other.getsockname()[1]
         folder.chmod(0o755)
         (folder / "home").mkdir()
         self.give(folder / "home")
@@ -110,11 +125,29 @@ class Dovecot:
             group=grp.getgrgid(self.user.pw_gid).gr_name,
             login_user="dovenull" if is_root else self.user.pw_name,
             port=self.port,
+            starttls_port=self.starttls_port,
             password=PASSWORD,
             token=TOKEN,
-            junk=junk,
+            junk=JUNK.format(name=junk) if junk else "",
         )
         self.config.write_text(settings)
+
+    def configure(self, settings):
+        """Add to the settings, before the server starts."""
+        self.config.write_text(f"{self.config.read_text()}{settings}\n")
+
+    def mark_folder(self, name, use):
+        """Give a special use, such as "Archive", to each user's folder of this name, if any."""
+        self.configure(f'namespace inbox {{\nmailbox "{name}" {{\nspecial_use = \\{use}\n}}\n}}')
+
+    def encrypt(self):
+        """Store mail with mail_crypt, so that each Maildir file starts with CRYPTED."""
+        for command in (
+            "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:prime256v1 -out crypt.key",
+            "pkey -in crypt.key -pubout -out crypt.pub",
+        ):
+            subprocess.run(["openssl", *command.split()], cwd=self.folder, check=True)
+        self.configure(MAIL_CRYPT.format(folder=self.folder))
 
     def give(self, path):
         """Make a folder and all in it the mail user's."""
@@ -161,7 +194,24 @@ class Mailbox:
     def __init__(self, server):
         self.server, self.user = server, f"u{secrets.token_hex(6)}"
         self.url = f"imaps://{self.user}@127.0.0.1:{server.port}"
+        self.starttls_url = f"imap://{self.user}@127.0.0.1:{server.starttls_port}"
         self.home = server.folder / "home" / self.user
+        self.maildir = self.home / "Maildir"
+
+    def create(self, *folders):
+        """Those that the server was started with in `special_use` get their attribute."""
+        with self.server.client(self.user) as client:
+            for folder in folders:
+                client.create_folder(folder)
+
+    def flag(self, folder, uids, add=(), remove=()):
+        """Set and clear flags or keywords, such as "$Junk". UIDs count from 1 as mail is added."""
+        with self.server.client(self.user) as client:
+            client.select_folder(folder)
+            if add:
+                client.add_flags(uids, add)
+            if remove:
+                client.remove_flags(uids, remove)
 
     def add(self, folder, messages, flags=(), when=None):
         with self.server.client(self.user) as client:
@@ -187,11 +237,31 @@ class Mailbox:
 
 
 @contextmanager
-def running(program, junk="Junk", prepare=lambda server: None):
+def running(
+    program,
+    junk="Junk",
+    prepare=lambda server: None,
+    *,
+    special_use=(),
+    capabilities=None,
+    encrypted=False,
+    settings="",
+):
+    """A server. `special_use` is like {"Old": "Archive"}; `junk=None` marks no folder as Junk.
+
+    `capabilities` is all that it announces, like "IMAP4rev1 UIDPLUS".
+    """
     # Not pytest's folder: the mail user may not enter it, and a socket's path must be short.
     folder = Path(tempfile.mkdtemp(prefix="dovecot-"))
     try:
         server = Dovecot(program, folder, junk)
+        for name, use in dict(special_use).items():
+            server.mark_folder(name, use)
+        if capabilities:
+            server.configure(f"imap_capability = {capabilities}")
+        if encrypted:
+            server.encrypt()
+        server.configure(settings)
         prepare(server)
         try:
             server.start()
@@ -200,3 +270,16 @@ def running(program, junk="Junk", prepare=lambda server: None):
             server.stop()
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def numbered(count, size=0):
+    """Messages that differ, with the line ends that IMAP gives back, padded to a size."""
+    form = b"From: ann@example.org\r\nSubject: note %d\r\n\r\nHello"
+    return [(form % number).ljust(size - 2, b".") + b"\r\n" for number in range(1, count + 1)]
+
+
+@contextmanager
+def opened(url, folder="INBOX"):
+    """spamnb's connection to an account, and one of its folders."""
+    with Account(ImapUrl.parse(url)) as account:
+        yield account, account.open(ImapUrl.parse(f"{url}/{folder}"))

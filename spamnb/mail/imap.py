@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamnb.errors import InputError
+from spamnb.mail.imap_errors import BudgetError
+from spamnb.mail.imap_folders import ListedFolder, list_folders
 from spamnb.mail.imap_login import hang_up, log_in
 from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
@@ -21,6 +23,7 @@ _PAUSES = (0, 0.2, 2)  # seconds before each try
 _SEARCHED_AT_ONCE = 50_000  # imaplib refuses a line of over a megabyte
 _MESSAGES_AT_ONCE = 500  # their UIDs fit the 8 KB that RFC 7162 allows a command
 _BYTES_AT_ONCE = 8 << 20
+_STATE = (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES", b"HIGHESTMODSEQ")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Account:
 
     def __init__(self, url: ImapUrl) -> None:
         self.url = url.account
-        self.failure = ""  # until it is cleared no login is tried, which might get one banned
+        # Until it is cleared nothing is sent, since that might get the account locked.
+        self.failure: InputError | Literal[""] | None = None
+        self.budget: int | None = None  # bytes of messages that may still be fetched
+        self.downloaded = 0
         self._client: IMAPClient | None = None
         self._selected: tuple[Opened, bool] | None = None  # and whether for writing
 
@@ -69,6 +75,26 @@ class Account:
         name = self._trying(lambda client: client.find_special_folder(b"\\" + use.encode()))
         return replace(self.url, folder=name) if name else None
 
+    def folders(self) -> list[ListedFolder]:
+        return self._trying(lambda client: list_folders(client, self.url))
+
+    def state(self, url: ImapUrl) -> str | None:
+        """A value that changes with the folder's messages and flags, if the server has one."""
+
+        def status(client: IMAPClient) -> _Fields:
+            # On the selected folder, STATUS may be stale. CLOSE would expunge.
+            if self._selected and self._selected[0].url.folder == url.folder:
+                self._selected = None
+                client.unselect_folder() if client.has_capability("UNSELECT") else client.noop()
+            return client.folder_status(url.folder, _STATE)
+
+        if not self.can("CONDSTORE"):
+            return None
+        found = self._trying(status)
+        if not found.get(b"HIGHESTMODSEQ"):  # 0 for a folder that keeps none (RFC 7162)
+            return None
+        return " ".join(str(found.get(item)) for item in _STATE)
+
     def open(self, url: ImapUrl) -> Opened:
         return self._trying(lambda client: self._select(client, url, writing=False))
 
@@ -84,21 +110,45 @@ class Account:
         return sorted(uids)
 
     def fetch(self, folder: Opened, uids: Sequence[int]) -> Iterator[Fetched]:
-        """Yield these messages, but for those that have left the folder meanwhile."""
+        """Yield these messages in this order, but for those that have left the folder."""
         for start in range(0, len(uids), _MESSAGES_AT_ONCE):
             some = uids[start : start + _MESSAGES_AT_ONCE]
             sizes = self._fetch(folder, some, "RFC822.SIZE")
-            batch, room = [], _BYTES_AT_ONCE
+            batch: list[int] = []
+            room = _BYTES_AT_ONCE
             for uid in some:
                 size = sizes.get(uid, {}).get(b"RFC822.SIZE") or 0
+                over_budget = self.budget is not None and _BYTES_AT_ONCE - room + size > self.budget
+                if size > MAX_MESSAGE_BYTES or over_budget:
+                    yield from self._bodies(folder, batch)
+                    batch, room = [], _BYTES_AT_ONCE
                 if size > MAX_MESSAGE_BYTES:
                     yield Fetched(uid, Unreadable(str(replace(folder.url, uid=uid)), TOO_LARGE), 0)
                     continue
+                if self.budget is not None and size > self.budget:
+                    self.failure = BudgetError(
+                        "the day's download budget is spent; the rest can follow tomorrow"
+                    )
+                    raise self.failure
                 batch.append(uid)
                 if (room := room - size) <= 0:
                     yield from self._bodies(folder, batch)
                     batch, room = [], _BYTES_AT_ONCE
             yield from self._bodies(folder, batch)
+
+    def arrivals(self, folder: Opened, uids: Sequence[int]) -> dict[int, float]:
+        """When each message arrived (INTERNALDATE). No body is fetched."""
+        return {
+            uid: date.timestamp()
+            for start in range(0, len(uids), _MESSAGES_AT_ONCE)
+            for uid, fields in self._fetch(
+                folder, uids[start : start + _MESSAGES_AT_ONCE], "INTERNALDATE"
+            ).items()
+            if (date := fields.get(b"INTERNALDATE"))
+        }
+
+    def can_move(self) -> bool:
+        return self.can("MOVE") or self.can("UIDPLUS")
 
     def can(self, capability: str) -> bool:
         return self._trying(lambda client: client.has_capability(capability))
@@ -123,6 +173,10 @@ class Account:
 
     def _bodies(self, folder: Opened, uids: list[int]) -> Iterator[Fetched]:
         answer = self._fetch(folder, uids, "INTERNALDATE", "BODY.PEEK[]")
+        size = sum(len(fields.get(b"BODY[]") or b"") for fields in answer.values())
+        self.downloaded += size
+        if self.budget is not None:
+            self.budget = max(self.budget - size, 0)
         name = str(folder.url)
         for uid in uids:
             origin, fields = f"{name}/;UID={uid}", answer.get(uid, {})
@@ -169,7 +223,7 @@ class Account:
 
     def _trying(self, work: Callable[[IMAPClient], Result]) -> Result:
         if self.failure:
-            raise InputError(self.failure)
+            raise self.failure.with_traceback(None)
         for pause in _PAUSES:
             time.sleep(pause)
             try:
@@ -181,14 +235,16 @@ class Account:
                     break
             except IMAPClientError as error:
                 raise _RefusedError(f"the server answered: {error}") from error
-        self.failure = f"the connection failed ({reason}); check the host, port and network"
-        raise InputError(self.failure)
+        self.failure = InputError(
+            f"the connection failed ({reason}); check the host, port and network"
+        )
+        raise self.failure
 
     def _connected(self) -> IMAPClient:
         try:
             self._client = self._client or log_in(self.url)
         except InputError as error:
-            self.failure = str(error)
+            self.failure = error
             raise
         return self._client
 

@@ -9,6 +9,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import LoginError
 
 from spamnb.errors import InputError
+from spamnb.mail.imap_errors import LoginRefusedError
 from spamnb.mail.imap_url import ImapUrl
 
 TIMEOUT_SECONDS = 60
@@ -51,7 +52,9 @@ def log_in(url: ImapUrl) -> IMAPClient:
     except (LoginError, UnicodeError) as error:
         hang_up(client)
         answer = f" ({str(error).replace(secret, '...')})" if isinstance(error, LoginError) else ""
-        raise InputError(f"the login was refused{answer}; check the user and {variable}") from None
+        raise LoginRefusedError(
+            f"the login was refused{answer}; check the user and {variable}"
+        ) from None
     return client
 
 

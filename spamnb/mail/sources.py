@@ -1,5 +1,6 @@
 """Messages from files, standard input, mboxes, folders and IMAP."""
 
+import copy
 import errno
 import os
 import re
@@ -147,9 +148,10 @@ def naming(source: str, doing: str = "read") -> Iterator[None]:
     try:
         yield
     except (OSError, InputError) as error:
-        kind = type(error) if isinstance(error, InputError) else InputError
         name = "standard input" if source == "-" else source
-        raise kind(f"cannot {doing} {name}: {_reason(error)}") from error
+        named = copy.copy(error) if isinstance(error, InputError) else InputError()
+        named.args = (f"cannot {doing} {name}: {_reason(error)}",)
+        raise named from error
 
 
 def _reason(error: Exception) -> str:

@@ -1,0 +1,21 @@
+"""The IMAP errors that a caller acts on, and the server's replies that mean "not now"."""
+
+from spamnb.errors import InputError
+
+BACKOFF_SECONDS = 15 * 60  # where the server suggests none
+
+
+class LoginRefusedError(InputError):
+    """The server refused the user or the secret. More tries might get the account locked."""
+
+
+class ThrottledError(InputError):
+    """The server is limiting the account or is briefly out of service. Wait for `seconds`."""
+
+    def __init__(self, message: str, seconds: float = BACKOFF_SECONDS) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class BudgetError(InputError):
+    """The next message would take the account over its download budget."""
