@@ -1,5 +1,6 @@
 """Made-up mail for tests: two vocabularies that overlap a little."""
 
+import plistlib
 import random
 
 COMMON = "the a to of and you we for is this that with on it your our "
@@ -38,3 +39,8 @@ def letters(label, count, start=0):
 
 def mbox(messages):
     return b"".join(b"From - Mon Jan  4 09:00:00 2027\n" + raw + b"\n" for raw in messages)
+
+
+def emlx(raw, flags=0):
+    """As Apple Mail stores a message."""
+    return b"%-10d\n%b%b" % (len(raw), raw, plistlib.dumps({"flags": flags}))

@@ -1,5 +1,6 @@
 """What a mail program has noted of a message: in a Maildir name, an mbox header or a keyword."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -18,6 +19,8 @@ _HEADER_BYTES = 1 << 16
 _VERDICT = b"\nX-Spamnb-Verdict:"
 _MOZILLA_LETTERS = {1: "S", 2: "R", 4: "F", 8: "T"}  # by their bit
 _STATUS_LETTERS = {b"A": "R", b"F": "F", b"D": "T", b"T": "D"}  # of X-Status
+_APPLE_LETTERS = {1: "S", 2: "T", 4: "R", 16: "F", 64: "D"}  # by their bit
+_APPLE_JUNK, _APPLE_NOT_JUNK = 1 << 24, 1 << 25
 
 
 class Flags(NamedTuple):
@@ -73,6 +76,24 @@ def maildir_flags(letters: str, keywords: Mapping[str, str]) -> Flags:
     return _of_letters(letters, junk)
 
 
+def emlx_flags(path: str) -> Flags:
+    """From the property list that follows a message of Apple Mail. An unreadable file has none.
+
+    `junk` is never False, since Apple Mail sets its not-junk bit on ordinary mail, unasked.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            file.seek(int(file.readline(20)), os.SEEK_CUR)
+            properties = file.read(_HEADER_BYTES)
+    except (OSError, ValueError):
+        return Flags()
+    if not (found := re.search(rb"<key>flags</key>\s*<integer>(-?\d{1,20})<", properties)):
+        return Flags()
+    bits = int(found[1])
+    junk = bits & (_APPLE_JUNK | _APPLE_NOT_JUNK) == _APPLE_JUNK
+    return _of_letters(_letters(bits, _APPLE_LETTERS), junk or None)
+
+
 def mbox_flags(raw: bytes) -> Flags:
     r"""Google Takeout's labels, or Thunderbird's flags, or else those of mutt and Dovecot.
 
@@ -87,7 +108,7 @@ def mbox_flags(raw: bytes) -> Flags:
     if b"\nX-GM-THRID:" in top and (labels := _value(top, b"X-Gmail-Labels")) is not None:
         return _of_gmail_labels(labels)
     if bits := re.match(rb"[\dA-Fa-f]{4}", _value(top, b"X-Mozilla-Status") or b""):
-        letters = "".join(each for bit, each in _MOZILLA_LETTERS.items() if int(bits[0], 16) & bit)
+        letters = _letters(int(bits[0], 16), _MOZILLA_LETTERS)
         return _of_letters(letters, _junk_mark_in(top, b"X-Mozilla-Keys"))
     own = header[max(header.rfind(_VERDICT), 0) :]
     status, more = _value(own, b"Status"), _value(own, b"X-Status") or b""
@@ -106,6 +127,10 @@ def _of_gmail_labels(field: bytes) -> Flags:
         junk="spam" in labels or None,
         sent="sent" in labels,
     )
+
+
+def _letters(bits: int, by_bit: Mapping[int, str]) -> str:
+    return "".join(letter for bit, letter in by_bit.items() if bits & bit)
 
 
 @lru_cache(maxsize=256)

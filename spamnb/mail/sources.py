@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from spamnb.errors import InputError, LimitError
 from spamnb.mail import mbox
+from spamnb.mail.binary import why_not_mail
 from spamnb.mail.flags import name_and_letters
 from spamnb.mail.folders import is_maildir, mail_files
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
@@ -26,15 +27,6 @@ _BLOCK_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 TOO_LARGE = f"the message is over the limit of {MAX_MESSAGE_BYTES // 10**6} MB"
-# Read as plain text, these would get one meaningless verdict, or be learnt as one message.
-_PACKED = {
-    b"PK\x03\x04": "a zip archive",
-    b"\xfd7zXZ\x00": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"!BDN": "an Outlook data file",
-    b"\xd0\xcf\x11\xe0": "an Outlook or Office file",
-    **{b"BZh%d1AY&SY" % level: "compressed with bzip2" for level in range(1, 10)},
-}
 
 
 @dataclass(frozen=True)
@@ -93,7 +85,7 @@ def check_one_host(sources: Iterable[str]) -> None:
 
 
 def read_source(source: str) -> Iterator[Found | Unreadable]:
-    """Yield the messages of a file, an mbox, a Maildir, an MH or plain folder, IMAP or `-`."""
+    """Yield the messages of a file, an mbox, a Maildir or another folder, IMAP or `-`."""
     if is_imap(source):
         from spamnb.mail import imap
 
@@ -218,13 +210,8 @@ def _contents(stream: BinaryIO) -> tuple[bytes, Iterator[bytes]]:
     if start.startswith(_GZIP_MAGIC):
         blocks = _gunzip(chain([start], blocks))
         start = next(blocks, b"")
-    if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
-        raise InputError("it is a tar archive; unpack it first")
-    for magic, kind in _PACKED.items():
-        if start.startswith(magic):
-            raise InputError(f"it is {kind}; unpack or export the mail in it first")
-    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError("it is UTF-16 text, which mail never is; save it as UTF-8")
+    if reason := why_not_mail(start):
+        raise InputError(reason)
     start = start.removeprefix(b"\xef\xbb\xbf")  # the byte order mark of a Windows editor
     if mbox.is_mbox(trimmed := start.lstrip(b"\r\n")):
         start = trimmed
