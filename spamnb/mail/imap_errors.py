@@ -1,4 +1,4 @@
-"""The IMAP errors that a caller acts on, and the server's replies that mean "not now"."""
+"""The IMAP errors that a caller acts on. Importing them does not import the IMAP library."""
 
 from spamnb.errors import InputError
 
@@ -18,4 +18,4 @@ class ThrottledError(InputError):
 
 
 class BudgetError(InputError):
-    """The next message would take the account over its download budget."""
+    """Fetching more would take the account over its download budget."""

@@ -1,11 +1,13 @@
 """Listing the folders of the user's own namespace (RFC 9051, 6.3.9 and 6.3.10)."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from imapclient import IMAPClient
+from imapclient import IMAPClient, imap_utf7
 
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.imap_url import ImapUrl, is_nameable
 
 
 class ListedFolder(NamedTuple):
@@ -18,7 +20,7 @@ def list_folders(client: IMAPClient, account: ImapUrl) -> list[ListedFolder]:
     """The selectable folders, but for other users' and shared ones."""
     personal, foreign = _prefixes(client)
     folders = {}
-    for flags, separator, name in client.list_folders():
+    for flags, separator, name in _listing(client):
         attributes = frozenset(flag.decode().lstrip("\\").lower() for flag in flags)
         if attributes & {"noselect", "nonexistent"}:
             continue
@@ -32,6 +34,19 @@ def list_folders(client: IMAPClient, account: ImapUrl) -> list[ListedFolder]:
         path = tuple(relative.split(delimiter)) if delimiter else (relative,)
         folders[name] = ListedFolder(replace(account, folder=name), path, attributes)
     return list(folders.values())
+
+
+def _listing(client: IMAPClient) -> Iterator[tuple[Any, bytes | None, str]]:
+    """LIST, without the folders whose names break the rules, since those cannot be opened."""
+    client.folder_encode = False
+    try:
+        listed = client.list_folders()
+    finally:
+        client.folder_encode = True
+    for flags, separator, encoded in listed:
+        with suppress(UnicodeError):
+            if (name := imap_utf7.decode(encoded)) and is_nameable(name):
+                yield flags, separator, name
 
 
 def _prefixes(client: IMAPClient) -> tuple[list[str], list[str]]:

@@ -1,61 +1,41 @@
 """Connecting to an IMAP server over verified TLS, with a secret that is never stored or shown."""
 
-import os
 import ssl
-import subprocess
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 
 from imapclient import IMAPClient
-from imapclient.exceptions import LoginError
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
+from spamnb import __version__
 from spamnb.errors import InputError
 from spamnb.mail.imap_errors import LoginRefusedError
+from spamnb.mail.imap_replies import Monitor, is_throttling, throttled
+from spamnb.mail.imap_secrets import TOKEN, secret_for, secret_variable
 from spamnb.mail.imap_url import ImapUrl
 
 TIMEOUT_SECONDS = 60
 
-TOKEN, PASSWORD = "SPAMNB_IMAP_TOKEN", "SPAMNB_IMAP_PASSWORD"
-_VARIABLES = (f"{TOKEN}_COMMAND", TOKEN, f"{PASSWORD}_COMMAND", PASSWORD)
 
-
-def secret_variable() -> str:
-    """The variable that gives the secret, or the command that prints it."""
-    for variable in _VARIABLES:
-        if os.environ.get(variable):
-            return variable
-    raise InputError(
-        f"IMAP needs a password; set {PASSWORD} or {PASSWORD}_COMMAND, or {TOKEN}_COMMAND for OAuth"
-    )
-
-
-def log_in(url: ImapUrl) -> IMAPClient:
-    variable = secret_variable()
-    secret = _printed_by(variable, url) if variable.endswith("_COMMAND") else os.environ[variable]
-    try:
-        client = IMAPClient(
-            url.host, url.port, ssl_context=ssl.create_default_context(), timeout=TIMEOUT_SECONDS
-        )
-    except ssl.SSLCertVerificationError as error:
-        raise InputError(
-            f"the server's certificate is not trusted ({error.verify_message.rstrip('.')}); "
-            "if it is your own, set SSL_CERT_FILE to the certificate of its authority"
-        ) from error
-    client._imap.debug = 0  # or a program that logs at DEBUG would log the secret and the mail
-    client.normalise_times = False
-    try:
-        if variable.startswith(TOKEN):
-            client.oauth2_login(url.user, secret)
-        elif client.has_capability("AUTH=PLAIN"):  # unlike LOGIN, it carries more than ASCII
-            client.plain_login(url.user, secret)
-        else:
-            client.login(url.user, secret)
-    except (LoginError, UnicodeError) as error:
-        hang_up(client)
-        answer = f" ({str(error).replace(secret, '...')})" if isinstance(error, LoginError) else ""
-        raise LoginRefusedError(
-            f"the login was refused{answer}; check the user and {variable}"
-        ) from None
-    return client
+def log_in(url: ImapUrl, on_download: Callable[[int], None]) -> tuple[IMAPClient, Monitor]:
+    secret, context = secret_for(url), ssl.create_default_context()
+    with ExitStack() as on_failure:
+        try:
+            client = _connect(url, context)
+            on_failure.callback(hang_up, client)
+            monitor = Monitor(client, secret, on_download)
+            if url.starttls:
+                _start_tls(client, context, monitor)
+        except ssl.SSLCertVerificationError as error:
+            raise InputError(
+                f"the server's certificate is not trusted ({error.verify_message.rstrip('.')}); "
+                "if it is your own, set SSL_CERT_FILE to it, or to that of its authority"
+            ) from error
+        if client._imap.state == "NONAUTH":  # and not greeted with PREAUTH
+            _authenticate(client, url.user, secret, monitor)
+        _identify(client, monitor)
+        on_failure.pop_all()
+    return client, monitor
 
 
 def hang_up(client: IMAPClient) -> None:
@@ -63,17 +43,91 @@ def hang_up(client: IMAPClient) -> None:
         client.shutdown()
 
 
-def _printed_by(variable: str, url: ImapUrl) -> str:
-    """The first line that the user's command prints. It is told which account is meant."""
-    done = subprocess.run(
-        os.environ[variable],
-        shell=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        env={**os.environ, "SPAMNB_IMAP_USER": url.user, "SPAMNB_IMAP_HOST": url.host},
-    )
-    if done.returncode:
-        raise InputError(f"{variable} ended with status {done.returncode}; try it by hand")
-    if not (secret := os.fsdecode(done.stdout).partition("\n")[0].removesuffix("\r")):
-        raise InputError(f"{variable} printed nothing; try it by hand")
-    return secret
+def _connect(url: ImapUrl, context: ssl.SSLContext) -> IMAPClient:
+    try:
+        client = IMAPClient(
+            url.host, url.port, ssl=not url.starttls, ssl_context=context, timeout=TIMEOUT_SECONDS
+        )
+    except ssl.SSLError as error:
+        if error.reason in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+            raise InputError(
+                "this port does not start with TLS; for STARTTLS, write imap://"
+            ) from error
+        raise
+    except TimeoutError as error:
+        hint = ", and write imaps:// if the port starts with TLS" if url.starttls else ""
+        raise InputError(
+            f"the connection failed (timed out); check the host, port and network{hint}"
+        ) from error
+    except IMAPClientError as error:
+        reply = error.args[0]  # the greeting as bytes, or what went wrong with CAPABILITY
+        reply = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
+        if reply.upper().startswith("* BYE") or is_throttling(reply):
+            raise throttled(reply.removeprefix("* BYE ")) from error
+        if isinstance(error, IMAPClientAbortError):
+            raise
+        raise InputError(f"the server answered: {reply}; check the host and port") from error
+    client._imap.debug = 0  # or a program that logs at DEBUG would log the secret and the mail
+    client.normalise_times = False
+    return client
+
+
+def _start_tls(client: IMAPClient, context: ssl.SSLContext, monitor: Monitor) -> None:
+    """Upgrade or fail (RFC 9051, 6.2.1 and 7.1.4)."""
+    if client._imap.state != "NONAUTH":
+        fault = "greets with PREAUTH, which rules out STARTTLS"
+    elif not client.has_capability("STARTTLS"):
+        fault = "does not offer STARTTLS"
+    else:
+        try:
+            client.starttls(context)
+        except IMAPClientError as error:
+            if monitor.throttled:
+                raise monitor.throttled from error
+            if not monitor.refusal:
+                raise
+            fault = f"refused STARTTLS ({monitor.refusal})"
+        else:
+            client._imap.untagged_responses.clear()  # anyone might have sent them
+            return
+    raise InputError(f"the server {fault}, and IMAP is used only over TLS; try imaps://")
+
+
+def _authenticate(client: IMAPClient, user: str, secret: str, monitor: Monitor) -> None:
+    variable = secret_variable()
+    try:
+        if variable.startswith(TOKEN):
+            client.oauth2_login(user, secret)
+        elif client.has_capability("AUTH=PLAIN"):  # unlike LOGIN, it carries more than ASCII
+            client.plain_login(user, secret)
+        elif client.has_capability("LOGINDISABLED"):
+            raise LoginRefusedError(f"the server takes no password; for OAuth, set {TOKEN}_COMMAND")
+        else:
+            client.login(user, secret)
+    except UnicodeError:
+        raise LoginRefusedError(
+            f"the login has characters that cannot be sent; check the user and {variable}"
+        ) from None
+    except (IMAPClientError, OSError):
+        if monitor.throttled:
+            raise monitor.throttled from None
+        if answer := monitor.refusal or (monitor.bye.startswith("[AUTH") and monitor.bye):
+            raise LoginRefusedError(
+                f"the login was refused ({answer}); check the user and {variable}"
+            ) from None
+        # Not tried again at once, since some servers answer a wrong password like this.
+        raise InputError(
+            f"the connection was lost at the login ({monitor.bye or 'no answer'}); try again"
+        ) from None
+
+
+def _identify(client: IMAPClient, monitor: Monitor) -> None:
+    """163.com opens no folder for a client that has not sent ID (RFC 2971) after its login."""
+    try:
+        if client.has_capability("ID"):
+            client.id_({"name": "spamnb", "version": __version__})
+    except IMAPClientError as error:
+        if monitor.throttled:
+            raise monitor.throttled from error
+        if isinstance(error, IMAPClientAbortError):
+            raise

@@ -58,11 +58,11 @@ def check_source(source: str) -> None:
     if source == "-":
         return
     if is_imap(source):
-        from spamnb.mail import imap
+        from spamnb.mail import imap_source
 
-        url = imap.folder_url(source)
+        url = imap_source.folder_url(source)
         with naming(source):
-            return imap.check_folder(url)
+            return imap_source.check_folder(url)
     with naming(source):
         os.stat(source)  # noqa: PTH116 - to a Path, "" is the current folder
         if not os.access(source, os.R_OK):
@@ -71,27 +71,21 @@ def check_source(source: str) -> None:
 
 def check_one_host(sources: Iterable[str]) -> None:
     """Raise rather than send one server's password to another."""
-    if len(urls := list(filter(is_imap, sources))) < 2:
-        return
-    from spamnb.mail.imap_login import secret_variable
-    from spamnb.mail.imap_url import ImapUrl
+    if len(urls := list(filter(is_imap, sources))) > 1:
+        from spamnb.mail.imap_secrets import check_secrets
+        from spamnb.mail.imap_url import ImapUrl
 
-    several = len({ImapUrl.parse(url).host for url in urls}) > 1
-    if several and not (variable := secret_variable()).endswith("_COMMAND"):
-        raise InputError(
-            f"{variable} would be sent to several servers; set {variable}_COMMAND to a "
-            "command that chooses by $SPAMNB_IMAP_HOST"
-        )
+        check_secrets(map(ImapUrl.parse, urls))
 
 
 def read_source(source: str) -> Iterator[Found | Unreadable]:
     """Yield the messages of a file, an mbox, a Maildir or another folder, IMAP or `-`."""
     if is_imap(source):
-        from spamnb.mail import imap
+        from spamnb.mail import imap_source
 
-        url = imap.folder_url(source)
+        url = imap_source.folder_url(source)
         with naming(source):
-            yield from imap.read_folder(url)
+            yield from imap_source.read_folder(url)
         return
     check_source(source)
     with naming(source):

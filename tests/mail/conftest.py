@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.dovecot import Mailbox, running
+from tests.scripted_imap import scripted
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +32,9 @@ def new_box(program, monkeypatch, tmp_path):
 @pytest.fixture
 def box(new_box, dovecot):
     return new_box(dovecot)
+
+
+@pytest.fixture
+def proxy(dovecot):
+    with scripted(dovecot) as proxy:
+        yield proxy

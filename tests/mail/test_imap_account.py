@@ -144,3 +144,35 @@ def test_encrypted_storage_is_read_over_imap(new_box):
     box.add("INBOX", numbered(1))
     assert [file.read_bytes()[:7] for file in box.maildir.glob("[cn]??/*")] == [b"CRYPTED"]
     assert list(read_source(f"{box.url}/INBOX")) == [Found(f"{box.url}/INBOX/;UID=1", *numbered(1))]
+
+
+def test_every_listed_folder_can_be_named_and_opened(box, proxy):
+    box.create("no\xa0break", "Broken", "Bell")
+    proxy.rewrite(rb"Broken", b"R&D")
+    proxy.rewrite(rb"Bell", b"&AAc-")
+    with opened(proxy.url(box)) as (account, _):
+        urls = [account.open(ImapUrl.parse(str(each.url))).url for each in account.folders()]
+    assert {url.folder for url in urls} == {"INBOX", "Junk", "Outgoing", "Trash", "no\xa0break"}
+
+
+def test_a_folder_without_modification_sequences_has_no_state(box, proxy):
+    proxy.rewrite(rb"HIGHESTMODSEQ \d+\)", b"HIGHESTMODSEQ 0)")
+    with opened(proxy.url(box)) as (account, folder):
+        assert account.state(folder.url) is None
+
+
+def test_keywords_can_be_searched_for(box):
+    box.add("INBOX", numbered(3))
+    box.flag("INBOX", [2], add=["$Junk"])
+    with opened(box.url) as (account, folder):
+        assert account.search(folder, "KEYWORD $Junk") == [2]
+
+
+def test_what_is_downloaded_twice_is_counted_twice(box, proxy):
+    box.add("INBOX", numbered(2, size=1000))
+    proxy.answer("UID FETCH .*BODY", None, forward=True)
+    with opened(proxy.url(box)) as (account, folder):
+        account.budget = 5000
+        with pytest.raises(BudgetError):
+            list(account.fetch(folder, [1, 2]))
+        assert (account.downloaded, proxy.count("UID FETCH .*BODY")) == (4000, 2)

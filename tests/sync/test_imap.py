@@ -1,4 +1,4 @@
-"""IMAP against a real Dovecot: as a source of any command, and as folders to follow."""
+"""IMAP against a real Dovecot: as folders to follow."""
 
 import logging
 import socket
@@ -8,15 +8,9 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from spamnb import InputError
-from spamnb.mail import imap as imap_module
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import EmptySourceError, Unreadable, check_source, read_source
-from tests.dovecot import PASSWORD, TOKEN, running
-from tests.sync.homes import HAM, SPAM, ImapHome, label
-
-
-def read(source):
-    return [found.raw.replace(b"\r", b"") for found in read_source(source)]
+from spamnb.mail import imap_session
+from tests.dovecot import PASSWORD
+from tests.sync.homes import HAM, SPAM, label
 
 
 @contextmanager
@@ -49,153 +43,6 @@ def flaky_line(port, cut_after):
     with listener:
         yield listener.getsockname()[1], cuts
         listener.shutdown(socket.SHUT_RDWR)
-
-
-def test_every_command_reads_imap_and_changes_no_flag(imap, spamnb):
-    imap.add("Inbox", *HAM[:2])
-    imap.add("Junk", *SPAM[:2])
-    before, inbox = imap.everything(), imap.source("Inbox")
-    done = spamnb("train", "--ham", inbox, "--spam", imap.source("Junk"))
-    assert done.stdout.startswith("4 new")
-    lines = [line.split("\t") for line in spamnb("classify", inbox).stdout.splitlines()]
-    assert [line[::2] for line in lines] == [["ham", f"{inbox}/;UID={uid}"] for uid in (1, 2)]
-    spamnb("classify", "--exit-code", lines[0][2], status=1)
-    assert "several messages" in spamnb("classify", "--exit-code", inbox, status=3).stderr
-    assert spamnb("forget", lines[1][2]).stdout.startswith("1 forgotten, 0 not")
-    assert imap.everything() == before
-
-
-def test_deleted_mail_is_passed_over_and_oversized_mail_is_named(imap, monkeypatch):
-    imap.add("Inbox", *HAM[:2], HAM[2] + b"padding\n" * 200)
-    imap.mark("Inbox", HAM[0], "Deleted")
-    monkeypatch.setattr(imap_module, "MAX_MESSAGE_BYTES", 1000)
-    items = sorted(read_source(imap.source("Inbox")), key=lambda item: item.origin)
-    assert [(item.origin[-1], isinstance(item, Unreadable)) for item in items] == [
-        ("2", False),
-        ("3", True),
-    ]
-
-
-def test_a_large_folder_is_read_in_pieces(imap, monkeypatch):
-    imap.add("Inbox", *HAM[:11])
-    for name, value in (("SEARCHED", 5), ("MESSAGES", 4), ("BYTES", 1000)):
-        monkeypatch.setattr(imap_module, f"_{name}_AT_ONCE", value)
-    assert read(imap.source("Inbox")) == HAM[:11]
-
-
-def test_mail_expunged_during_a_fetch_is_left_out_and_is_no_error(imap, monkeypatch):
-    imap.add("Inbox", *HAM[:3])
-    monkeypatch.setattr(imap_module, "_BYTES_AT_ONCE", 1)
-    items = read_source(imap.source("Inbox"))
-    next(items)
-    imap.delete("Inbox", HAM[1])
-    assert [item.origin[-1] for item in items] == ["3"]
-
-
-def test_an_expunge_between_the_pieces_of_a_search_hides_no_other_message(imap, monkeypatch):
-    imap.add("Inbox", *HAM[:6])
-    search, doomed = imap_module.Account._in, [HAM[0]]
-
-    def meddled(account, *arguments):
-        answer = search(account, *arguments)
-        if doomed:
-            imap.delete("Inbox", doomed.pop())
-            account._client.noop()
-        return answer
-
-    monkeypatch.setattr(imap_module, "_SEARCHED_AT_ONCE", 3)
-    monkeypatch.setattr(imap_module.Account, "_in", meddled)
-    assert read(imap.source("Inbox")) == HAM[1:6]
-
-
-def test_a_message_that_the_server_refuses_holds_up_no_other(program, imap, monkeypatch):
-    def prepare(server):
-        server.config.write_text(server.config.read_text() + "imap_fetch_failure = no-after\n")
-
-    with running(program("dovecot"), ImapHome.JUNK, prepare) as server:
-        monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
-        home = ImapHome(server)
-        home.add("Inbox", *HAM[:5])
-        files = home.box.home.glob("Maildir/[cn]??/*")
-        next(file for file in files if file.read_bytes() == HAM[2]).chmod(0)
-        items = list(read_source(home.source("Inbox")))
-    assert [isinstance(item, Unreadable) for item in items] == [False, False, True, False, False]
-
-
-def test_missing_and_empty_folders_are_told_apart(imap):
-    with pytest.raises(InputError, match=r"/Nowhere: the server answered: .*doesn't exist"):
-        check_source(f"{imap.url}/Nowhere")
-    with pytest.raises(EmptySourceError):
-        read(imap.source("Junk"))
-    with pytest.raises(InputError, match="names no folder"):
-        read(imap.url)
-
-
-def test_an_unknown_certificate_or_another_host_s_is_refused(imap, monkeypatch):
-    with pytest.raises(InputError, match=r"not trusted \(Hostname mismatch"):
-        check_source(imap.source("Inbox").replace("127.0.0.1", "localhost"))
-    monkeypatch.delenv("SSL_CERT_FILE")
-    with pytest.raises(InputError, match=r"not trusted \(self.signed"):
-        check_source(imap.source("Inbox"))
-
-
-@pytest.mark.parametrize(
-    ("variable", "value"),
-    [
-        ("PASSWORD_COMMAND", f'[ "$SPAMNB_IMAP_HOST" = 127.0.0.1 ] && echo {PASSWORD}; echo more'),
-        ("TOKEN", TOKEN),
-        ("TOKEN_COMMAND", f"echo {TOKEN}"),
-    ],
-)
-def test_a_secret_comes_from_a_command_or_is_an_oauth_token(imap, monkeypatch, variable, value):
-    imap.add("Inbox", HAM[0])
-    monkeypatch.delenv("SPAMNB_IMAP_PASSWORD")
-    monkeypatch.setenv(f"SPAMNB_IMAP_{variable}", value)
-    assert read(imap.source("Inbox")) == HAM[:1]
-
-
-@pytest.mark.parametrize(
-    ("variable", "value", "complaint"),
-    [
-        ("PASSWORD", "hunter2", "login was refused"),
-        ("TOKEN", "hunter2", "login was refused"),
-        ("PASSWORD_COMMAND", "echo hunter2; exit 4", "ended with status 4"),
-        ("PASSWORD_COMMAND", "true hunter2", "printed nothing"),
-        ("PASSWORD", "", "needs a password"),
-    ],
-)
-def test_a_failed_login_names_the_cause_and_not_the_secret(
-    imap, spamnb, monkeypatch, variable, value, complaint
-):
-    monkeypatch.setenv(f"SPAMNB_IMAP_{variable}", value)
-    done = spamnb("sync", "--ham", imap.url, status=3)
-    assert complaint in done.stderr
-    assert "hunter2" not in done.stderr
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "imaps://ann:hunter2@127.0.0.1/INBOX",
-        "imaps://ann:hunter2/x@127.0.0.1/INBOX",
-        "imap://ann:hunter2@127.0.0.1/INBOX",
-        "imaps://hunter2@127.0.0.1:99999/INBOX",
-        "imaps://hunter2@127.0.0.1/INBOX%0D%0Ax",
-        "imaps://hunter2@127.0.0.1/INBOX;UIDVALIDITY=5/;UID=7",
-        "imaps://hunter2;AUTH=*@127.0.0.1/INBOX",
-        "imaps://hunter2@127..0.1/INBOX",
-    ],
-)
-def test_a_faulty_url_is_refused_without_being_repeated(url):
-    with pytest.raises(InputError, match=r"imaps://USER@HOST|password in a URL") as raised:
-        check_source(url)
-    assert "hunter2" not in str(raised.value)
-
-
-@pytest.mark.parametrize("folder", ["[Gmail]/Spam", "Später", "100% #1?", 'a "b"', "x/;UID=3"])
-def test_a_url_reads_back_as_it_was_written(folder):
-    url = ImapUrl("ann+x@example.org", "::1", 1993, folder, 7)
-    assert ImapUrl.parse(str(url)) == url
 
 
 def test_the_password_reaches_neither_a_log_nor_the_model(imap, sync, model, caplog):
@@ -257,7 +104,7 @@ def test_a_connection_that_drops_in_a_message_is_made_again(imap, sync):
 
 
 def test_a_server_that_is_down_is_an_error_and_the_next_run_catches_up(imap, sync, monkeypatch):
-    monkeypatch.setattr(imap_module, "_PAUSES", (0, 0))
+    monkeypatch.setattr(imap_session, "_PAUSES", (0, 0))
     sync(imap)
     imap.add("Inbox", HAM[0], days=30)
     imap.server.stop()
