@@ -19,7 +19,7 @@ from spamnb.filter.starter import Starter, text_only
 from spamnb.store.snapshot import State
 from spamnb.text.hashing import CONTEXT
 
-HALF_SHARE = 30  # messages of each class at which a model has half the score, over the starter
+HALF_SHARE = 20  # messages of each class at which a model has half the score, over the starter
 # Over a site's model it takes this times the root of the site's: 116 over 1,500 of each.
 HALF_SHARE_OVER_SITE = 3
 MIN_STARTER_GAIN = 0.35  # it knows spam that the user has not had yet, however much they have had
@@ -27,6 +27,7 @@ MIN_STARTER_GAIN = 0.35  # it knows spam that the user has not had yet, however 
 # The second opinion adds everyday mail of this total weight to both of a model's classes. At 10,
 # as much spam was caught for a third more lost newsletters.
 EVERYDAY_WEIGHT = 100
+MAX_IN_PASSAGE = 10  # features that count, of those that have only ever been seen together
 SECOND_OPINION_GAIN = 3.0
 SECOND_OPINION_OFFSET = 1.6  # it only has to bear out a trained model, not to convict alone
 
@@ -85,7 +86,8 @@ class Blend(NamedTuple):
         for scorer, share in self.models:
             if share:
                 ham, spam = scorer.counts(text).T
-                evidence += share * text.sum(np.log((spam + prior) / (ham + prior)))
+                terms = np.log((spam + prior) / (ham + prior))
+                evidence += share * text.sum(terms * _independence(text, ham, spam))
         evidence *= SECOND_OPINION_GAIN * SLOPE * weighted.scale(text.sizes)
         offset = SECOND_OPINION_OFFSET * (1 - self.starter_share)
         return self.starter.log_odds(text) + np.minimum(evidence + offset, limits)
@@ -104,3 +106,18 @@ class Blend(NamedTuple):
             scale = self.starter_gain * starter_model.scale(in_text.sum())
             terms += scale * in_text * self.starter.weights(features)
         return terms
+
+
+def _independence(text: Rows, ham: NDArray[Any], spam: NDArray[Any]) -> NDArray[Any]:
+    """(entries,): 1, or less for a feature that is one of many with the very same counts.
+
+    Those come from one passage, which is one piece of evidence however long it is. It may be a
+    footer that the user's server has begun to add, and that so far only marked spam has shown.
+    """
+    unique_to_spam = ((ham == 0) & (spam > 0)).nonzero()[0]
+    rows = text.starts.searchsorted(unique_to_spam, "right")
+    keys = rows << 32 | (spam[unique_to_spam] / weighted.STEP).astype(np.int64)
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    shares = np.ones(len(ham), np.float32)
+    shares[unique_to_spam] = np.minimum(MAX_IN_PASSAGE / sizes, 1)[groups]
+    return shares

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows
 from spamnb.errors import ModelError
 from spamnb.filter.blend import Blend
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
@@ -31,6 +30,7 @@ OPENING_BYTES = 16  # stand in for the subject of a message that has none
 # The log-odds that trained models may add to the second opinion on a consistent sender. Without a
 # limit, wanted mail is lost in any language that the user has had only spam in.
 MAX_AGAINST_CONSISTENT = 7.0
+MAX_AGAINST_NO_LINKS = 5.0  # likewise for a message without links, such as a sign-in code
 # 700 bytes let twice as much short, padded spam through. These leave about 0.3% of ham unsure.
 PASSAGE_BYTES = 280
 PADDED_BYTES = 1400  # a shorter text has no room for a disguise
@@ -45,6 +45,7 @@ class Findings:
     checks: list[Check]
     standing: Standing
     whole: bool
+    limit: float  # on what trained models may add to the second opinion
     like_ham: bool = False  # it is a near copy of the user's ham
     like_spam: bool = False
     pull: float = 0.0  # how far that moves it to the same label, from 0 to 1
@@ -79,12 +80,13 @@ class Examiner:
         for log_odds, excerpt in zip(scores, reading.excerpts, strict=True):
             sender = Sender.of(excerpt)
             checks = check_sender(sender, self._trusted)
-            found.append(Findings(log_odds, checks, self._standing(sender), excerpt.whole))
+            limit = _limit(sender, checks)
+            found.append(Findings(log_odds, checks, self._standing(sender), excerpt.whole, limit))
         sketches = sketch(reading.features)
         self._find_copies(reading, sketches, found)
         self._find_padding(reading, found)
         if self.blend.starter:
-            self._ask_second_opinion(reading.features, sketches, found)
+            self._ask_second_opinion(reading, sketches, found)
         self._find_labels_given(reading, found)
         return found
 
@@ -92,7 +94,7 @@ class Examiner:
         """The user's own history with the sender, or else the site's."""
         for memory in self._senders:
             if (standing := memory.standing(sender)) != Standing.UNKNOWN:
-                is_own = any(each.is_own(sender) for each in self._senders)
+                is_own = memory.is_own(sender) or self._senders[0].is_own(sender)
                 return Standing.UNKNOWN if is_own else standing
         return Standing.UNKNOWN
 
@@ -113,7 +115,7 @@ class Examiner:
         """Whether a near copy is surely spam too.
 
         It may be the real notice that the spam imitated. Or the two may share only a footer, which
-        a new model cannot know yet, so the subject has to be familiar as well.
+        the model may not know yet, so the subject has to lean to spam as well.
         """
         if AGREES in found.checks and found.standing != Standing.MARKED:
             return False
@@ -121,7 +123,7 @@ class Examiner:
             excerpt.subject, b"" if excerpt.subject else excerpt.text[:OPENING_BYTES], b""
         )
         counts = in_slots(hash_features([opening]), state.table.features).gather(state.table.counts)
-        return bool(2 * np.count_nonzero(counts[:, 1]) > len(counts))
+        return bool(2 * np.count_nonzero(counts[:, 1] > counts[:, 0]) > len(counts))
 
     def _find_padding(self, reading: Reading, found: list[Findings]) -> None:
         """Which would be ham, but for a passage that is spam: innocent text may be a disguise."""
@@ -144,14 +146,15 @@ class Examiner:
         return []
 
     def _ask_second_opinion(
-        self, features: Rows, sketches: NDArray[Any], found: list[Findings]
+        self, reading: Reading, sketches: NDArray[Any], found: list[Findings]
     ) -> None:
         """It can hold a verdict back to unsure and no further, so ham does not need one."""
         assert self.blend.starter
+        features = reading.features
         asked = [index for index, each in enumerate(found) if each.log_odds > self.ham_edge]
         if not asked:
             return
-        limits = [MAX_AGAINST_CONSISTENT if AGREES in found[i].checks else math.inf for i in asked]
+        limits = [found[index].limit for index in asked]
         opinions = self.blend.second_opinion(select(features, asked), np.array(limits))
         held_back = []
         for index, opinion in zip(asked, opinions.tolist(), strict=True):
@@ -163,12 +166,13 @@ class Examiner:
         if not held_back:
             return
         topics = self.blend.starter.topic_sketches(text_only(select(features, held_back)))
-        for labelled in self._labelled:
+        for state, labelled in zip(self._states, self._labelled, strict=True):
             unwanted = labelled.of_unwanted_kind(topics).tolist()
             copies = labelled.copies_of_spam(sketches[held_back]).tolist()
             for index, is_unwanted, is_copy in zip(held_back, unwanted, copies, strict=True):
                 each = found[index]
-                each.overruled |= is_unwanted or (is_copy and AGREES not in each.checks)
+                is_copy = is_copy and self._is_copy_of_spam(state, reading.excerpts[index], each)
+                each.overruled |= is_unwanted or is_copy
 
     def _find_labels_given(self, reading: Reading, found: list[Findings]) -> None:
         for state in reversed(self._states):
@@ -176,3 +180,10 @@ class Examiner:
             for index in known.nonzero()[0].tolist():
                 if (entry := state.roster.entries[places[index]])["origin"] == Origin.PERSON:
                     found[index].given = "spam" if entry["spam"] else "ham"
+
+
+def _limit(sender: Sender, checks: list[Check]) -> float:
+    if AGREES in checks:
+        return MAX_AGAINST_CONSISTENT
+    is_plain = sender.key and not checks and not sender.link_domains()
+    return MAX_AGAINST_NO_LINKS if is_plain else math.inf

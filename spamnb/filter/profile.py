@@ -5,6 +5,7 @@ is worked out from a sample of the learnt mail, and stored with the model's sett
 """
 
 import json
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,7 @@ from typing import NamedTuple, Self
 
 from spamnb.mail import routing
 from spamnb.mail.addresses import organisational_domain
+from spamnb.mail.disclaimers import without_disclaimers
 from spamnb.mail.excerpt import TEXT_BYTES, Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.settings import Settings
@@ -35,8 +37,13 @@ class Boilerplate(NamedTuple):
 
     def stripped(self, text: bytes) -> bytes:
         start = next((n for n, crc in self.banners if zlib.crc32(text[:n]) == crc), 0)
-        footer = next((n for n, crc in self.footers if zlib.crc32(text[-n:]) == crc), 0)
-        return text[start : len(text) - footer].strip() if start or footer else text
+        end = len(text)
+        if self.footers:
+            cut = _without_reference(text)
+            end = next(
+                (len(cut) - n for n, crc in self.footers if zlib.crc32(cut[-n:]) == crc), end
+            )
+        return without_disclaimers(text[start:end].strip() if start or end < len(text) else text)
 
 
 NO_BOILERPLATE = Boilerplate()
@@ -104,12 +111,16 @@ def _names(stored: list[str]) -> tuple[bytes, ...]:
 
 def _shared_edge(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) -> tuple[Digest, ...]:
     """The opening (`step` 1) or the ending (-1) that most mail of each class has, if any."""
-    classes = [[each.text[::step] for each in sample] for sample in (ham, spam) if sample]
+
+    def edge_first(text: bytes) -> bytes:
+        return text if step == 1 else _without_reference(text)[::-1]
+
+    classes = [[edge_first(each.text) for each in sample] for sample in (ham, spam) if sample]
     edges = Counter(text[:MIN_FOOTER_BYTES] for texts in classes for text in texts)
     edge = max(edges, key=edges.__getitem__, default=b"")
     sharing = [[text for text in texts if text.startswith(edge)] for texts in classes]
     texts = [text for some in sharing for text in some]
-    subjects = {each.subject for each in [*ham, *spam] if each.text[::step].startswith(edge)}
+    subjects = {each.subject for each in [*ham, *spam] if edge_first(each.text).startswith(edge)}
     if (
         len(edge) < MIN_FOOTER_BYTES
         or len(subjects) < MIN_FOOTED_MESSAGES  # or they may be copies of one message
@@ -121,6 +132,14 @@ def _shared_edge(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) -> 
     groups = [short, texts] if len(set(short)) >= MIN_FOOTED_MESSAGES else [texts]
     shared = dict.fromkeys(_common_prefix(group)[::step] for group in groups)
     return tuple((len(text), zlib.crc32(text)) for text in shared)
+
+
+def _without_reference(text: bytes) -> bytes:
+    """A footer may end in a number or a time that differs from one message to the next."""
+    words = text.rsplit(b" ", 4)
+    while len(words) > 1 and re.search(rb"\d", words[-1]):
+        words.pop()
+    return b" ".join(words)
 
 
 def _common_prefix(texts: list[bytes]) -> bytes:
@@ -179,14 +198,16 @@ def _account(sender: Sender) -> bytes:
 
 
 def _own_addresses(senders: list[Sender]) -> tuple[int, ...]:
-    """Addresses that receive a fair share of the mail, and more of it than they send."""
+    """Addresses that get a fair share of the mail, from several people, and more than they send."""
+    pairs = {(address, each.author.address) for each in senders for address in each.recipients()}
+    writers = Counter(address for address, _ in pairs)
     received = Counter(address for sender in senders for address in sender.recipients())
     sent = Counter(sender.author.address for sender in senders)
     least = max(MIN_MESSAGES, len(senders) / 50)
     own = [
         zlib.crc32(address)
         for address, count in received.most_common(MAX_ENTRIES)
-        if count >= least and count > 1.5 * sent[address]
+        if count >= least and writers[address] >= MIN_MESSAGES and count > 1.5 * sent[address]
     ]
     return tuple(sorted(own))
 

@@ -1,11 +1,12 @@
 """Remembering senders: whom the user wants mail from, and whom they have marked as spam.
 
-Each learnt message has a tag, which is a digest of its sender with a small number in the lowest
+Each learnt message has a tag, which is a digest of its sender with a `_Fingerprint` in the lowest
 bits. What is known of a sender follows from the labels of the messages with their tags, so
 relabelling and forgetting need no further bookkeeping.
 """
 
 import hashlib
+import zlib
 from collections.abc import Container
 from enum import Enum
 from typing import Any, NamedTuple
@@ -16,18 +17,16 @@ from numpy.typing import NDArray
 from spamnb.filter.profile import Profile
 from spamnb.mail.addresses import first_address
 from spamnb.mail.authentication import Authenticity
-from spamnb.mail.sender import OwnLinks, Sender
+from spamnb.mail.sender import Links, Sender
 from spamnb.store.roster import Origin
 from spamnb.store.snapshot import State
 from spamnb.store.tags import pack_tags
 
 MARKS_TO_BLOCK = 2
+MAX_MARKS = 20  # the newest, of one sender; this bounds the time of a verdict
 
-# The lowest bits of a tag: how credible the message is (0 to 8), or else one of these.
-_WRITTEN_TO, _OWN_ADDRESS = 14, 15
-_LOW_BITS = 15
-_VERIFIED = Authenticity.VERIFIED * len(OwnLinks)
-_NOT_FORGED = Authenticity.UNKNOWN * len(OwnLinks)
+_LOW_BITS = (1 << 12) - 1
+_WRITTEN_TO, _OWN_ADDRESS = _LOW_BITS - 1, _LOW_BITS  # in place of a fingerprint
 
 
 class Standing(Enum):
@@ -40,17 +39,49 @@ class Standing(Enum):
     BLOCKED = "you marked this sender's mail as spam more than once"
 
 
+class _Fingerprint(NamedTuple):
+    """What a forger who has the sender's address is still likely to get wrong."""
+
+    authenticity: Authenticity
+    replies_elsewhere: bool
+    links: Links
+    destination: int  # six bits of the main link domain, where none is the sender's own
+
+    @classmethod
+    def of(cls, sender: Sender, authenticity: Authenticity) -> "_Fingerprint":
+        links = sender.links()
+        destination = zlib.crc32(sender.link_domains()[0]) % 64 if links == Links.ELSEWHERE else 0
+        return cls(authenticity, sender.replies_go_elsewhere(), links, destination)
+
+    @classmethod
+    def from_bits(cls, bits: int, trusting: bool) -> "_Fingerprint":
+        """A claim to be verified is worth nothing while no server is trusted."""
+        authenticity = Authenticity(min(bits >> 9, 2 if trusting else 1))
+        return cls(authenticity, bool(bits >> 8 & 1), Links(bits >> 6 & 3), bits & 63)
+
+    def bits(self) -> int:
+        authenticity, replies_elsewhere, links, destination = self
+        return authenticity << 9 | replies_elsewhere << 8 | links << 6 | destination
+
+
 class _Mark(NamedTuple):
-    credibility: int
+    fingerprint: _Fingerprint
     disputed: bool  # its content alone is not clearly spam
 
 
 class _History(NamedTuple):
     is_own: bool = False
     is_wanted: bool = False
-    least_credibility: int = _VERIFIED  # of the wanted messages
+    usual: frozenset[_Fingerprint] = frozenset()  # of the wanted messages
     marks: tuple[_Mark, ...] = ()  # since the last of those
     is_mixed: bool = False  # it had sent spam before that too, as a contact form does
+
+    def is_genuine(self, fingerprint: _Fingerprint) -> bool:
+        """Whether a message is surely the sender's, or is like the mail that was wanted."""
+        authenticity, replies_elsewhere, links, _ = fingerprint
+        if authenticity != Authenticity.UNKNOWN:
+            return authenticity == Authenticity.VERIFIED
+        return fingerprint in self.usual or (links == Links.OWN and not replies_elsewhere)
 
 
 def tags_of(sender: Sender) -> bytes:
@@ -59,7 +90,7 @@ def tags_of(sender: Sender) -> bytes:
         return b""
     # Which server to trust may not be known yet, so this is what the topmost one claims.
     claimed = sender.authenticity([report.server for report in sender.reports[:1]])
-    return pack_tags([_tag(key) + _credibility(claimed, sender)])
+    return pack_tags([_tag(key) + _Fingerprint.of(sender, claimed).bits()])
 
 
 def tags_of_reply(sender: Sender) -> bytes:
@@ -82,29 +113,43 @@ class SenderMemory:
         history = self._history(sender.key)
         if not (history.is_wanted or history.marks):
             return Standing.UNKNOWN
-        authenticity = sender.authenticity(self._trusted)
-        if marks := _genuine_marks(history, authenticity, sender):
-            # Plain spam that carries a friend's address is caught without blocking the friend.
-            mostly_disputed = 2 * sum(mark.disputed for mark in marks) >= len(marks)
-            blocked = len(marks) >= MARKS_TO_BLOCK and mostly_disputed and not history.is_mixed
-            return Standing.BLOCKED if blocked else Standing.MARKED
-        if authenticity == Authenticity.FORGED:
+        this = _Fingerprint.of(sender, sender.authenticity(self._trusted))
+        if this.authenticity == Authenticity.FORGED:
             return Standing.UNKNOWN
-        if history.is_wanted:
-            return Standing.WANTED
-        links_only_home = sender.links_agree() and sender.own_links() == OwnLinks.ALL
-        is_real = authenticity == Authenticity.VERIFIED or links_only_home
-        all_forged = all(mark.credibility < _NOT_FORGED for mark in history.marks)
-        return Standing.IMPERSONATED if is_real or all_forged else Standing.UNKNOWN
+        # A marked message that may be forged counts only against others that may be forged.
+        is_genuine = history.is_genuine(this)
+        alike = [
+            mark
+            for mark in history.marks
+            if mark.fingerprint == this
+            or (
+                history.is_genuine(mark.fingerprint)
+                and mark.fingerprint.authenticity >= this.authenticity
+            )
+        ]
+        if alike:
+            # Plain spam that carries a friend's address is caught without blocking the friend.
+            mostly_disputed = 2 * sum(mark.disputed for mark in alike) >= len(alike)
+            blocked = len(alike) >= MARKS_TO_BLOCK and mostly_disputed and not history.is_mixed
+            return Standing.BLOCKED if blocked else Standing.MARKED
+        doubtful = [
+            m.fingerprint
+            for m in history.marks
+            if m.fingerprint.authenticity != Authenticity.FORGED
+        ]
+        has_better_links = this.links == Links.MIXED and all(
+            mark.links < Links.MIXED or mark.replies_elsewhere for mark in doubtful
+        )
+        if doubtful and not (is_genuine or has_better_links):
+            return Standing.MARKED
+        return Standing.WANTED if history.is_wanted else Standing.IMPERSONATED
 
     def is_own(self, sender: Sender) -> bool:
         """Whether the From address is the user's own, which spammers like to forge."""
         address = sender.author.address
-        return (
-            self._history(address).is_own
-            or self._profile.is_own(address)
-            or sender.is_self_addressed()
-        )
+        if self._history(address).is_own or self._profile.is_own(address):
+            return True
+        return not self._profile.addresses and sender.is_self_addressed()
 
     def _history(self, key: bytes) -> _History:
         if not key:
@@ -122,9 +167,7 @@ class SenderMemory:
         roster = self._state.roster
         entries = roster.take(roster.places(identities))
         received = kinds < _WRITTEN_TO
-        if not self._trusted:  # a claim to be verified is then worth nothing
-            kinds = np.where(received & (kinds >= _VERIFIED), kinds - len(OwnLinks), kinds)
-        kept = received & ~entries["spam"] & (entries["origin"] >= Origin.FOLDER)
+        kept = received & ~entries["spam"] & (entries["origin"] >= Origin.UNCORRECTED)
         wanted = kept | (kinds == _WRITTEN_TO)
         marked = received & entries["spam"] & (entries["origin"] == Origin.PERSON)
         as_of = entries["as_of"]
@@ -133,27 +176,20 @@ class SenderMemory:
         marked &= as_of > last_wanted
         if tied.sum() >= max(wanted.sum() / 5, MARKS_TO_BLOCK):
             marked |= tied  # which came first is not known, and they are too many to pass over
-        return _History(
+
+        def fingerprint(bits: int) -> _Fingerprint:
+            return _Fingerprint.from_bits(bits, bool(self._trusted))
+
+        marked = marked.nonzero()[0][as_of[marked].argsort()[-MAX_MARKS:]]
+        disputed = entries["disputed"][marked].tolist()
+        history = _History(
             is_own=bool((kinds == _OWN_ADDRESS).any()),
             is_wanted=bool(wanted.any()),
-            least_credibility=int(kinds[kept].min(initial=_VERIFIED)),
-            marks=tuple(map(_Mark, kinds[marked].tolist(), entries["disputed"][marked].tolist())),
-            is_mixed=bool((kinds[earlier] >= _NOT_FORGED).any()),
+            usual=frozenset(map(fingerprint, set(kinds[kept].tolist()))),
+            marks=tuple(map(_Mark, map(fingerprint, kinds[marked].tolist()), disputed)),
         )
-
-
-def _genuine_marks(history: _History, authenticity: Authenticity, sender: Sender) -> list[_Mark]:
-    """The marks, but for those on copies that are less credible than the sender's real mail."""
-    if not history.marks:
-        return []
-    least = _VERIFIED
-    if authenticity != Authenticity.VERIFIED:
-        least = min(history.least_credibility, _credibility(authenticity, sender))
-    return [mark for mark in history.marks if mark.credibility >= max(least, _NOT_FORGED)]
-
-
-def _credibility(authenticity: Authenticity, sender: Sender) -> int:
-    return authenticity * len(OwnLinks) + sender.own_links()
+        before = map(fingerprint, set(kinds[earlier].tolist()))
+        return history._replace(is_mixed=any(map(history.is_genuine, before)))
 
 
 def _tag(key: bytes) -> int:

@@ -25,9 +25,19 @@ def linked_site(user: Database) -> str | None:
         raise ModelError(f"cannot read {link}: {error.strerror}; check its permissions") from error
 
 
+def check_linked(user: Database, site: Database) -> None:
+    if site.file and not site.file.exists():
+        raise ModelError(
+            f"the model in {user.name} lies on top of a site's model in {site.name}, now gone; "
+            f"run the daemon with the site's new place, or remove {user.name}/{_NAME}"
+        )
+
+
 def link_site(user: Database, site: Database) -> None:
-    """Leave the link, if the user's model exists. A verdict never fails for want of it."""
+    """Leave the link, if both models exist. A verdict never fails for want of it."""
     if user.file is None or linked_site(user) == site.location:
+        return
+    if site.file and not site.file.exists():
         return
     draft = new_draft(user.file)
     with suppress(OSError):

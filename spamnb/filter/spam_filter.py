@@ -20,7 +20,7 @@ from spamnb.filter.reader import Reader
 from spamnb.filter.reading import Mail, Reading, as_bytes, read
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
-from spamnb.filter.site import linked_site
+from spamnb.filter.site import check_linked, linked_site
 from spamnb.filter.teaching import Outcome, Teacher, is_spam, learner_for
 from spamnb.mail.stamping import Mark
 from spamnb.store.ledger import Ledger
@@ -88,6 +88,7 @@ class SpamFilter:
             opened.callback(self.model.close)
             if not site and (linked := linked_site(self.model.ledger.database)):
                 self._site = opened.enter_context(closing(Model(Ledger(open_database(linked)))))
+                check_linked(self.model.ledger.database, self._site.ledger.database)
             self._settings(self.model.current())
             self._closing = opened.pop_all()
 

@@ -77,17 +77,22 @@ def authenticity(
 ) -> Authenticity:
     """What the topmost trusted server says of the From domain.
 
-    Some servers write a field for each method. So its next fields count too, but only for methods
-    that it has not reported yet: a forged field lies below the real ones.
+    Some servers write a field for each method. So its next fields count too, but only until one
+    decides, and only for methods that it has not reported yet: a forged field lies below.
     """
     if not reports:
         return Authenticity.UNKNOWN
     reports = list(dropwhile(lambda report: report.server not in trusted, reports))
-    results: list[Result] = []
+    reported: set[bytes] = set()
     for report in takewhile(lambda report: report.server == reports[0].server, reports):
-        reported = {result.method for result in results}
-        results += [result for result in report.results if result.method not in reported]
+        results = [result for result in report.results if result.method not in reported]
+        if (found := _authenticity(results, domain)) != Authenticity.UNKNOWN:
+            return found
+        reported.update(result.method for result in results)
+    return Authenticity.UNKNOWN
 
+
+def _authenticity(results: list[Result], domain: bytes) -> Authenticity:
     for method, outcome, checked in results:
         if method == b"dmarc" and outcome in (b"pass", b"fail"):
             # A From field with two addresses can have one checked and the other shown.

@@ -9,6 +9,8 @@ from spamnb.mail.addresses import organisational_domain
 FIELD = b"received"
 
 _FROM = re.compile(rb"from ([^\s()]++)(?:(?! by | for |;).)*+")
+# A name or an address. The rest of a from-clause is in the receiving server's own words.
+_HOST = re.compile(rb"\b(?!tlsv?\d)[\w-]++(?:\.[\w-]++)++")
 _BY = re.compile(rb"\bby ([^\s();]++)")
 _RECIPIENT = re.compile(rb" for \S++")
 _PRIVATE = re.compile(
@@ -44,7 +46,7 @@ def senders_hops(received: Iterable[bytes], relays: Collection[bytes] = ()) -> l
     >>> senders_hops([b"from mx.home.example by imap.home.example",
     ...               b"from out.shop.example (192.0.2.1) by mx.home.example for <me@home.example>",
     ...               b"from web1 by out.shop.example for <me@home.example>"])
-    [b'from out.shop.example (192.0.2.1)', b'from web1 by out.shop.example']
+    [b'from out.shop.example 192.0.2.1', b'from web1 by out.shop.example']
     """
     own, outside = {*relays}, False
     kept = []
@@ -56,6 +58,6 @@ def senders_hops(received: Iterable[bytes], relays: Collection[bytes] = ()) -> l
             own.add(hop.by_domain)
         is_foreign = hop.from_clause and hop.from_domain not in own
         if is_foreign and not (_PRIVATE.search(hop.from_clause) or _AFTER_ARRIVAL.search(hop.text)):
-            kept.append(hop.from_clause)
+            kept.append(b" ".join([b"from", *dict.fromkeys(_HOST.findall(hop.from_clause))]))
             outside = True
     return kept

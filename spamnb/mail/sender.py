@@ -25,12 +25,13 @@ _WORD = re.compile(rb"[a-z\d\x80-\xff]++")
 _MIN_NAME_BYTES = 4  # a shorter word lies inside another by chance
 
 
-class OwnLinks(IntEnum):
-    """How many of the links lead to the From domain."""
+class Links(IntEnum):
+    """Where a message's links lead."""
 
     NONE = 0
-    SOME = 1
-    ALL = 2  # also when there are no links
+    ELSEWHERE = 1
+    MIXED = 2
+    OWN = 3  # all to the From domain
 
 
 class Sender(NamedTuple):
@@ -69,12 +70,15 @@ class Sender(NamedTuple):
     def authenticity(self, trusted: Container[bytes]) -> Authenticity:
         return authentication.authenticity(self.reports, trusted, self.author.domain)
 
-    def link_domains(self) -> frozenset[bytes]:
+    def link_domains(self) -> tuple[bytes, ...]:
+        """The most frequent first."""
         return _link_domains(self.structure)
 
-    def own_links(self) -> OwnLinks:
+    def links(self) -> Links:
         own = [self._is_own(domain) for domain in self.link_domains()]
-        return OwnLinks.ALL if all(own) else OwnLinks.SOME if any(own) else OwnLinks.NONE
+        if any(own):
+            return Links.OWN if all(own) else Links.MIXED
+        return Links.ELSEWHERE if own else Links.NONE
 
     def links_agree(self) -> bool:
         return any(map(self._is_own, self.link_domains()))
@@ -122,9 +126,10 @@ class Sender(NamedTuple):
 
 
 @lru_cache(maxsize=1)  # several checks ask about one message in a row
-def _link_domains(structure: bytes) -> frozenset[bytes]:
+def _link_domains(structure: bytes) -> tuple[bytes, ...]:
     hosts = _LINK_HOST.findall(b"\n" + structure.lower())
-    return frozenset(map(organisational_domain, hosts)) - _NOT_LINKS
+    domains = [domain for domain in map(organisational_domain, hosts) if domain not in _NOT_LINKS]
+    return tuple(sorted(dict.fromkeys(domains), key=domains.count, reverse=True))
 
 
 def _brand(domain: bytes) -> bytes:

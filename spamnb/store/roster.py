@@ -15,8 +15,9 @@ class Origin(IntEnum):
     VERDICT = 0  # the filter's own verdict
     INFERRED = 1  # a guess: by EM, or by another program
     SENT = 2  # the synthetic reply to a sent message
-    FOLDER = 3  # the folder that the message lies in
-    PERSON = 4  # a person's act
+    UNCORRECTED = 3  # the filter's verdict, left standing by a user who is seen to correct it
+    FOLDER = 4  # the folder that the message lies in
+    PERSON = 5  # a person's act
 
 
 ENTRY = np.dtype(

@@ -9,15 +9,25 @@ from tests.models import assert_opens_sound
 from tests.written import labels, trained_on, written
 
 HAM, SPAM = written("ham"), written("spam")
+# These two are in no usual wording, so they can only be known by how often they come.
 FOOTER = (
-    b" This message and any attachments are confidential, and meant only for the person to whom it "
-    b"is addressed. If it has reached you in error, tell the sender at once and delete it from "
-    b"every system. You must not copy it, act on it or disclose it to anyone. The firm monitors "
-    b"its mail, and accepts no liability for viruses or for opinions that are not its own. It is "
-    b"a limited partnership, and a list of the partners is open to inspection at the registered "
-    b"office during the usual hours of business."
+    b" The firm has kept its head office by the harbour for ninety years, and has branches in four "
+    b"other towns. It plants a tree for every tenth order, prints on recycled paper, and asks you "
+    b"to think of the forests before you print this. Our doors are open from nine until five on "
+    b"weekdays, and until noon on Saturdays. The garden is open to visitors in summer, and a list "
+    b"of the partners hangs in the hall, beside the medals that our preserves have won."
 )
-BANNER = b"CAUTION: this mail came from outside the firm. Open no link unless you know the sender. "
+BANNER = (
+    b"Our offices are closed on the first Monday of each month for training, until further word. "
+)
+DISCLAIMER = (
+    b" This message and any attachments are confidential, and meant only for the addressee. If it "
+    b"has reached you in error, tell the sender at once and delete it from every system. You must "
+    b"not copy it, act on it or disclose it to anyone. The firm accepts no liability for viruses."
+)
+WARNING = (
+    b"CAUTION: this mail came from outside the firm. Open no link unless you know the sender. "
+)
 
 
 def routed(raw, account, forwarded):
@@ -90,11 +100,30 @@ def test_a_footer_and_a_banner_on_all_mail_change_no_score(model):
         assert spam_filter.classify_many(map(framed, SPAM[60:90])) == spam_filter.classify_many(
             SPAM[60:90]
         )
-        assert "confidential" not in [
-            clue.text for clue in spam_filter.explain(framed(HAM[99])).clues
-        ]
+        assert "harbour" not in [clue.text for clue in spam_filter.explain(framed(HAM[99])).clues]
     assert_opens_sound(model)
-    assert b"confidential" not in (model / "counts.snapshot").read_bytes()
+    assert b"harbour" not in (model / "counts.snapshot").read_bytes()
+
+
+@pytest.mark.parametrize("frame", [b"%b" + DISCLAIMER, WARNING + b"%b"])
+def test_a_notice_that_a_gateway_begins_to_add_is_no_evidence_from_the_first_mark_on(frame):
+    def framed(raw):
+        header, _, body = raw.partition(b"\n\n")
+        return header + b"\n\n" + frame % body.strip()
+
+    plain, with_notice = (trained_on(HAM[:100], SPAM[:100]) for _ in range(2))
+    with_notice.learn(framed(SPAM[100]), "spam")
+    assert with_notice.classify_many(map(framed, HAM[100:110])) == with_notice.classify_many(
+        HAM[100:110]
+    )
+    lure = b"Subject: Hi\n\n" + frame % b"Hello." + b" Claim your $1,000,000 lottery prize now!"
+    assert "lottery" in [clue.text for clue in plain.explain(lure).clues]
+
+
+def test_a_footer_may_end_in_a_reference_number():
+    ham, spam = ([raw + FOOTER + b" %d-x" % len(raw) for raw in each[:20]] for each in (HAM, SPAM))
+    clues = trained_on(ham, spam).explain(HAM[30] + FOOTER + b" 7-x").clues
+    assert "harbour" not in [clue.text for clue in clues]
 
 
 def test_forgetting_the_mail_forgets_what_it_showed(model):

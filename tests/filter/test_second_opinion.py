@@ -33,7 +33,8 @@ def code(wording):
 def test_a_sign_in_code_is_not_junked_by_a_model_that_has_seen_only_phishing():
     codes = [*map(code, WORDINGS)]
     assert labels(ordinary(starter=False), codes).count("spam") >= 3
-    assert "spam" not in labels(ordinary(), codes)
+    bare = [re.sub(rb"Example Notes |<a .*</a>", b"", raw) for raw in codes]
+    assert "spam" not in labels(ordinary(), codes + bare)
 
 
 @pytest.mark.parametrize("count", [0, 10, 39, 40, 41, 190])

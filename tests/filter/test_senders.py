@@ -133,11 +133,17 @@ def test_a_list_s_members_are_marked_apart_though_they_share_its_address():
 
 
 @pytest.mark.parametrize("kept", [0, 3])
-@pytest.mark.parametrize("sign", ["the server", "the links"])
-def test_marks_on_forged_copies_do_not_count_against_the_real_sender(sign, kept):
-    real, forged = {}, {"link": "maplegoods-billing.example"}
-    if sign == "the server":
-        real, forged = {"fields": report("pass")}, {"fields": report("fail")}
+@pytest.mark.parametrize(
+    ("real", "forged"),
+    [
+        ({"fields": report("pass")}, {"fields": report("fail")}),
+        ({"fields": report("pass")}, {"fields": report("none")}),
+        ({}, {"link": "maplegoods-billing.example"}),
+        ({}, {"link": ""}),
+        ({}, {"fields": "Reply-To: desk@other.example\n"}),
+    ],
+)
+def test_marks_on_forged_copies_do_not_count_against_the_real_sender(real, forged, kept):
     spam_filter = authenticating()
     for number in range(kept):
         spam_filter.learn(notice(number, **real), "ham")
@@ -199,6 +205,26 @@ def test_the_user_s_own_address_is_no_known_sender(to):
     notes = [notice(number, sender="me@home.example") for number in range(5)]
     spam_filter = trained_on(inbox + notes, written("spam-notices")[:100])
     assert verdict(spam_filter, lure(sender="me@home.example", fields=f"To: {to}\n")) == "spam"
+
+
+def test_a_correspondent_is_not_taken_for_the_user():
+    friend, inbox = (
+        "ann@okoro.example",
+        [b"To: me@home.example\n" + raw for raw in written("ham-people")[:100]],
+    )
+    replies = [notice(n, sender="me@home.example", fields=f"To: {friend}\n") for n in range(6)]
+    spam_filter = trained_on(
+        [*inbox, *replies, notice(9, sender=friend)], written("spam-notices")[:100]
+    )
+    assert verdict(spam_filter, lure(sender=friend, fields=f"To: {friend}\n")) == "unsure"
+
+
+def test_a_colleague_is_known_though_the_site_s_mail_is_addressed_to_them():
+    inbox = [b"To: bob@home.example\n" + raw for raw in written("ham-people")[:100]]
+    user = SpamFilter(site=trained_on(inbox, written("spam-notices")[:100]))
+    assert verdict(user, lure(sender="bob@home.example")) == "spam"
+    user.learn(notice(1, sender="bob@home.example"), "ham")
+    assert verdict(user, lure(sender="bob@home.example")) == "unsure"
 
 
 def test_agreement_of_the_sender_s_name_links_and_replies_counts():

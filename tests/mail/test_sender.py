@@ -58,6 +58,7 @@ def test_the_short_forms_in_an_excerpt_say_what_the_fields_said(value):
             ["mx.home.example; spf=none", "x.example; none", "mx.home.example; dmarc=pass"],
             "UNKNOWN",
         ),
+        (["mx.home.example; spf=fail", "mx.home.example; dmarc=pass"], "FORGED"),
         (["localhost; dkim=none", "mx.home.example; dmarc=fail"], "FORGED"),
         (
             ["spf=none (sender IP is 192.0.2.1) smtp.mailfrom=x; dkim=none;dmarc=fail action=none"],
@@ -76,6 +77,6 @@ def test_hops_that_fetch_or_deliver_the_mail_are_the_user_s_own():
         b"from localhost (localhost [127.0.0.1]) by laptop.lan (Postfix) with ESMTP",
         b"from pop.isp.example [198.51.100.1] by localhost with POP3 (fetchmail)",
         b"by 2002:db8::1 with SMTP id x",
-        b"from out.shop.example ([192.0.2.1]) by mx.isp.example (10.0.0.1) with ESMTPS; 4 Jan 2027",
+        b"from out.shop.example ([192.0.2.1]) (using TLSv1.3) by mx.isp.example (10.0.0.1)",
     ]
-    assert senders_hops(received) == [b"from out.shop.example ([192.0.2.1])"]
+    assert senders_hops(received) == [b"from out.shop.example 192.0.2.1"]
