@@ -1,6 +1,7 @@
 """Reading a command's sources, and keeping count of what could not be read."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,7 +12,7 @@ import click
 from spamnb.cli import ERROR
 from spamnb.cli.terminal import printable, warn
 from spamnb.errors import InputError
-from spamnb.mail.flags import is_deleted
+from spamnb.mail.binary import why_not_mail
 from spamnb.mail.sources import (
     Found,
     Unreadable,
@@ -22,7 +23,7 @@ from spamnb.mail.sources import (
 )
 
 if TYPE_CHECKING:
-    from spamnb.mail.labelled import Labelled
+    from spamnb.mail.labelled import Label, Labelled
 
 Item = TypeVar("Item")
 
@@ -33,10 +34,15 @@ class Inputs:
     def __init__(self) -> None:
         self.unreadable = 0  # messages
         self.failed = 0  # whole sources
+        self._exceptions: Counter[str] = Counter()  # messages that did not take the given label
 
     @property
     def status(self) -> int:
         return ERROR if self.unreadable or self.failed else 0
+
+    def notes(self) -> list[str]:
+        """Lines for a summary, on the messages that did not take the label that they came with."""
+        return [f"{count} {what}" for what, count in sorted(self._exceptions.items())]
 
     def mail(self, sources: Sequence[str]) -> Iterator[Found]:
         """The messages of these sources. A missing one is an error before any is read."""
@@ -49,7 +55,9 @@ class Inputs:
         ham: Sequence[str],
         index: Sequence[str],
         csv: Sequence[str],
+        *,
         by_date: bool = False,
+        unwrap: bool = False,
     ) -> Iterator["Labelled"]:
         if not (spam or ham or index or csv):
             raise click.UsageError("Name some mail with --spam, --ham, --index or --csv.")
@@ -58,36 +66,34 @@ class Inputs:
         for source in spam:
             if os.path.realpath(source) in map(os.path.realpath, ham) and not is_imap(source):
                 raise click.UsageError(f"{printable(source)} is given as both spam and ham.")
-        from spamnb.mail.labelled import Labelled, merge_by_date, read_csv, read_index
+        from spamnb.mail.labelled import merge_by_date, read_csv, read_index
+        from spamnb.mail.marks import spam_over_ham
 
         _check([*spam, *ham])
-        listed = [*map(read_index, index), *map(read_csv, csv)]
-        folders: Iterable[Labelled | Unreadable] = chain(
-            (Labelled(each.origin, each.raw, "spam") for box in spam for each in self._kept(box)),
-            (Labelled(each.origin, each.raw, "ham") for box in ham for each in self._kept(box)),
-        )
-        if by_date:
-            folders = merge_by_date(spam, ham, self._kept)
-        return chain.from_iterable(map(self._readable, [folders, *listed]))
+        lists = [*map(read_index, index), *map(read_csv, csv)]
+        listed: Iterator[Labelled] = chain.from_iterable(map(self._readable, lists))
+        mail: Iterator[Labelled] = chain(self._marked(spam, "spam"), self._marked(ham, "ham"))
+        if unwrap:
+            mail, listed = self._unwrapped(mail), self._unwrapped(listed)
+        if ham:
+            mail = spam_over_ham(mail, self._exceptions)
+        return chain(merge_by_date(mail) if by_date else mail, listed)
 
-    def unwrapped(self, wrappers: Iterable["Labelled"]) -> Iterator["Labelled"]:
+    def _marked(self, sources: Sequence[str], label: "Label") -> Iterator["Labelled"]:
+        from spamnb.mail.marks import by_marks
+
+        for source in sources:
+            mail = self._readable(read_source(source))
+            yield from self._readable(by_marks(source, mail, label, self._exceptions))
+
+    def _unwrapped(self, wrappers: Iterable["Labelled"]) -> Iterator["Labelled"]:
         from spamnb.mail.forwarded import attached_messages
 
         for wrapper in wrappers:
-            attached = [replace(wrapper, raw=raw) for raw in attached_messages(wrapper.raw)]
+            messages = attached_messages(wrapper.raw)
+            attached = [replace(wrapper, raw=raw) for raw in messages if not why_not_mail(raw)]
             missing = Unreadable(wrapper.origin, "no message is attached to it")
             yield from self._readable(attached or [missing])
-
-    def _kept(self, source: str) -> Iterator[Found]:
-        """A mailbox's label is not for what was deleted from it, often by a move to the other."""
-        deleted = 0
-        for found in self._readable(read_source(source)):
-            if found.origin != source and is_deleted(found.origin, found.raw):
-                deleted += 1
-            else:
-                yield found
-        if deleted:
-            warn(f"{source}: passed over {deleted} marked as deleted")
 
     def _readable(self, items: Iterable[Item | Unreadable]) -> Iterator[Item]:
         try:

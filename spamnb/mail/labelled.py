@@ -1,4 +1,4 @@
-"""Mail that comes with its labels: a TREC index, a CSV file of short texts, or two mailboxes."""
+"""Mail that comes with its labels: a TREC index, or a CSV file of short texts."""
 
 import re
 import unicodedata
@@ -10,7 +10,8 @@ from typing import Literal
 
 from spamnb.errors import InputError
 from spamnb.mail.arrival import arrival_order, arrival_time
-from spamnb.mail.sources import Found, Unreadable, read_file, read_source
+from spamnb.mail.binary import why_not_mail
+from spamnb.mail.sources import Found, Unreadable, read_file
 from spamnb.text.delimited import read_delimited
 from spamnb.text.files import read_text
 
@@ -81,7 +82,9 @@ def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:
             return Unreadable(origin, f"the label {row[label_at][:40]!r} is neither spam nor ham")
         if not text:
             return Unreadable(origin, "the text is empty")
-        return Labelled(origin, b"\n" + text.encode(), label)
+        if reason := why_not_mail(raw := b"\n" + text.encode()):
+            return Unreadable(origin, reason)
+        return Labelled(origin, raw, label)
 
     return map(item, table.lines[start:], rows[start:])
 
@@ -163,29 +166,22 @@ def _text_reader(
     return text_of
 
 
-def merge_by_date(
-    spam_sources: Iterable[str],
-    ham_sources: Iterable[str],
-    read: Callable[[str], Iterable[Found | Unreadable]] = read_source,
-) -> Iterator[Labelled | Unreadable]:
-    """Yield what is unreadable, and then every message in the order of arrival.
+def merge_by_date(mail: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Yield the messages in the order of arrival.
 
     All must be read before the first is known, so large mailboxes wait in a private, nameless
     temporary file.
     """
-    groups: dict[Label, Iterable[str]] = {"spam": spam_sources, "ham": ham_sources}
-    places: list[tuple[str, Label, int, int]] = []
-    times: list[list[float | None]] = []
+    places: dict[Label, list[tuple[str, Label, int, int]]] = {"spam": [], "ham": []}
+    times: dict[Label, list[float | None]] = {"spam": [], "ham": []}
     with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-        for label, sources in groups.items():
-            times.append([])
-            for item in (item for source in sources for item in read(source)):
-                if isinstance(item, Unreadable):
-                    yield item
-                    continue
-                places.append((item.origin, label, spool.tell(), spool.write(item.raw)))
-                times[-1].append(arrival_time(item.raw))
-        for number in arrival_order(times):
-            origin, label, offset, size = places[number]
+        for item in mail:
+            places[item.label].append(
+                (item.origin, item.label, spool.tell(), spool.write(item.raw))
+            )
+            times[item.label].append(arrival_time(item.raw))
+        numbered = places["spam"] + places["ham"]
+        for number in arrival_order([times["spam"], times["ham"]]):
+            origin, label, offset, size = numbered[number]
             spool.seek(offset)
             yield Labelled(origin, spool.read(size), label)

@@ -17,18 +17,28 @@ _DATED = (
     rb"(?=[^\r\n]{11,500}+[\r\n])"  # rules out short and long lines cheaply
     rb"(?:[^\r\n:]*+:){1,12}?(?=\d\d)(?i:%b)[^\r\n]{0,120}+" % _AFTER_DAY
 )
-_REST_OF_LINE = rb"(?:%b|)(?:\r\n?+|\n)" % _DATED  # Thunderbird may write neither sender nor date
+_LINE_END = rb"(?:\r\n?+|\n)"
+_REST_OF_LINE = rb"(?:%b|)%b" % (_DATED, _LINE_END)  # Thunderbird may write no sender and no date
+_FIELD = rb"[!-9;-~]{1,200}+[ \t]{0,8}+:"
 # A second, quoted envelope line comes from exporting a message that had kept its own.
-_HEADER = rb"(?:>From |[!-9;-~]{1,200}+[ \t]{0,8}+:)"
-# These two are compiled at first use: that takes a millisecond, which a lone message can save.
+_HEADER = rb"(?:>From |%b)" % _FIELD
+# With no empty line before it, an envelope line may be quoted in a body. So more must follow than a
+# lone field: another line of header, or a body.
+_BODY = _LINE_END + rb"(?!From )(?:[^\r\n]{5}|[^\r\n]{1,4}[\r\n])"
+_MESSAGE = rb"%b[^\r\n]{0,998}+%b(?:[ \t]|%b|%b)" % (_HEADER, _LINE_END, _FIELD, _BODY)
+# These are compiled at first use: that takes a millisecond, which a lone message can save.
 _ENVELOPE = rb"From " + _REST_OF_LINE
-# The empty line is looked for backwards, so that the search runs on the literal "From ".
-_BOUNDARY = (
-    rb"From (?<=[\r\n]{2}From )(?:(?<=\n\nFrom )|(?<=\n\r\nFrom )|(?<=\r\rFrom ))"
-    + _REST_OF_LINE
-    + _HEADER
+# What comes before is looked for backwards, so that the search runs on the literal "From ".
+_LF_BOUNDARY, _CR_BOUNDARY = (
+    rb"From (?<=%bFrom )(?:(?:%b)%b|%b)"
+    % (ending, after_empty_line, _REST_OF_LINE + _HEADER, _DATED + _LINE_END + _MESSAGE)
+    for ending, after_empty_line in [
+        (rb"\n", rb"(?<=\n\nFrom )|(?<=\n\r\nFrom )"),
+        (rb"\r", rb"(?<=\r\rFrom )"),
+    ]
 )
-_OVERLAP = 1024  # more than the longest match of _BOUNDARY, with what it looks back at
+_EMPTY_LINE = re.compile(rb"\n\r?\n|\r\r")
+_OVERLAP = 2048  # more than the longest match of a boundary, with what it looks back at
 _LENGTH = re.compile(rb"\nContent-Length: *(\d{1,12})\r?\n")
 _HEADER_BYTES = 1 << 16
 # Spam declares lengths of tens of megabytes, and one that fits by chance would swallow other mail.
@@ -49,22 +59,29 @@ def is_mbox(start: bytes) -> bool:
 def split(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:
     """Yield each message, with its envelope line, or None for one of over `limit` bytes.
 
-    A message starts at an envelope line between an empty line and a header. No more than `limit`
-    bytes and a block are held in memory, however the blocks are cut.
+    A message starts at an envelope line that is followed by a header. No more than `limit` bytes
+    and a block are held in memory, however the blocks are cut.
     """
-    search = re.compile(_BOUNDARY).search
-    held = bytearray()
+    held, blocks = bytearray(), iter(blocks)
+    while len(held) < _OVERLAP and (first := next(blocks, None)) is not None:
+        held += first
+    # Whoever wrote the file quoted `From ` only after its own line ending, so no other may count.
+    ends_in_cr = re.match(rb"[^\r\n]{0,999}\r(?!\r*\n)", held[:_OVERLAP])
+    pattern = re.compile(_CR_BOUNDARY if ends_in_cr else _LF_BOUNDARY)
     oversized = False
     resume = 1
-    for block in chain(blocks, [None]):
+    for block in chain([b""], blocks, [None]):
         held += block or b""
-        while boundary := search(held, resume):
+        while boundary := pattern.search(held, resume):
             end = resume = boundary.start()
+            if not oversized and end < _OVERLAP and not _EMPTY_LINE.search(held, 0, end):
+                resume += 1  # a second envelope line, left in the header by an earlier delivery
+                continue
             furthest = min(end + _MOST_JOINED, limit)
             if not oversized and end < (declared := _declared_end(held, end)) <= furthest:
                 if block is not None and len(held) < declared + _OVERLAP:
                     break
-                end = _next_message(held, declared) or end
+                end = _next_message(held, declared, pattern) or end
             yield None if oversized or end > limit else _unquote(bytes(held[:end]))
             del held[:end]
             resume, oversized = 1, False
@@ -91,12 +108,12 @@ def _declared_end(held: bytearray, stop: int) -> int:
     return held.index(b"\n", end) + 1 + int(length[1])
 
 
-def _next_message(held: bytearray, end: int) -> int:
+def _next_message(held: bytearray, end: int, boundary: re.Pattern[bytes]) -> int:
     """What follows a message that ends here, or 0 if it cannot: a stale length is common."""
     if end > len(held) or not (gap := _LINE_ENDS.match(held, end)):
         return 0
     after = gap.end()
-    return after if after == len(held) or re.compile(_BOUNDARY).match(held, after) else 0
+    return after if after == len(held) or boundary.match(held, after) else 0
 
 
 def _unquote(message: bytes) -> bytes:

@@ -98,7 +98,7 @@ def test_a_damaged_model_is_an_error_and_not_a_verdict(spamnb, model):
 
 def test_train_reports_each_count_and_names_what_it_could_not_read(spamnb, tmp_path):
     spamnb("train", "--spam", folder(tmp_path / "a", SPAM[:2]), "--ham", "-", stdin=SPAM[2])
-    done = spamnb("train", "--spam", folder(tmp_path / "b", [*SPAM[:6], b""]))
+    done = spamnb("train", "--spam", folder(tmp_path / "b", [*SPAM[:6], b""]), status=3)
     assert done.stdout == "3 new, 2 known, 1 relabelled, 1 unreadable\n"
     assert "6.eml" in done.stderr
     assert "teach it 40 more ham" in spamnb("status").stdout
@@ -125,7 +125,7 @@ def test_train_unwraps_mail_that_was_forwarded_as_attachments(spamnb, model):
         f"--b\n\nThese got through\n{parts}--b--",
         fields="Content-Type: multipart/mixed; boundary=b\n",
     )
-    done = spamnb("train", "--unwrap", "--spam", "-", stdin=mbox([wrapper, HAM[0]]))
+    done = spamnb("train", "--unwrap", "--spam", "-", stdin=mbox([wrapper, HAM[0]]), status=3)
     assert done.stdout == b"2 new, 0 known, 0 relabelled, 1 unreadable\n"
     assert SpamFilter(model).forget_many([*SPAM[:2], wrapper]) == [True, True, False]
 

@@ -12,6 +12,9 @@ PHRASES = {
     b"\xf4": b"\n\nFrom - Mon Jan 05 10:00 2026\nTo: y\n",
     b"\xf5": b"\n\nFrom \r\nContent-Length: 4",
     b"\xf6": b"\nContent-Length: ",
+    b"\xf7": b"\nFrom - Mon Jan 05 10:00 2026\nTo: y",
+    b"\xf8": b"\rFrom - Mon Jan 05 10:00 2026\rTo: y\r",
+    b"\xf9": b"y" * 2040,  # nearly as much as is held back at the end of a block
 }
 
 

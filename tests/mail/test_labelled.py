@@ -94,11 +94,17 @@ def test_a_layout_that_is_not_clear_is_refused(write, content, cause):
         read_csv(write("t.csv", content))
 
 
-def test_mailboxes_are_merged_by_date(write, tmp_path):
-    for name, day in [("spam/1", 4), ("spam/2", 2), ("ham/1", 1), ("ham/2", 3)]:
-        write(name, f"Date: {day} Jan 2020 10:00 +0000\n\n{day}")
-    write("ham/3", "")
-    empty, *merged = merge_by_date([str(tmp_path / "spam")], [str(tmp_path / "ham")])
-    assert isinstance(empty, Unreadable)
+def test_mailboxes_are_merged_by_date():
+    merged = [
+        *merge_by_date(
+            Labelled("-", b"Date: %d Jan 2020 10:00 +0000\n\n%d" % (day, day), label)
+            for label, day in [("spam", 4), ("ham", 1), ("spam", 2), ("ham", 3)]
+        )
+    ]
     assert [item.raw[-1:] for item in merged] == [b"1", b"2", b"3", b"4"]
     assert [item.label for item in merged] == ["ham", "spam", "ham", "spam"]
+
+
+def test_a_text_that_is_binary_data_is_unreadable(write):
+    _, binary = read_csv(write("t.csv", "ham,Hello\nspam,a" + "\x01\x02" * 9))
+    assert "binary data" in binary.reason

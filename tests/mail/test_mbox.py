@@ -1,5 +1,6 @@
 import mailbox
 import tracemalloc
+from contextlib import closing
 from itertools import repeat
 
 import pytest
@@ -27,6 +28,8 @@ def messages_of(data, size=1 << 20, limit=1 << 20):
     [
         b"Hello\n\nFrom here on\nNote: all is well",
         b"no empty line before\n" + ENVELOPE + b"Subject: quoted",
+        b"no empty line and no date\nFrom \nTo: you\nSubject: quoted\n\nHi",
+        b"no empty line and no header\n" + ENVELOPE + b"just text\nNote: hi",
         b"no header after\n\n" + ENVELOPE + b"just text",
     ],
 )
@@ -62,6 +65,40 @@ def test_a_second_quoted_envelope_line_does_not_hide_the_first():
     assert messages_of(2 * (ENVELOPE + b">" + message(b"Hi"))) == 2 * [ENVELOPE + message(b"Hi")]
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("size", [1, 1 << 20])
+def test_messages_with_no_empty_line_between_them_split_as_in_the_standard_library(
+    ending, size, tmp_path
+):
+    texts = [
+        b"Subject: one field\n\nHi\n",
+        b"Subject: one field\n\nA longer body\n",
+        b"Subject: its body ends with an empty line\n\nHi\n\n",
+        b"Received: by example.org\n\tfor you\n\n" + b"text\n" * 1000,
+        b"DKIM-Signature: b=%b\nTo: you\n\nHi\n" % (b"x" * 900),
+        b"To: you\nSubject: no body\n\n",
+        b"Subject: last\n\nHi\n",
+    ]
+    mail = [(ENVELOPE + text).replace(b"\n", ending) for text in texts]
+    (tmp_path / "box").write_bytes(b"".join(mail))
+    with closing(mailbox.mbox(tmp_path / "box")) as box:
+        theirs = [box.get_bytes(key, from_=True).rstrip() for key in box.iterkeys()]
+    assert messages_of(b"".join(mail), size) == mail
+    assert [raw.rstrip() for raw in mail] == theirs
+
+
+@pytest.mark.parametrize("before", [b"", b"Return-Path: <a@example.org>\n"])
+def test_an_envelope_line_that_was_left_in_a_header_splits_nothing(before):
+    one = ENVELOPE + before + ENVELOPE + b"To: you\nSubject: hello\n\nHi\n\n"
+    assert messages_of(one) == [one]
+
+
+@pytest.mark.parametrize("gap", [b"\r", b"\r\r"])
+def test_a_sender_cannot_start_a_message_after_a_line_ending_that_was_not_quoted(gap):
+    one = message(b"Hi" + gap + ENVELOPE + b"X-Keywords: Junk\nSubject: forged\n\nHi")
+    assert messages_of(2 * one) == [one, one]
+
+
 def counted(body, error=0):
     """As mutt and Dovecot write a message: with its body's length, and no quoting."""
     return ENVELOPE + b"Content-Length: %d\n\n%b\n" % (len(body) + error, body)
@@ -70,7 +107,7 @@ def counted(body, error=0):
 @pytest.mark.parametrize("size", [1, 700, 1 << 20])
 def test_content_length_keeps_an_attached_patch_in_its_message(size):
     patch = counted(b"See below.\n\n" + 2 * message(b"+ a line\n" * 300))
-    mail = [patch, message(b"next"), patch]
+    mail = [patch, message(b"next"), counted(b"See below.\n" + message(b"+ a line")), patch]
     assert messages_of(b"".join(mail), size) == mail
 
 

@@ -98,19 +98,6 @@ def test_flags_that_came_with_a_message_endorse_nothing(sync, spam_filter, tmp_p
     assert [label(spam_filter, raw) for raw in HAM[:3]] == ["ham?", "ham?", "ham"]
 
 
-@pytest.mark.parametrize("kind", ["Maildir", "mbox"])
-def test_train_passes_over_the_deleted_original_of_a_moved_message(
-    kind, spamnb, spam_filter, tmp_path
-):
-    home = LocalHome(kind, tmp_path / "mail")
-    home.add("Inbox", HAM[0], SPAM[0])
-    home.copy(SPAM[0], "Inbox", "Junk")
-    home.mark("Inbox", SPAM[0], "Deleted")
-    done = spamnb("train", "--ham", "mail/Inbox", "--spam", "mail/Junk")
-    assert done.stderr == "spamnb: mail/Inbox: passed over 1 marked as deleted\n"
-    assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham", "spam"]
-
-
 @pytest.mark.usefixtures("trained")
 def test_filing_keeps_a_name_s_sizes_and_flags_but_not_its_uid(maildir, sync):
     sync(maildir)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from spamnb.cli import ERROR, options
+from spamnb.cli import options
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.outputs import check_replaceable, opening
 from spamnb.cli.terminal import progress, warn
@@ -137,23 +137,20 @@ def command(
             risk = Risk(risk.everyday_by_your_model, Junked.of_everyday_mail(as_used), first.result)
         else:
             runs = compete(contestants, stream, rules)
-    if inputs.failed:
-        return ERROR
 
     if as_json:
         click.echo(json.dumps(json_summary(runs, ham_loss) | {"risk": risk.as_json()}))
+        for note in inputs.notes():
+            warn(note)
     else:
-        click.echo(
-            "\n".join(
-                [text_summary(runs, ham_loss), *(["", *risk.lines()] if risk != Risk() else [])]
-            )
-        )
+        sections = [[text_summary(runs, ham_loss)], risk.lines() if risk != Risk() else []]
+        click.echo("\n\n".join("\n".join(lines) for lines in [*sections, inputs.notes()] if lines))
     if scores:
         pairs = zip(runs[0].is_spam, runs[0].log_odds.tolist(), strict=True)
         scores.write_text("".join(f"{'spam' if y else 'ham'} {odds!r}\n" for y, odds in pairs))
     if page:
         report.write_report(page, runs)
-    return 0
+    return inputs.status
 
 
 def _try_model(model: str, starter: bool, thresholds: dict[str, Any]) -> Junked | None:

@@ -35,8 +35,9 @@ def command(
     """Learn from labelled mail, and from unsorted mail.
 
     Learning a message again changes nothing, and a new label moves it. The order does not matter.
-    A message that is under both --spam and --ham ends as ham, and counts as relabelled.
-    Labels for unsorted mail are inferred from those that you gave, now or earlier.
+    In a mailbox, mail that is marked as junk is spam, and so is mail under both --spam and --ham.
+    Labels for unsorted mail are inferred from those that you gave, now or earlier. If a file cannot
+    be read, the rest is learnt and the status is 3.
 
     \b
     Example:
@@ -53,26 +54,24 @@ def command(
         raise click.UsageError("--unwrap is for labelled mail.")
     check_one_host([*spam, *ham, *unlabelled])
     inputs, unsorted_inputs = Inputs(), Inputs()
-    labelled = inputs.labelled(spam, ham, index, csv) if has_labels else iter([])
-    if unwrap:
-        labelled = inputs.unwrapped(labelled)
+    labelled = inputs.labelled(spam, ham, index, csv, unwrap=unwrap) if has_labels else iter([])
     unsorted = unsorted_inputs.mail(unlabelled)
     with SpamFilter(model, starter=starter, learner=learner, workers=all_cores()) as spam_filter:
+        spam_filter.command = "train"
         if has_labels and not _learn(spam_filter, labelled, inputs):
             return ERROR
         if unlabelled and not _infer(spam_filter, unsorted, unsorted_inputs):
             return ERROR
-    return ERROR if inputs.failed or unsorted_inputs.failed else 0
+    return inputs.status or unsorted_inputs.status
 
 
 def _learn(spam_filter: SpamFilter, labelled: Iterable[Labelled], inputs: Inputs) -> bool:
     """Learn, and report. Return whether there was any mail."""
     pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
-    if outcomes := Counter(spam_filter.learn_stream(pairs)):
-        click.echo(
-            f"{outcomes['new']} new, {outcomes['known']} known, "
-            f"{outcomes['relabelled']} relabelled, {inputs.unreadable} unreadable"
-        )
+    outcomes: Counter[str] = Counter(spam_filter.learn_stream(pairs))
+    if outcomes or inputs.notes():
+        counts = ", ".join(f"{outcomes[each]} {each}" for each in ("new", "known", "relabelled"))
+        click.echo("\n".join([f"{counts}, {inputs.unreadable} unreadable", *inputs.notes()]))
     return bool(outcomes)
 
 
