@@ -37,7 +37,7 @@ class Proxy:
 
     def __init__(self, server, tls):
         self.server, self.tls = server, tls
-        self.greeting = None  # instead of Dovecot's
+        self.greeting = "* OK Ready"  # without capabilities, so that every client asks for them
         self.commands = []  # without their tags
         self.cleartext = b""  # all that was sent without TLS
         self.connections = 0
@@ -110,8 +110,8 @@ class Proxy:
                 far_writer.write(line)
 
     async def _relay_replies(self, far_reader, writer, forwarded):
-        greeting = await far_reader.readline()
-        writer.write(f"{self.greeting}\r\n".encode() if self.greeting else greeting)
+        await far_reader.readline()
+        writer.write(f"{self.greeting}\r\n".encode())
         while line := await far_reader.readline():
             tag = line.partition(b" ")[0].decode()
             if rule := forwarded.pop(tag, None):

@@ -60,10 +60,10 @@ def _connect(url: ImapUrl, context: ssl.SSLContext) -> IMAPClient:
             f"the connection failed (timed out); check the host, port and network{hint}"
         ) from error
     except IMAPClientError as error:
-        reply = error.args[0]  # the greeting as bytes, or what went wrong with CAPABILITY
+        reply = error.args[0]  # the greeting, in some Pythons as bytes, or CAPABILITY got
         reply = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
-        if reply.upper().startswith("* BYE") or is_throttling(reply):
-            raise throttled(reply.removeprefix("* BYE ")) from error
+        if "* BYE" in reply or is_throttling(reply):
+            raise throttled(reply.split("* BYE ")[-1]) from error
         if isinstance(error, IMAPClientAbortError):
             raise
         raise InputError(f"the server answered: {reply}; check the host and port") from error

@@ -11,7 +11,7 @@ from spamnb.mail.imap import Account
 from spamnb.mail.imap_errors import LoginRefusedError
 from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.sources import Found, check_source, read_source
-from tests.dovecot import LOOPBACK, numbered, opened
+from tests.dovecot import LOOPBACK, numbered
 from tests.scripted_imap import scripted
 
 # As Proton Mail Bridge makes its own (internal/certs/tls.go).
@@ -64,7 +64,7 @@ def test_a_bridge_s_own_certificate_is_trusted_only_once_it_is_named(new_box, sp
 )
 def test_without_tls_nothing_is_sent(box, tls, greeting, refusal, complaint):
     with scripted(box.server, tls) as proxy:
-        proxy.greeting = greeting
+        proxy.greeting = greeting or proxy.greeting
         if refusal:
             proxy.answer("STARTTLS", refusal)
         with pytest.raises(InputError, match=complaint):
@@ -76,7 +76,7 @@ def test_without_tls_nothing_is_sent(box, tls, greeting, refusal, complaint):
 def test_what_was_said_before_tls_is_not_believed(box):
     with scripted(box.server, "starttls") as proxy:
         proxy.greeting = '* OK Hello\r\n* LIST (\\Junk) "/" Planted'
-        with opened(proxy.url(box)) as (account, _):
+        with Account(ImapUrl.parse(proxy.url(box))) as account:
             assert "Planted" not in [each.url.folder for each in account.folders()]
     assert proxy.cleartext.split()[1::2] == [b"CAPABILITY", b"STARTTLS"]
 

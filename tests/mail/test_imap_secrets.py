@@ -43,6 +43,7 @@ def script(tmp_path, monkeypatch):
             [ANN, ANN_AWAY, "imaps://ann@c.example.org"],
         ),
         (NEW_TOKEN, [ANN, ANN_AWAY]),
+        ('echo >> "$0.runs"; echo $(($(wc -l < "$0.runs") / 3))', [ANN, ANN_AWAY]),  # renewed later
         ('[ -e "$0.ran" ] && echo renewed || echo hunter2; touch "$0.ran"', [ANN, ANN_AWAY]),
     ],
 )

@@ -94,6 +94,16 @@ def test_throttling_in_unknown_words_is_not_met_with_a_command_for_each_message(
     assert proxy.count(BODIES) == 30
 
 
+def test_a_refused_folder_is_not_blamed_on_its_messages(box, proxy):
+    box.add("INBOX", numbered(2))
+    with opened(proxy.url(box)) as (account, folder):
+        account.close()
+        proxy.answer("EXAMINE", "NO Not now")
+        with pytest.raises(InputError, match="Not now"):
+            list(account.fetch(folder, [1, 2]))
+    assert proxy.count("EXAMINE") == 2
+
+
 def test_warnings_mail_and_folder_names_are_not_taken_for_throttling(box, proxy):
     mail = b"Subject: log\r\n\r\nA1 NO [LIMIT] Request is throttled\r\n* BYE [THROTTLED]\r\n"
     box.add("INBOX", [mail])
