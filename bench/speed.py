@@ -99,6 +99,7 @@ class Bench:
 
             return race(job, ours, "start-up", START_UP, runs=21, inverse=True)
 
+        Path("none").mkdir()
         yield row("`classify`, untrained", "classify --model none")
         for count in (100, 100_000):
             with SpamFilter(f"model{count}", workers=2) as spam_filter:

@@ -69,10 +69,10 @@ class Server:
     def url(self, database):
         return f"postgresql://ann:{PASSWORD}@/{database}?host={self.folder}&port=5432"
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         name = f"model{next(self._numbers)}"
         with self.connect(self.url("postgres")) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
         return self.url(name)
 
     @staticmethod

@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
+import os
 import re
 from collections.abc import Callable
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -16,6 +18,21 @@ def default_model() -> str:
     from platformdirs import user_data_dir
 
     return user_data_dir("spamnb")
+
+
+def check_model(model: str, may_be_created: bool = False) -> None:
+    """For a command that only reads: a mistyped model must not give the starter's verdicts.
+
+    The usual places, $SPAMNB_MODEL and the default, may hold no model yet.
+    """
+    from spamnb.store.location import check_holds_model, open_database
+
+    ledger = open_database(model).file
+    if ledger is None or os.path.exists(ledger):  # noqa: PTH110 (never raises)
+        return
+    usual = filter(None, (os.environ.get("SPAMNB_MODEL"), default_model()))
+    if not any(ledger.parent == Path(os.path.expanduser(each)).absolute() for each in usual):  # noqa: PTH111
+        check_holds_model(ledger.parent, may_be_absent=may_be_created)
 
 
 class Quantity(click.ParamType[float]):

@@ -21,7 +21,7 @@ from spamnb.filter.saving import Saver
 from spamnb.filter.similar import topics_of
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import snapshot
-from spamnb.store.database import FORMAT, Disturbed, Unreachable
+from spamnb.store.database import FORMAT, Disturbed, Unreachable, gone
 from spamnb.store.ledger import Ledger, Provenance, Stamp
 from spamnb.store.settings import Settings
 from spamnb.store.snapshot import State
@@ -57,6 +57,7 @@ class Model:
         self._change = Change()  # the one under way
         self._lookout = Lookout(self) if ledger.database.reach == "network" else None
         self._checked: object = None  # a revision of the database that the state has caught up with
+        self._has_existed = False  # the ledger has been seen with a step in it
         self._closed = False
 
     @property
@@ -247,7 +248,7 @@ class Model:
         """With no state, take the snapshot's. Before a transaction, it cannot be from later."""
         if self._closed:
             raise ModelError("this filter has been closed; open another")
-        if self._state is None:
+        if self.saver.is_overwritten() or self._state is None:
             self._adopt(self.saver.load())
 
     def _adopt(self, state: State | None) -> None:
@@ -256,6 +257,9 @@ class Model:
 
     def _catch_up(self) -> None:
         stamp = self.ledger.stamp()
+        if self._has_existed and not stamp.position:
+            raise gone(self.ledger.database.name)
+        self._has_existed = stamp.position > 0
         if self._state and self._state.stamp == stamp:
             return
         settings = self.ledger.settings()
@@ -275,7 +279,7 @@ class Model:
 
     def _apply_changes(self) -> None:
         state, position = self.state, self.state.stamp.position
-        changed, tags = self.ledger.entries(after=position), self.ledger.tags(after=position)
+        changed, tags = self.ledger.changes(after=position)
         places, found = state.roster.find(changed["identity"])
         for identity in changed["identity"][found][
             state.roster.take(places[found])["held"]
@@ -283,6 +287,7 @@ class Model:
             tags.pop(identity, None)  # they came with the excerpt, so the index has them
         state.tags = state.tags.including(tags)
         self.apply(changed)
+        self.ledger.check_complete(state.roster.entries)
         self.saver.unsaved += max(len(changed), int(self.ledger.stamp() != state.stamp))
 
     def _read_format_1(self, settings: Settings) -> None:
@@ -294,10 +299,8 @@ class Model:
         self.saver.make_due()
 
     def _migrate(self, change: Change) -> None:
-        self.ledger.migrate()
+        self.ledger.migrate(self.state.roster.entries, self.state.tags.by_identity())
         self.ledger.save_settings(self.state.settings)
-        change.touched.update(self.state.roster.identities.tolist())
-        change.tags |= self.state.tags.by_identity()
         change.ends_history = True
 
     def _write(self, change: Change, stamp_before: Stamp, settings_before: Settings) -> None:
@@ -307,7 +310,7 @@ class Model:
         elif not (change.touched or change.ends_history):
             return
         change.ends_history |= not stamp_before.position
-        state.stamp = self.ledger.step(stamp_before, change.ends_history)
+        state.stamp = self.ledger.step(stamp_before, change.ends_history, state.roster.entries)
         places, found = state.roster.find(np.array(sorted(change.touched), np.int64))
         for start in range(0, len(places), _ROWS_AT_ONCE):
             some = slice(start, start + _ROWS_AT_ONCE)

@@ -1,5 +1,6 @@
 """When a model's counts are written to its snapshot, and which snapshot may be read back."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -26,16 +27,29 @@ class Saver:
         self._ledger = ledger
         self._path = ledger.database.snapshot
         self._remote = ledger.database.reach == "network"
+        self._mapped: os.stat_result | None = None  # of the file that was loaded last
 
     def load(self) -> State | None:
-        return snapshot.load(self._path, VERSION) if self._path else None
+        return self._load(self._path) if self._path else None
+
+    def is_overwritten(self) -> bool:
+        """Whether the loaded file has been written to, which changes the counts that map it.
+
+        spamnb only ever replaces a snapshot, so that is the work of something else.
+        """
+        if not (self._path and self._mapped and (now := _status(self._path))):
+            return False
+        if os.path.samestat(now, self._mapped) and now.st_mtime_ns != self._mapped.st_mtime_ns:
+            self._mapped = None
+            return True
+        return False
 
     def load_remembered(self) -> State | None:
         """Counts that can catch up with the ledger, which must be open."""
         if self._path:
             # A writer that has just ended the history may not have renamed its draft yet.
             for path in (snapshot.new_draft(self._path, self._ledger.oldest_token()), self._path):
-                state = snapshot.load(path, VERSION)
+                state = self._load(path)
                 if state and self._ledger.remembers(state.stamp):
                     self.unsaved = 0 if path == self._path else _MOST_UNSAVED
                     return state
@@ -88,8 +102,21 @@ class Saver:
         snapshot.publish(draft, self._path)
         self.unsaved = 0
 
+    def _load(self, path: Path) -> State | None:
+        status = _status(path)
+        if state := snapshot.load(path, VERSION):
+            self._mapped = status
+        return state
+
     def _is_remembered(self, state: State) -> bool:
         """Counts from before another process's forget or prune must not replace its snapshot."""
         with suppress(ModelError), self._ledger.reading():
             return self._ledger.remembers(state.stamp)
         return False
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from spamnb.bayes.weighted import STEP
-from spamnb.errors import LimitError
+from spamnb.errors import LimitError, ModelError
 from spamnb.filter import profiling, pruning
 from spamnb.filter.model import Change, Model
 from spamnb.filter.profile import Profile
@@ -18,10 +18,11 @@ from spamnb.filter.upgrade import upgraded
 from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
-from spamnb.store.database import FORMAT
+from spamnb.store.database import FORMAT, Damaged
 from spamnb.store.ledger import Ledger, Provenance, Record
 from spamnb.store.location import open_database
 from spamnb.store.roster import Origin, entries_of
+from spamnb.store.salvage import Salvage
 
 _BATCH_MESSAGES = 2000
 _BATCH_BYTES = 8 << 20
@@ -35,13 +36,28 @@ class Imported:
     notes: int  # such as which folders sync follows
 
 
-def export_model(location: str | os.PathLike[str], file: BinaryIO) -> int:
-    """Write the model as it is at one moment. Return the number of messages."""
+def export_model(
+    location: str | os.PathLike[str],
+    file: BinaryIO,
+    on_damage: Callable[[str], None] | None = None,
+) -> int:
+    """Write the model as it is at one moment. Return the number of messages.
+
+    Damage is an error. With `on_damage`, what is damaged is left out, and described to it.
+    """
     with closing(open_database(location)) as database:
-        ledger = Ledger(database)
-        with ledger.reading():
-            ledger.must_exist()
-            return export.write(ledger, file)
+        ledger = Salvage(database, on_damage) if on_damage else Ledger(database)
+        try:
+            with ledger.reading():
+                ledger.must_exist()
+                return export.write(ledger, file)
+        except Damaged as error:
+            if not on_damage:
+                raise
+            raise ModelError(
+                f"the model in {database.name} is damaged beyond saving; restore it from a backup, "
+                "or train a new one"
+            ) from error
 
 
 def import_model(

@@ -1,46 +1,84 @@
 """The site's model and the users', of which only a few are open at a time."""
 
-from collections.abc import Sequence
+import mmap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from spamnb.filter import SpamFilter
 from spamnb.filter.site import link_site
 from spamnb.mail.stamping import Mark
+from spamnb.store.database import gone
+from spamnb.store.sqlite import LEDGER
 
 _MOST_OPEN = 64  # each takes four file descriptors
+
+
+class Required:
+    """Paths that may be missing until any worker has seen them, and never after that.
+
+    Make it before the workers are forked: they share it, and so does one that replaces another.
+    """
+
+    def __init__(self, paths: Mapping[Path, str]) -> None:
+        """`paths` has the name of the model that each belongs to."""
+        self._paths = paths
+        self._seen = mmap.mmap(-1, len(paths) + 1)  # a byte for each; a map cannot be empty
+        self.check()
+
+    def check(self) -> None:
+        for index, (path, name) in enumerate(self._paths.items()):
+            was_seen = self._seen[index]
+            if _inode(path) is not None:
+                self._seen[index] = True
+            elif was_seen:
+                raise gone(name)
+
+
+class _Open(NamedTuple):
+    spam_filter: SpamFilter
+    size: int  # of its counts
+    inode: int | None  # of its ledger
 
 
 class Models:
     """For one thread. A folder names a user's model, and None the site's."""
 
-    def __init__(self, site: str, starter: bool, budget: int) -> None:
+    def __init__(
+        self, site: str, starter: bool, budget: int, required: Required | None = None
+    ) -> None:
         """`budget` is the bytes of users' counts that may stay open beside the one in use."""
+        self.required = required or Required({})
         self._site_location, self._starter, self._budget = site, starter, budget
         self._site: SpamFilter | None = None
-        self._users: dict[Path, tuple[SpamFilter, int]] = {}  # and its size; the stalest first
+        self._users: dict[Path, _Open] = {}  # the stalest first
 
     def marks(self, folder: Path | None, messages: Sequence[bytes]) -> list[Mark]:
+        self.required.check()
         if folder is None or not folder.exists():
             return _marks(self.open(None), messages)
         own = self.open(folder)
         before = own.model.stamp
         marks = _marks(own, messages)
         if own.model.stamp != before:  # following its training has taken memory past the budget
-            self._users.pop(folder)[0].close()
+            self._close(folder)
         return marks
 
     def open(self, folder: Path | None) -> SpamFilter:
         if folder is None:
             self._site = self._site or SpamFilter(self._site_location, starter=self._starter)
             return self._site
+        inode = _inode(folder / LEDGER)
+        if folder in self._users and self._users[folder].inode != inode:
+            self._close(folder)  # a user's model may be removed, to begin again
         if not (entry := self._users.pop(folder, None)):
             self._make_room()
             own = SpamFilter(folder, starter=self._starter, site=self.open(None))
             self.link_site(own)
             state = own.model.state
-            entry = own, state.table.counts.nbytes + state.roster.entries.nbytes
+            entry = _Open(own, state.table.counts.nbytes + state.roster.entries.nbytes, inode)
         self._users[folder] = entry
-        return entry[0]
+        return entry.spam_filter
 
     def link_site(self, user: SpamFilter) -> None:
         link_site(user.model.ledger.database, self.open(None).model.ledger.database)
@@ -53,11 +91,21 @@ class Models:
 
     def _make_room(self) -> None:
         users = self._users
-        while len(users) >= _MOST_OPEN or sum(size for _, size in users.values()) > self._budget:
+        while len(users) >= _MOST_OPEN or sum(each.size for each in users.values()) > self._budget:
             self._close_stalest()
 
     def _close_stalest(self) -> None:
-        self._users.pop(next(iter(self._users)))[0].close()
+        self._close(next(iter(self._users)))
+
+    def _close(self, folder: Path) -> None:
+        self._users.pop(folder).spam_filter.close()
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def _marks(spam_filter: SpamFilter, messages: Sequence[bytes]) -> list[Mark]:

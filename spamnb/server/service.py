@@ -36,6 +36,7 @@ def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> l
 def teach(models: Models, folder: Path | None, request: Request) -> Answer:
     head, outcome = request.head, "ignored"
     try:
+        models.required.check()
         if folder:
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not request.message.strip():
@@ -46,6 +47,7 @@ def teach(models: Models, folder: Path | None, request: Request) -> Answer:
                 models.link_site(models.open(folder))
         elif head.forget:
             outcome = "forgotten" if models.open(folder).forget(request.message) else "unknown"
+        models.required.check()  # to note what this has created
     except Exception as error:
         return failed(error)
     changed = outcome in ("new", "relabelled", "forgotten")

@@ -13,6 +13,7 @@ from spamnb.filter import SpamFilter
 from spamnb.server.config import Config
 from spamnb.server.listening import announce, listening
 from spamnb.server.log import log
+from spamnb.server.models import Required
 from spamnb.server.worker import GRACE_SECONDS, Worker
 
 _STOPS = {signal.SIGTERM, signal.SIGINT}
@@ -21,10 +22,13 @@ _RESTART_SECONDS = 0.5  # so that a worker that cannot start does not take a cor
 
 def serve(config: Config, address: str) -> None:
     """Serve until SIGTERM or SIGINT. Those two, SIGHUP and SIGCHLD stay blocked afterwards."""
+    users = config.access.users
     # A damaged model is an error now, and what scoring loads is loaded once for all the workers.
     with SpamFilter(config.model, starter=config.starter) as site:
         site.classify(b"Content-Type: text/html\n\n<p>warming up</p>")
         status = site.status()
+        places = [(site.model.ledger.database.file, status.model), (users, str(users))]
+        required = Required({path: name for path, name in places if path})
     _fill_buffer_cache()
     gc.freeze()
     signals = {*_STOPS, signal.SIGCHLD, signal.SIGHUP}
@@ -33,7 +37,7 @@ def serve(config: Config, address: str) -> None:
 
     lifeline = os.pipe()
     with listening(address) as listener:
-        workers = {_start(config, listener, lifeline) for _ in range(config.workers)}
+        workers = {_start(config, listener, lifeline, required) for _ in range(config.workers)}
         log(f"the model in {status.model} has learnt {status.spam} spam and {status.ham} ham")
         announce(listener)
         while signal.sigwait(signals) not in _STOPS:
@@ -41,7 +45,7 @@ def serve(config: Config, address: str) -> None:
                 log(f"worker {worker} has died; starting another")
                 time.sleep(_RESTART_SECONDS)
                 workers.remove(worker)
-                workers.add(_start(config, listener, lifeline))
+                workers.add(_start(config, listener, lifeline, required))
     os.close(lifeline[1])
     _wait_for(workers)
     log("stopped")
@@ -56,13 +60,15 @@ def _fill_buffer_cache() -> None:
     buffers.clear()
 
 
-def _start(config: Config, listener: socket.socket, lifeline: tuple[int, int]) -> int:
+def _start(
+    config: Config, listener: socket.socket, lifeline: tuple[int, int], required: Required
+) -> int:
     """Fork a worker. It stops when the lifeline closes, and so also if this process is killed."""
     if worker := os.fork():
         return worker
     try:
         os.close(lifeline[1])
-        Worker(config, listener, lifeline[0]).run()
+        Worker(config, listener, lifeline[0], required).run()
         os._exit(0)
     except BaseException:
         sys.excepthook(*sys.exc_info())

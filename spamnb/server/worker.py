@@ -19,7 +19,7 @@ from spamnb.server.config import Config
 from spamnb.server.connection import Connection
 from spamnb.server.listening import wake_only_one
 from spamnb.server.log import log
-from spamnb.server.models import Models
+from spamnb.server.models import Models, Required
 from spamnb.server.protocol import PONG, RefusalError, Request
 from spamnb.server.service import Answer
 
@@ -35,7 +35,9 @@ _C_LIBRARY = ctypes.CDLL(None)
 
 
 class Worker:
-    def __init__(self, config: Config, listener: socket.socket, lifeline: int) -> None:
+    def __init__(
+        self, config: Config, listener: socket.socket, lifeline: int, required: Required
+    ) -> None:
         """`lifeline` is a pipe whose other end closes when it is time to stop."""
         self._config, self._listener, self._lifeline = config, listener, lifeline
         self._places = max(1, config.max_connections // config.workers)
@@ -44,11 +46,13 @@ class Worker:
         self._listening = False
         self._stop_by: float | None = None
 
-        self._models = Models(config.model, config.starter, _USER_COUNTS_BYTES // config.workers)
+        self._models = Models(
+            config.model, config.starter, _USER_COUNTS_BYTES // config.workers, required
+        )
         self._to_score: dict[Path | None, dict[Connection, Request]] = defaultdict(dict)
         # Learning may wait minutes for another writer, so it has a thread and models of its own.
         self._teacher = ThreadPoolExecutor(1)
-        self._taught_models = Models(config.model, config.starter, budget=0)
+        self._taught_models = Models(config.model, config.starter, budget=0, required=required)
         self._taught: SimpleQueue[tuple[Connection, Answer]] = SimpleQueue()
         self._bell, self._bell_pull = os.pipe()
 

@@ -29,15 +29,39 @@ def schema(small_rows: str = "") -> str:
             learnt BIGINT NOT NULL,
             changed BIGINT NOT NULL,
             as_of BIGINT NOT NULL,
-            tags BYTEA,
-            command TEXT
+            tags BYTEA NOT NULL,
+            command TEXT NOT NULL,
+            checksum INTEGER NOT NULL
         ) {small_rows};
         CREATE INDEX messages_by_change ON messages (changed);
-        CREATE TABLE excerpts (identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL);
-        CREATE TABLE steps (position BIGINT PRIMARY KEY, token BIGINT NOT NULL) {small_rows};
-        CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) {small_rows};
-        CREATE TABLE notes (name TEXT PRIMARY KEY, value BYTEA NOT NULL);
+        CREATE TABLE excerpts (
+            identity BIGINT PRIMARY KEY, packed BYTEA NOT NULL, checksum INTEGER
+        );
+        CREATE TABLE steps (
+            position BIGINT PRIMARY KEY, token BIGINT NOT NULL, labels_checksum BIGINT NOT NULL
+        ) {small_rows};
+        CREATE TABLE settings (
+            name TEXT PRIMARY KEY, value TEXT NOT NULL, checksum INTEGER NOT NULL
+        ) {small_rows};
+        CREATE TABLE notes (name TEXT PRIMARY KEY, value BYTEA NOT NULL, checksum INTEGER NOT NULL);
     """
+
+
+class Damaged(ModelError):
+    """Some rows of a ledger are damaged. The others can be saved."""
+
+    @classmethod
+    def of(cls, name: str, how: object) -> "Damaged":
+        return cls(
+            f"the model in {name} is damaged ({how}); restore it from a backup, or save the rest "
+            "with `spamnb export --skip-damaged --model OLD | spamnb import --model NEW`, "
+            "and put NEW in its place"
+        )
+
+
+def gone(name: str) -> ModelError:
+    """For a model that has vanished while in use. Read as a new one, it would junk other mail."""
+    return ModelError(f"the model in {name} is gone; put it back, or restart to begin a new one")
 
 
 class Disturbed(ModelError):
@@ -81,6 +105,9 @@ class Database(Protocol):
 
     def size(self) -> int:
         """The bytes in use."""
+
+    def check(self) -> None:
+        """Raise `Damaged` if the database's own pages or indexes are. It may read all of them."""
 
     def erase(self) -> None:
         """Remove what was deleted from the database's files. Called outside a transaction."""

@@ -17,12 +17,12 @@ from spamnb.errors import InputError, LimitError
 from spamnb.store.database import FORMAT
 from spamnb.store.ledger import Ledger, Record
 from spamnb.store.roster import Origin
+from spamnb.store.rows import MAX_EXCERPT_BYTES, is_plausible, unpack
 from spamnb.store.settings import Settings
 from spamnb.store.tags import MAX_TAGS, TAG_BYTES
 
 MAGIC = b"spamnb export "
 MAX_MESSAGES = 10_000_000
-MAX_EXCERPT_BYTES = 2 << 20  # packed or not
 MAX_NOTE_BYTES = 256 << 20  # of all the notes together
 MAX_NOTES = 10_000
 
@@ -31,7 +31,6 @@ _FRAME = struct.Struct(">cI")
 _RECORD = struct.Struct(">q?B?fq")
 _SINCE_FORMAT_2 = struct.Struct(">qHB")  # `as_of`, and the sizes of the tags and the command
 _MOST_SETTINGS_BYTES = 7000
-_MOST_WEIGHT = 64
 
 
 class Note(NamedTuple):
@@ -48,6 +47,7 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
     """Write out a ledger that is open for reading. Return the number of messages.
 
     The export has the ledger's own format, so a backup from before a migration opens in both.
+    After an error it lacks its last frame, so that it cannot be imported.
     """
     checksum = 0
 
@@ -57,14 +57,18 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
         checksum = zlib.crc32(content, checksum)
         file.write(content + checksum.to_bytes(4))
 
+    ledger.check_structure()
     file.write(b"%s%d\n" % (MAGIC, ledger.format))
     frame(_SETTINGS, json.dumps(ledger.settings().chosen()).encode())
-    for name in sorted(ledger.note_sizes()):
-        frame(_NOTE, name.encode() + b"\0" + (ledger.note(name) or b""))
+    notes = [name.encode() + b"\0" + value for name, value in sorted(ledger.notes().items())]
+    for note in notes:
+        frame(_NOTE, note)
     messages = 0
     for record in ledger.records():
         frame(_MESSAGE, _payload(record, ledger.format))
         messages += 1
+    if messages > MAX_MESSAGES or len(notes) > MAX_NOTES or sum(map(len, notes)) > MAX_NOTE_BYTES:
+        raise LimitError(f"the model in {ledger.database.name} is too large to import; prune it")
     frame(_END, b"")
     return messages
 
@@ -98,7 +102,7 @@ class Reader:
             )
         kind, payload = self._frame()
         try:
-            self.settings = Settings(**json.loads(payload if kind == _SETTINGS else b""))
+            self.settings = Settings.from_stored(json.loads(payload if kind == _SETTINGS else b""))
         except (TypeError, ValueError, RecursionError) as error:
             raise self.damaged("its settings make no sense") from error
 
@@ -176,14 +180,11 @@ class Reader:
 
     def _message(self, payload: bytes) -> Message:
         record = self._record(payload)
-        if not (0 <= record.weight <= _MOST_WEIGHT * bool(record.packed) and record.learnt > 0):
+        if not is_plausible(record.weight, record.learnt, held=bool(record.packed)):
             raise self.damaged("a weight or a time makes no sense")
         if not record.packed:
             return Message(record._replace(disputed=False), b"")
         try:
-            if 0 < zstandard.frame_content_size(record.packed) <= MAX_EXCERPT_BYTES:
-                excerpt = self._unpacker.decompress(record.packed, allow_extra_data=False)
-                return Message(record, excerpt)
-        except zstandard.ZstdError as error:
-            raise self.damaged("an excerpt cannot be unpacked") from error
-        raise self.damaged("an excerpt is empty, or over the limit")
+            return Message(record, unpack(record.packed, self._unpacker))
+        except ValueError as error:
+            raise self.damaged(str(error)) from error

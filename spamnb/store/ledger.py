@@ -3,6 +3,8 @@
 Each write is a *step*, with the next position and a random token. Counts are stamped with the step
 that they reflect, and can catch up for as long as the ledger remembers that step. Deleting an
 excerpt makes that impossible, so it ends the history, and older counts are loaded or built anew.
+
+Every row is checked as it is read, so damage is an error and is never copied or counted.
 """
 
 import json
@@ -16,13 +18,19 @@ import zstandard
 from numpy.typing import NDArray
 
 from spamnb.errors import ModelError
+from spamnb.mail.excerpt import Excerpt
 from spamnb.store import migration
-from spamnb.store.database import FORMAT, Database
+from spamnb.store.database import FORMAT, Damaged, Database
 from spamnb.store.roster import STORED, entries_of
+from spamnb.store.rows import Row, labels_checksum, pair_checksum, unpack, verified
 from spamnb.store.settings import Settings
 
 _STEPS_KEPT = 2000
 _AT_ONCE = 500
+_COLUMNS = [*Row._fields, "checksum"]
+_PUT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
+    ON CONFLICT (identity) DO UPDATE
+    SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])}"""
 
 
 class Stamp(NamedTuple):
@@ -63,6 +71,7 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.format = FORMAT  # as the last transaction found it
+        self._is_mid_step = False  # rows have changed that the last step's checksum does not cover
 
     @contextmanager
     def reading(self, hurried: bool = False) -> Iterator[None]:
@@ -74,7 +83,10 @@ class Ledger:
     def writing(self) -> Iterator[None]:
         with self.database.transaction(write=True):
             self._check_format()
-            yield
+            try:
+                yield
+            finally:
+                self._is_mid_step = False
 
     def must_exist(self) -> None:
         """A first transaction that failed leaves empty tables, which are no model either."""
@@ -84,7 +96,7 @@ class Ledger:
             )
 
     def stamp(self) -> Stamp:
-        last = self.database.query("SELECT * FROM steps ORDER BY position DESC LIMIT 1")
+        last = self._last_step("position, token")
         return Stamp(*last[0]) if last else Stamp()
 
     def oldest_token(self) -> int:
@@ -97,37 +109,42 @@ class Ledger:
             self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", stamp)
         )
 
-    def step(self, after: Stamp, ending_history: bool) -> Stamp:
+    def step(self, after: Stamp, ending_history: bool, entries: NDArray[Any]) -> Stamp:
+        """Begin the next step. `entries` are all that the model will have after it."""
         stamp = Stamp(after.position + 1, int.from_bytes(os.urandom(7)))
         oldest = stamp.position if ending_history else stamp.position - _STEPS_KEPT
         self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
-        self.database.execute("INSERT INTO steps VALUES (?, ?)", [stamp])
+        row = (*stamp, labels_checksum(entries))
+        self.database.execute("INSERT INTO steps VALUES (?, ?, ?)", [row])
+        self._is_mid_step = True
         return stamp
 
-    def entries(self, after: int = 0) -> NDArray[Any]:
-        """The entries that changed after a position, without what is derived from excerpts."""
-        sql = f"SELECT {', '.join(STORED)} FROM {self._messages} WHERE changed > ?"
-        return entries_of(self.database.query(sql, (after,)))
+    def check_structure(self) -> None:
+        """Look for the damage that no row's checksum shows, such as a lost setting."""
+        self.database.check()
 
-    def tags(self, after: int = 0) -> dict[int, bytes]:
-        """The packed tags of the same entries, by identity."""
-        sql = f"SELECT identity, tags FROM {self._messages} WHERE changed > ? AND tags IS NOT NULL"
-        return dict(self.database.query(sql, (after,)))
+    def check_complete(self, entries: NDArray[Any]) -> None:
+        """Raise unless these are all the messages, with their labels, as of the last step."""
+        if self.format == FORMAT and not self._is_mid_step:
+            [(expected,)] = self._last_step("labels_checksum") or [(0,)]
+            if labels_checksum(entries) != expected:
+                raise self._damaged("a message is missing")
+
+    def entries(self) -> NDArray[Any]:
+        """Every entry, in order of identity, without what is derived from excerpts."""
+        return _entries_of(self._all_rows())
+
+    def changes(self, after: int) -> tuple[NDArray[Any], dict[int, bytes]]:
+        """The entries that changed after a position, and their packed tags by identity."""
+        where = f" WHERE changed > {after:d}" if after else ""
+        rows = self._checked(self.database.query(self._select_messages + where))
+        return _entries_of(rows), {row.identity: row.tags for row in rows if row.tags}
 
     def records(self) -> Iterator[Record]:
-        """Every message, in order of identity, a few at a time."""
-        sql = f"""SELECT identity, spam, origin, disputed, weight, learnt, as_of, tags, command, held
-            FROM {self._messages} WHERE identity >= ? ORDER BY identity LIMIT {_AT_ONCE}"""
-        start = -(1 << 63)
-        while start < 1 << 63 and (rows := self.database.query(sql, (start,))):
-            held = [row[0] for row in rows if row[-1]]
-            packed = self._packed(held)
-            self._unpack(packed, held)  # damage must not be handed on as a good copy
-            for *fields, tags, command, _ in rows:
-                yield Record._make(
-                    [*fields, tags or b"", command or "", packed.get(fields[0], b"")]
-                )
-            start = rows[-1][0] + 1
+        """Every message, in order of identity, with a few excerpts in memory at a time."""
+        rows = self._all_rows()
+        for start in range(0, len(rows), _AT_ONCE):
+            yield from self._records_of(rows[start : start + _AT_ONCE])
 
     def put(
         self,
@@ -137,89 +154,176 @@ class Ledger:
         tags: Mapping[int, bytes],
     ) -> None:
         """Add or update entries. `learnt` and `tags` give those that are new, by identity."""
-        rows = []
-        for key, *flags, weight, as_of in entries[STORED].tolist():
-            seconds, command = learnt.get(key, (0, ""))
-            added = seconds, command or None, stamp.position, tags.get(key)
-            rows.append((key, *map(int, flags), weight, as_of, *added))
-        self.database.execute(
-            f"""INSERT INTO messages ({", ".join(STORED)}, learnt, command, changed, tags)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (identity) DO UPDATE
-            SET {", ".join(f"{name} = excluded.{name}" for name in [*STORED[1:], "changed"])},
-                learnt = CASE excluded.learnt WHEN 0 THEN messages.learnt ELSE excluded.learnt END,
-                command = COALESCE(excluded.command, messages.command),
-                tags = COALESCE(excluded.tags, messages.tags)
-            """,
-            rows,
-        )
+        found = self._rows_of(self._select_messages, entries["identity"].tolist())
+        old = {row.identity: row for row in self._checked(found)}
+        self._put(entries, old, stamp, learnt, tags)
 
-    def migrate(self) -> None:
-        """Give a ledger of format 1 today's tables. The caller then puts every entry."""
+    def migrate(self, entries: NDArray[Any], tags: Mapping[int, bytes]) -> None:
+        """Turn format 1 into today's, with these entries and tags. The caller saves settings."""
+        old, notes = {row.identity: row for row in self._all_rows()}, self.notes()
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
-        self.format = FORMAT
+        self.format, self._is_mid_step = FORMAT, True
+        self._put(entries, old, self.stamp(), {}, tags)
+        for name, value in notes.items():
+            self.save_note(name, value)
 
     def delete(self, identities: Iterable[int]) -> None:
         self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
+        self._is_mid_step = True
 
     def times_and_sizes(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """In the roster's order: when each message was labelled, and its excerpt's bytes."""
         # Two scans: a join would fetch a page of excerpts for each message.
-        identities, times = self._pairs("SELECT identity, learnt FROM messages ORDER BY identity")
-        held, lengths = self._pairs("SELECT identity, LENGTH(packed) FROM excerpts")
-        known = np.isin(held, identities)
-        sizes = np.zeros(len(times), np.int64)
-        sizes[identities.searchsorted(held[known])] = lengths[known]
-        return times, sizes
+        rows = self._all_rows()
+        sizes = dict(self.database.query("SELECT identity, LENGTH(packed) FROM excerpts"))
+        return (
+            np.array([row.learnt for row in rows], np.int64),
+            np.array([sizes.get(row.identity) or 0 for row in rows], np.int64),
+        )
 
     def provenance(self, identities: Sequence[int]) -> dict[int, Provenance]:
-        sql = f"SELECT identity, learnt, command FROM {self._messages}"
-        rows = self._rows_of(sql, identities)
-        return {identity: Provenance(learnt, command or "") for identity, learnt, command in rows}
+        rows = self._checked(self._rows_of(self._select_messages, identities))
+        return {row.identity: Provenance(row.learnt, row.command) for row in rows}
 
     def excerpts(self, identities: Sequence[int]) -> list[bytes]:
-        return self._unpack(self._packed(identities), identities)
+        return self._unpack(self._packed(identities))
 
     def add_excerpts(self, packed: dict[int, bytes]) -> None:
-        self.database.execute("INSERT INTO excerpts VALUES (?, ?)", packed.items())
+        self._insert("excerpts", packed)
 
     def delete_excerpts(self, identities: Iterable[int]) -> None:
         self.database.execute("DELETE FROM excerpts WHERE identity = ?", zip(identities))
 
     def settings(self) -> Settings:
-        rows = self.database.query("SELECT name, value FROM settings")
+        rows = self._select("settings")
+        if not all(map(self._is_sound, rows)):
+            raise self._damaged("a setting has changed")
         try:
-            return Settings(**{name: json.loads(value) for name, value in rows})
+            return self._settings_of(rows)
         except (TypeError, ValueError) as error:
             raise self._damaged("its settings make no sense") from error
 
     def save_settings(self, settings: Settings) -> None:
         self.database.execute("DELETE FROM settings")
-        rows = [(name, json.dumps(value)) for name, value in settings.chosen().items()]
-        self.database.execute("INSERT INTO settings VALUES (?, ?)", rows)
+        self._insert("settings", {k: json.dumps(v) for k, v in settings.chosen().items()})
 
     def note(self, name: str) -> bytes | None:
         """What a program keeps beside the messages, such as how far it has read a mailbox."""
-        rows = self.database.query("SELECT value FROM notes WHERE name = ?", (name,))
-        return rows[0][0] if rows else None
+        rows = self.database.query("SELECT * FROM notes WHERE name = ?", (name,))
+        # If there is none, damage may have changed its name.
+        return (self._checked_notes(rows) or self.notes()).get(name)
+
+    def notes(self) -> dict[str, bytes]:
+        return self._checked_notes(self._select("notes"))
 
     def note_sizes(self) -> dict[str, int]:
-        return dict(self.database.query("SELECT name, LENGTH(value) FROM notes ORDER BY name"))
+        sql = "SELECT name, COALESCE(LENGTH(value), 0) FROM notes ORDER BY name"
+        return dict(self.database.query(sql))
 
     def save_note(self, name: str, value: bytes | None) -> None:
         self.database.execute("DELETE FROM notes WHERE name = ?", [(name,)])
         if value is not None:
-            self.database.execute("INSERT INTO notes VALUES (?, ?)", [(name, value)])
+            self._insert("notes", {name: bytes(value)})
+
+    def _last_step(self, columns: str) -> list[Any]:
+        rows = self.database.query(f"SELECT {columns} FROM steps ORDER BY position DESC LIMIT 1")
+        if not all(isinstance(value, int) for row in rows for value in row):
+            raise self._damaged("its last step makes no sense")
+        return rows
 
     @property
-    def _messages(self) -> str:
-        return "messages" if self.format == FORMAT else migration.MESSAGES_OF_FORMAT_1
+    def _select_messages(self) -> str:
+        columns = ", ".join(_COLUMNS) if self.format == FORMAT else migration.COLUMNS
+        return f"SELECT {columns} FROM messages"
 
-    def _pairs(self, sql: str) -> NDArray[Any]:
-        return np.array(self.database.query(sql), np.int64).reshape(-1, 2).T
+    def _verified(self, stored: Sequence[Any]) -> Row | None:
+        return verified(stored) if self.format == FORMAT else migration.verified(stored)
 
-    def _packed(self, identities: Sequence[int]) -> dict[int, bytes]:
-        return dict(self._rows_of("SELECT * FROM excerpts", identities))
+    def _checked(self, found: Iterable[Sequence[Any]]) -> list[Row]:
+        rows = []
+        for stored in found:
+            if not (row := self._verified(stored)):
+                raise self._damaged("a message's row has changed")
+            rows.append(row)
+        return rows
+
+    def _all_rows(self) -> list[Row]:
+        rows = sorted(self._checked(self.database.query(self._select_messages)))
+        self.check_complete(_entries_of(rows))
+        return rows
+
+    def _put(
+        self,
+        entries: NDArray[Any],
+        old: Mapping[int, Row],
+        stamp: Stamp,
+        learnt: Mapping[int, Provenance],
+        tags: Mapping[int, bytes],
+    ) -> None:
+        rows = []
+        for key, *flags, weight, as_of in entries[STORED].tolist():
+            if not ((given := learnt.get(key)) or key in old):
+                raise self._damaged("a message is missing")
+            seconds, command = given or (old[key].learnt, old[key].command)
+            its_tags = tags.get(key, old[key].tags if key in old else b"")
+            state = key, *map(int, flags), weight + 0.0, as_of  # SQLite would store -0.0 as 0.0
+            row = Row._make((*state, seconds, stamp.position, its_tags, command))
+            rows.append((*row, row.checksum()))
+        self.database.execute(_PUT, rows)
+
+    def _records_of(self, rows: Sequence[Row]) -> list[Record]:
+        held = [row.identity for row in rows if row.held]
+        packed = dict(zip(held, self._packed(held), strict=True))
+        for excerpt in self._unpack(packed.values()):
+            try:
+                Excerpt.from_bytes(excerpt)
+            except ValueError as error:
+                raise self._damaged("an excerpt makes no sense") from error
+        return [
+            Record._make(
+                [
+                    *(getattr(row, name) for name in Record._fields[:-1]),
+                    packed.get(row.identity, b""),
+                ]
+            )
+            for row in rows
+        ]
+
+    def _packed(self, identities: Sequence[int]) -> list[bytes]:
+        found = {row[0]: row for row in self._rows_of("SELECT * FROM excerpts", identities)}
+        if not all(identity in found for identity in identities):
+            raise self._damaged("an excerpt is lost")
+        if not all(row[-1] is None or self._is_sound(row) for row in found.values()):
+            raise self._damaged("an excerpt has changed")
+        return [found[identity][1] for identity in identities]
+
+    def _unpack(self, packed: Iterable[bytes]) -> list[bytes]:
+        unpacker = zstandard.ZstdDecompressor()
+        try:
+            return [unpack(each, unpacker) for each in packed]
+        except ValueError as error:
+            raise self._damaged(str(error)) from error
+
+    def _settings_of(self, rows: Iterable[Sequence[Any]]) -> Settings:
+        return Settings.from_stored({name: json.loads(value) for name, value, *_ in rows})
+
+    def _checked_notes(self, rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:
+        for row in rows:
+            if not (self._is_sound(row) and isinstance(row[0], str) and isinstance(row[1], bytes)):
+                raise self._damaged("a note has changed")
+        return {name: value for name, value, *_ in rows}
+
+    def _is_sound(self, row: Sequence[Any]) -> bool:
+        """Whether an excerpt, a setting or a note matches its checksum. Format 1 has none."""
+        return self.format != FORMAT or row[2] == pair_checksum(*row[:2])
+
+    def _select(self, table: str) -> list[Any]:
+        return self.database.query(f"SELECT * FROM {table}")
+
+    def _insert(self, table: str, values: Mapping[Any, object]) -> None:
+        rows = ((key, value, pair_checksum(key, value)) for key, value in values.items())
+        self.database.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     def _rows_of(self, select: str, identities: Sequence[int]) -> Iterator[Any]:
         for start in range(0, len(identities), _AT_ONCE):
@@ -227,24 +331,25 @@ class Ledger:
             sql = f"{select} WHERE identity IN ({', '.join('?' * len(some))})"
             yield from self.database.query(sql, some)
 
-    def _unpack(self, found: dict[int, bytes], identities: Sequence[int]) -> list[bytes]:
-        unpack = zstandard.ZstdDecompressor().decompress
-        try:
-            return [unpack(found[identity]) for identity in identities]
-        except (KeyError, TypeError, zstandard.ZstdError) as error:
-            raise self._damaged("an excerpt is lost") from error
-
     def _check_format(self) -> None:
-        versions = self.database.query("SELECT version FROM format")
-        if len(versions) != 1:
-            raise self._damaged("it has no format version")
-        if versions[0][0] not in (1, FORMAT):
-            raise ModelError(
-                f"the model in {self.database.name} has format {versions[0][0]}, and this spamnb "
-                f"reads up to format {FORMAT}; upgrade spamnb"
-            )
-        self.format = versions[0][0]
-
-    def _damaged(self, how: str) -> ModelError:
         name = self.database.name
-        return ModelError(f"the model in {name} is damaged ({how}); restore it from a backup")
+        match self.database.query("SELECT version FROM format"):
+            case [(int(version),)] if version > FORMAT:
+                raise ModelError(
+                    f"the model in {name} has format {version}, and this spamnb "
+                    f"reads up to format {FORMAT}; upgrade spamnb"
+                )
+            case [(int(version),)] if version > 0:
+                self.format = version
+            case _:
+                raise ModelError(
+                    f"the model in {name} is damaged (it has no format version); "
+                    "restore it from a backup"
+                )
+
+    def _damaged(self, how: str) -> Damaged:
+        return Damaged.of(self.database.name, how)
+
+
+def _entries_of(rows: Sequence[Row]) -> NDArray[Any]:
+    return entries_of([row[: len(STORED)] for row in rows])

@@ -1,11 +1,13 @@
 """From what a user gives as a model to its database."""
 
 import os
+from fnmatch import fnmatch
 from pathlib import Path
 
 from spamnb.errors import InputError, ModelError
 from spamnb.store.database import Database
-from spamnb.store.sqlite import SQLite
+from spamnb.store.snapshot import DRAFTS
+from spamnb.store.sqlite import LEDGER, SNAPSHOT, SQLite
 
 
 def open_database(location: str | os.PathLike[str] | None) -> Database:
@@ -25,3 +27,25 @@ def open_database(location: str | os.PathLike[str] | None) -> Database:
     if not text or "://" in text or "password=" in text:
         raise InputError("a model is a folder or a postgresql:// URL; give one of those")
     return SQLite(Path(os.path.expanduser(text)))  # noqa: PTH111 (Path raises on an unknown ~user)
+
+
+def check_holds_model(folder: Path, may_be_absent: bool = False) -> None:
+    """Raise unless the folder holds a model, or is empty and so plainly meant for a new one."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (only the names are needed)
+    except FileNotFoundError:
+        if may_be_absent:
+            return
+        raise ModelError(
+            f"there is no model in {folder}; check the path, or train one there first"
+        ) from None
+    except OSError:
+        return  # opening the model says what is wrong
+    others = [name for name in names if name != "lost+found" and not fnmatch(name, DRAFTS)]
+    if others and not {LEDGER, SNAPSHOT, f"{LEDGER}-wal"} & {*others}:
+        what = "other files"
+        if any(name.startswith("wordlist.") for name in others):
+            what = "bogofilter's word list, which spamnb cannot read"
+        raise ModelError(
+            f"there is no model in {folder}, only {what}; check the path, or train one there first"
+        )

@@ -1,22 +1,40 @@
-"""The SQL that reads a ledger of format 1, and the SQL that turns it into format 2.
+"""Reading a ledger of format 1, and the SQL that gives it the tables of format 2.
 
 Reading changes nothing, so it needs no permission to write. The first writer migrates, in the same
-transaction as its own change. Format 1 knew only whether a person gave a label, and had no tags
-or commands.
+transaction as its own change. Format 1 knew only whether a person gave a label, and had no tags,
+commands or checksums.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 from spamnb.store.roster import Origin
+from spamnb.store.rows import Row, is_plausible
 
-_ORIGIN = f"CASE person WHEN 0 THEN {Origin.VERDICT:d} ELSE {Origin.PERSON:d} END"
-
-MESSAGES_OF_FORMAT_1 = f"""(SELECT *, {_ORIGIN} AS origin, 0 AS as_of, CAST(NULL AS BYTEA) AS tags,
-    CAST(NULL AS TEXT) AS command FROM messages) AS messages"""
+COLUMNS = "identity, spam, person, held, disputed, weight, learnt, changed"
+_TYPES = [int, int, int, int, int, float, int, int]
 
 STATEMENTS = (
-    f"UPDATE messages SET person = {_ORIGIN}",
     "ALTER TABLE messages RENAME COLUMN person TO origin",
     "ALTER TABLE messages ADD COLUMN as_of BIGINT NOT NULL DEFAULT 0",
-    "ALTER TABLE messages ADD COLUMN tags BYTEA",
-    "ALTER TABLE messages ADD COLUMN command TEXT",
+    "ALTER TABLE messages ADD COLUMN tags BYTEA NOT NULL DEFAULT ''",
+    "ALTER TABLE messages ADD COLUMN command TEXT NOT NULL DEFAULT ''",
+    *(
+        f"ALTER TABLE {table} ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0"
+        for table in ("messages", "settings", "notes")
+    ),
+    # Old excerpts keep only zstd's checksum: rewriting them would double a model's size for a time.
+    "ALTER TABLE excerpts ADD COLUMN checksum INTEGER",
+    "ALTER TABLE steps ADD COLUMN labels_checksum BIGINT NOT NULL DEFAULT 0",
     "UPDATE format SET version = 2",
 )
+
+
+def verified(stored: Sequence[Any]) -> Row | None:
+    """The row that these `COLUMNS` hold, if format 1 could have written them."""
+    identity, spam, person, held, disputed, weight, learnt, changed = stored
+    if list(map(type, stored)) != _TYPES or not {spam, person, held, disputed} <= {0, 1}:
+        return None
+    origin = Origin.PERSON if person else Origin.VERDICT
+    row = Row(identity, spam, origin, held, disputed, weight, 0, learnt, changed, b"", "")
+    return row if is_plausible(weight, learnt, held) else None

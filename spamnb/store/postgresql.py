@@ -126,6 +126,9 @@ class PostgreSQL:
         sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in _TABLES)
         return 0 if self._empty else self.query(f"SELECT {sizes}")[0][0]
 
+    def check(self) -> None:
+        """The server looks after its own pages."""
+
     def erase(self) -> None:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ?::regclass"
         self._seconds = _GREETING_SECONDS
@@ -182,6 +185,7 @@ class PostgreSQL:
     def _connect(self) -> psycopg.Connection[Any]:
         """Nothing is prepared or set beyond a transaction, so a pooler may stand in between."""
         options: dict[str, Any] = _UNLESS_GIVEN | conninfo_to_dict(self._url)
+        options["client_encoding"] = "UTF8"  # from SQL_ASCII, psycopg would return text as bytes
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
     def _take_turn(self, found: bool) -> None:

@@ -1,7 +1,9 @@
 """What a model's owner may set."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
 
 from spamnb.errors import InputError
@@ -10,6 +12,15 @@ LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
 THRESHOLDS = ("spam_threshold", "ham_threshold")
 INTERNAL = ("table_bits", "sparse", "profile")  # the filter sets these itself
 SMALLEST_SIZE = 500_000
+LARGEST_SIZE = 10**18
+
+# For each type of field: what it takes, which includes numpy's numbers, and the words for that.
+_KINDS: dict[Any, tuple[type, str]] = {
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    bool: (bool, "True or False"),
+    str: (str, "text"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,9 @@ class Settings:
     profile: str = ""  # likewise: what it has found to be the user's own in all their mail
 
     def __post_init__(self) -> None:
+        for field in fields(self):
+            if type(value := getattr(self, field.name)) is not field.type:
+                object.__setattr__(self, field.name, _converted(field.name, value, field.type))
         if self.learner not in LEARNERS:
             raise InputError(f"no learner is called {self.learner!r}; use {', '.join(LEARNERS)}")
         if not 0 < self.ham_threshold <= self.spam_threshold < 1:
@@ -32,9 +46,13 @@ class Settings:
                 f"the ham threshold ({self.ham_threshold}) and the spam threshold "
                 f"({self.spam_threshold}) must lie between 0 and 1, in that order"
             )
-        if not self.max_size >= SMALLEST_SIZE:
+        if self.max_size < SMALLEST_SIZE:
             raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
-        if self.table_bits not in range(10, 25) or not isinstance(self.table_bits, int):
+        if self.max_size > LARGEST_SIZE:
+            raise InputError(
+                f"a model can take {LARGEST_SIZE:,} bytes at most; give a smaller size"
+            )
+        if self.table_bits not in range(10, 25):
             raise InputError(f"a table cannot have 2 ** {self.table_bits} slots")
         if not re.fullmatch(r"([\w.-]{1,100} ?){0,12}+", self.authserv_ids, re.ASCII):
             raise InputError(
@@ -42,8 +60,23 @@ class Settings:
                 "such as mx.example.org"
             )
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Settings":
+        """Format 1 took any number as a size, even infinity. Such a model still opens."""
+        if "max_size" in stored and stored["max_size"] >= SMALLEST_SIZE:
+            stored = stored | {"max_size": int(min(stored["max_size"], LARGEST_SIZE))}
+        return cls(**stored)
+
     def chosen(self) -> dict[str, Any]:
         """What was set or changed. No more is stored, so better defaults reach everyone."""
         kept = THRESHOLDS if self.thresholds_set else ()
         values = ((field.name, field.default, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, default, value in values if value != default or name in kept}
+
+
+def _converted(name: str, value: object, wanted: Any) -> Any:
+    kind, words = _KINDS[wanted]
+    if isinstance(value, kind) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            return wanted(value)
+    raise InputError(f"{name} must be {words}, not {value!r}")

@@ -1,7 +1,7 @@
 """The snapshot: the counts and the roster as of one step, in a file that is mapped, not read.
 
-It is disposable. One that is missing, cut short or of another version is simply not loaded, and
-one that cannot be written costs only time.
+It is disposable. One that is missing, damaged or of another version is simply not loaded, and one
+that cannot be written costs only time.
 """
 
 import json
@@ -23,10 +23,11 @@ from spamnb.store.roster import ENTRY, Roster
 from spamnb.store.settings import Settings
 from spamnb.store.tags import TAG_BYTES, TagIndex
 
-_LAYOUT = 3
+_LAYOUT = 4
 _HEADER_BYTES = 8192
 _PAGE_BYTES = 4096
 _ABANDONED_SECONDS = 60
+DRAFTS = f"new-{'[0-9a-f]' * 14}.tmp*"
 SLOT_BYTES = 8  # two float32 counts
 
 
@@ -70,14 +71,15 @@ def load(path: Path, features_version: int) -> State | None:
         if header["versions"] != [_LAYOUT, features_version]:
             return None
         settings = Settings(**header["settings"])
-        counts, end = _counts_in(mapped, settings)
+        stored = _stored_counts(mapped, settings)
+        end = _HEADER_BYTES + sum(array.nbytes for array in stored)
         pairs = np.frombuffer(mapped, "<i8", 2 * header["tags"], end).reshape(2, -1)
         entries = np.frombuffer(mapped, ENTRY, offset=end + pairs.nbytes)
     except (OSError, ValueError, TypeError):
         return None
-    # Writers copy labels from the roster to the ledger, so damage to it must not pass.
-    if _checksum([*pairs, entries]) != header["roster"]:
+    if _checksum([*stored, *pairs, entries]) != header["checksum"]:
         return None
+    counts = _expanded(*stored) if settings.sparse else stored[0]
     table = CountTable(counts.reshape(-1, 2), header["totals"], header["class_weights"])
     tags = TagIndex(*pairs)
     return State(Stamp(*header["stamp"]), settings, table, Roster(entries), tags)
@@ -91,7 +93,9 @@ def new_draft(path: Path, token: int | None = None) -> Path:
 
 def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
     """Write a draft that is private, or else has the owner and the readers of the file `like`."""
-    index = [state.tags.tags, state.tags.identities, state.roster.entries]
+    counts = state.table.counts.astype("<f4", copy=False).ravel()
+    stored = [np.packbits(counts != 0), counts[counts != 0]] if state.settings.sparse else [counts]
+    arrays = [*stored, state.tags.tags, state.tags.identities, state.roster.entries]
     header = {
         "versions": [_LAYOUT, features_version],
         "stamp": state.stamp,
@@ -99,7 +103,7 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
         "tags": len(state.tags),
-        "roster": _checksum(index),
+        "checksum": _checksum(arrays),
     }
     text = json.dumps(header).encode().ljust(_HEADER_BYTES - 4)
     try:
@@ -108,12 +112,7 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
         remove_abandoned(draft.parent)
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(zlib.crc32(text).to_bytes(4) + text)
-            counts = state.table.counts.astype("<f4", copy=False).ravel()
-            if state.settings.sparse:
-                file.write(np.packbits(counts != 0).data)
-                counts = counts[counts != 0]
-            file.write(counts.data)
-            file.writelines(array.view(np.uint8).data for array in index)
+            file.writelines(array.view(np.uint8).data for array in arrays)
             file.flush()
             if like:
                 _share(file.fileno(), like.stat())
@@ -134,7 +133,7 @@ def discard(draft: Path) -> None:
 
 def remove_abandoned(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:
     """Remove the drafts that killed processes left behind."""
-    for draft in folder.glob(f"new-{'[0-9a-f]' * 14}.tmp*"):
+    for draft in folder.glob(DRAFTS):
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime >= seconds:
                 draft.unlink()
@@ -151,16 +150,20 @@ def _checksum(arrays: list[NDArray[Any]]) -> int:
     return checksum
 
 
-def _counts_in(mapped: mmap.mmap, settings: Settings) -> tuple[NDArray[Any], int]:
-    """The counts, and where they end. Sparse ones are a bit for each, and then all but the 0s."""
-    size, start = 2 << settings.table_bits, _HEADER_BYTES
+def _stored_counts(mapped: mmap.mmap, settings: Settings) -> list[NDArray[Any]]:
+    """The counts, or if they are sparse a bit for each, and then all but the 0s."""
+    size = 2 << settings.table_bits
     if not settings.sparse:
-        return np.frombuffer(mapped, "<f4", size, start), start + 4 * size
-    present = np.unpackbits(np.frombuffer(mapped, np.uint8, size // 8, start))
-    places = present.view(bool).nonzero()[0]
-    counts, start = np.zeros(size, np.float32), start + size // 8
-    counts[places] = np.frombuffer(mapped, "<f4", len(places), start)
-    return counts, start + 4 * len(places)
+        return [np.frombuffer(mapped, "<f4", size, _HEADER_BYTES)]
+    bits = np.frombuffer(mapped, np.uint8, size // 8, _HEADER_BYTES)
+    present = np.count_nonzero(np.unpackbits(bits))
+    return [bits, np.frombuffer(mapped, "<f4", present, _HEADER_BYTES + len(bits))]
+
+
+def _expanded(bits: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    counts = np.zeros(8 * len(bits), np.float32)
+    counts[np.unpackbits(bits).view(bool).nonzero()[0]] = values
+    return counts
 
 
 def _share(descriptor: int, like: os.stat_result) -> None:

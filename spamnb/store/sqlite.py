@@ -1,18 +1,19 @@
 """The ledger's database as a SQLite file in the model's folder, or in memory."""
 
 import errno
+import fcntl
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from weakref import WeakSet
 
 from spamnb.errors import ModelError
-from spamnb.store.database import PATIENCE_SECONDS, Disturbed, Reach, schema
+from spamnb.store.database import PATIENCE_SECONDS, Damaged, Disturbed, Reach, gone, schema
 from spamnb.store.snapshot import new_draft
 
 LEDGER, SNAPSHOT = "ledger.sqlite", "counts.snapshot"
@@ -25,6 +26,7 @@ _PRAGMAS = (
     "journal_size_limit=1000000",
 )
 _WAIT_SECONDS = 0.1  # inside SQLite, where Ctrl-C is not heard
+_LOCK_POLL_SECONDS = 0.002
 _SETTLED_SECONDS = 2  # file times are coarse: only after this long does a change surely show
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
@@ -52,6 +54,7 @@ class SQLite:
         self._mode: Mode = "absent"
         self._opened: _Version | None = None  # the file as it was when it was opened
         self._settled = False
+        self._has_existed = False
         self._in_use = threading.RLock()
         if folder:
             _ON_DISK.add(self)
@@ -60,14 +63,15 @@ class SQLite:
     def transaction(self, write: bool, hurried: bool = False) -> Iterator[None]:
         with self._in_use:
             connection = self._connected(write)
-            try:
-                self.query("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield
-                if write:
-                    self.query("COMMIT")
-            finally:
-                with suppress(sqlite3.Error):
-                    connection.rollback()
+            with self._writer_lock() if write else nullcontext():
+                try:
+                    self.query("BEGIN IMMEDIATE" if write else "BEGIN")
+                    yield
+                    if write:
+                        self.query("COMMIT")
+                finally:
+                    with suppress(sqlite3.Error):
+                        connection.rollback()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         assert self._connection
@@ -100,13 +104,17 @@ class SQLite:
             return self._opened.size
         return self.query("PRAGMA page_count")[0][0] * self.query("PRAGMA page_size")[0][0]
 
+    def check(self) -> None:
+        if self.query("PRAGMA integrity_check(1)") != [("ok",)]:
+            raise Damaged.of(self.name, "it fails SQLite's integrity check")
+
     def erase(self) -> None:
         # Zeroing deleted rows is not enough: moving rows between pages leaves copies behind.
         with self._in_use:
             self._connected(write=True)
-            self.query("VACUUM")
+            self._query_as_writer("VACUUM")
             deadline = time.monotonic() + PATIENCE_SECONDS
-            while self.file and self.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            while self.file and self._query_as_writer("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 if time.monotonic() > deadline:
                     raise ModelError(f"another program is still reading the model in {self.name}")
                 time.sleep(_WAIT_SECONDS / 10)
@@ -133,6 +141,39 @@ class SQLite:
             finally:
                 self._in_use.release()
 
+    @contextmanager
+    def _writer_lock(self) -> Iterator[None]:
+        """Keep every other write and checkpoint out, whichever version of SQLite makes it.
+
+        SQLite lets go of its own write lock before the checkpoint that follows a commit. Up to
+        3.51.2, a write that restarts the log just then can later be lost (the "WAL-reset bug").
+        The lock is on the log, which lasts as long as any connection does. Closing a descriptor
+        of the ledger or of its -shm file would release SQLite's locks on them.
+        """
+        # The first read opens the log. Only a ledger that was taken out of WAL mode has none.
+        self.query("PRAGMA schema_version")
+        if not self.file or self.query("PRAGMA journal_mode") != [("wal",)]:
+            yield
+            return
+        try:
+            log = os.open(f"{self.file.resolve()}-wal", os.O_RDONLY)
+        except OSError as error:
+            raise self._explained(error) from error
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not _try_lock(log):
+                if time.monotonic() > deadline:
+                    raise self._busy()
+                time.sleep(_LOCK_POLL_SECONDS)
+            yield
+        finally:
+            fcntl.flock(log, fcntl.LOCK_UN)  # closing is not enough if a forked child shares it
+            os.close(log)
+
+    def _query_as_writer(self, sql: str) -> list[Any]:
+        with self._writer_lock():
+            return self.query(sql)
+
     def _connected(self, write: bool) -> sqlite3.Connection:
         try:
             return self._connect(write)
@@ -149,11 +190,14 @@ class SQLite:
             left_behind = self._has_log() or self.file.with_name(SNAPSHOT).exists()
             if left_behind and not self.file.exists():
                 raise self._damaged(f"{LEDGER} is missing")
+            if self._has_existed and not self.file.exists():
+                raise gone(self.name)
             if write:
                 _create(self.file)
             version = self._version()
         if self.file is None or version is None:
             return self._open("absent", None)
+        self._has_existed = True
         if version.size:
             has_log = self._has_log()
             connection = self._open_file(self.file, version, write, has_log)
@@ -193,6 +237,7 @@ class SQLite:
         connection = sqlite3.connect(
             target, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
+        connection.text_factory = _text
         try:
             if mode == "absent":
                 connection.executescript(_SCHEMA)
@@ -224,16 +269,24 @@ class SQLite:
         code, start = _code(error), f"cannot use the model in {self.name}"
         if isinstance(error, OSError):
             return ModelError(f"{start}: {error.strerror}; check the path and its permissions")
+        if code == sqlite3.SQLITE_CORRUPT and self._connection and self._connection.in_transaction:
+            return Damaged.of(self.name, error)
         if code in _DAMAGE:
             return self._damaged(str(error))
         if code == sqlite3.SQLITE_BUSY:
-            return ModelError(f"{start}: another program has been writing to it for minutes")
+            return self._busy()
         if self._mode == "shared":
             self._opened = None  # the log may have gone with its writer: connect anew
             return Disturbed(f"{start}: {error}; its readers must be able to read all its files")
         if code in _NO_ROOM:
             return ModelError(f"{start}: {error}; check for a full disk or a limit on file size")
         return ModelError(f"{start}: {error}")
+
+    def _busy(self) -> ModelError:
+        return ModelError(
+            f"cannot use the model in {self.name}: "
+            "another program has been writing to it for minutes"
+        )
 
     def _damaged(self, how: str) -> ModelError:
         return ModelError(
@@ -257,6 +310,19 @@ os.register_at_fork(before=_before_fork)
 
 def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _text(stored: bytes) -> str:
+    """Damaged text must fail its row's checksum, and not the whole query."""
+    return stored.decode(errors="replace")
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:

@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 import zstandard
@@ -16,12 +17,13 @@ from spamnb.store import export
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
 from spamnb.store.roster import Origin
-from tests.fuzz.import_ import SMALL, check, framed, message
+from tests.fuzz.import_ import SMALL, VERSIONS, check, framed, message
 from tests.letters import letters
-from tests.models import MAIL, assert_opens_sound, labels_in, noise, records, train
+from tests.models import MAIL, UNPRIVILEGED, assert_opens_sound, labels_in, noise, records, train
 
 UNSEEN = letters("ham", 5, start=50) + letters("spam", 5, start=50)
 START, END = (b"S", SMALL), (b"E", b"")
+each_version = pytest.mark.parametrize("version", VERSIONS)
 
 
 def exported(location):
@@ -127,8 +129,9 @@ def test_a_damaged_export_imports_nothing_and_a_good_one_then_does(source, locat
     assert import_model(location, io.BytesIO(whole)).new == 640
 
 
-def test_no_cut_and_no_changed_byte_goes_unnoticed():
-    whole = framed([START, (b"N", b"name\0value"), message(), END])
+@each_version
+def test_no_cut_and_no_changed_byte_goes_unnoticed(version):
+    whole = framed([START, (b"N", b"name\0value"), message(version), END], version)
     assert import_model(None, io.BytesIO(whole)).new == 1
     for at in range(len(whole)):
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]):
@@ -136,34 +139,58 @@ def test_no_cut_and_no_changed_byte_goes_unnoticed():
                 import_model(None, io.BytesIO(damaged))
 
 
-@pytest.mark.parametrize(
-    ("frames", "cause"),
-    [
-        ([message()], "settings"),
+def nonsense(version):
+    """Frames, and the cause for which they are refused."""
+    frame = partial(message, version)
+    yield from [
+        ([frame()], "settings"),
         ([(b"S", b'{"table_bits": 40}')], "settings"),
         ([(b"S", b'{"max_size": NaN}')], "settings"),
+        ([(b"S", b'{"max_size": -Infinity}')], "settings"),
+        ([(b"S", b'{"sparse": "no"}')], "settings"),
         ([(b"S", b"[" * 4000)], "settings"),
         ([START, START], "something unknown"),
-        ([START, message(), message()], "out of order"),
-        ([START, message(weight=float("nan"))], "a weight"),
-        ([START, message(weight=-1)], "a weight"),
-        ([START, message(excerpt=b"no pieces")], "excerpt makes no sense"),
-        ([START, message(excerpt=bytes(export.MAX_EXCERPT_BYTES + 1))], "over the limit"),
-        ([START, (b"M", message()[1][:-3])], "cannot be unpacked"),
-        ([START, (b"M", message()[1] + zstandard.compress(b"more"))], "cannot be unpacked"),
+        ([START, frame(), frame()], "out of order"),
+        ([START, frame(weight=float("nan"))], "a weight"),
+        ([START, frame(weight=-1)], "a weight"),
+        ([START, frame(excerpt=b"no pieces")], "excerpt makes no sense"),
+        ([START, frame(excerpt=bytes(export.MAX_EXCERPT_BYTES + 1))], "over the limit"),
+        ([START, (b"M", frame()[1][:-3])], "cannot be unpacked"),
+        ([START, (b"M", frame()[1] + zstandard.compress(b"more"))], "cannot be unpacked"),
         ([START, (b"M", bytes(export.MAX_EXCERPT_BYTES + 1))], "over the limit"),
         ([START, (b"N", b"\xff\0")], "a note"),
         ([START, *[(b"N", b"a\0")] * 10_001], "limit of .* 10,000 notes"),
-    ],
-)
-def test_nonsense_with_good_checksums_is_refused_by_name(frames, cause):
-    with pytest.raises(InputError, match=cause):
-        import_model(None, io.BytesIO(framed([*frames, END])))
+    ]
+    if version == 2:
+        yield [START, frame(origin=5)], "something unknown"
+        yield [START, frame(tags=bytes(8 * 257))], "something unknown"
+        yield [START, frame(command=b"\x1b[2J")], "something unknown"
+        yield [START, (b"M", frame()[1][:40])], "cut short"
 
 
+@each_version
+def test_nonsense_with_good_checksums_is_refused_by_name(version):
+    for frames, cause in nonsense(version):
+        with pytest.raises(InputError, match=cause):
+            import_model(None, io.BytesIO(framed([*frames, END], version)))
+
+
+@each_version
 @given(st.lists(st.sampled_from([b"\xffm", b"\xffN", b"\xf2", b"\1" * 23]) | st.binary()))
-def test_any_input_is_imported_or_refused(pieces):
-    assert check(import_model, InputError, b"".join(pieces)) in (None, *range(len(pieces) + 1))
+def test_any_input_is_imported_or_refused(version, pieces):
+    new = check(import_model, InputError, b"".join(pieces), version)
+    assert new in (None, *range(len(pieces) + 1))
+
+
+@pytest.mark.parametrize(("version", "added"), [(1, b""), (2, bytes(9) + b"\1\4 one tagsync")])
+def test_the_fuzzer_can_reach_a_stored_message(version, added):
+    assert check(import_model, InputError, b"m" + b"\1" * 23 + added + b"\xf2", version) == 1
+
+
+def test_a_model_that_import_would_refuse_is_not_exported(source, monkeypatch):
+    monkeypatch.setattr(export, "MAX_MESSAGES", 639)
+    with pytest.raises(LimitError, match="too large to import"):
+        exported(source)
 
 
 @pytest.mark.parametrize(
@@ -185,10 +212,24 @@ def test_an_export_is_private_even_through_the_shell(source, tmp_path, spamnb):
         assert (tmp_path / name).read_bytes() == exported(source)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can open a file for another account")
+@pytest.mark.parametrize(("mode", "status"), [(0o644, 3), (0o640, 3), (0o600, 0)])
+def test_another_accounts_file_gets_the_export_only_if_it_is_private(
+    source, tmp_path, mode, status
+):
+    with (tmp_path / "redirected").open("wb") as file:
+        os.fchown(file.fileno(), 12345, 12345)
+        os.fchmod(file.fileno(), mode)
+        command = [*UNPRIVILEGED, sys.executable, "-m", "spamnb", "export", "--model", source]
+        done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE)
+    assert (done.returncode, b"chmod 600" in done.stderr) == (status, bool(status))
+    assert (tmp_path / "redirected").read_bytes() == (b"" if status else exported(source))
+
+
 def test_export_replaces_only_an_export_and_only_with_a_whole_one(source, tmp_path, spamnb):
     (tmp_path / "mail").write_bytes(MAIL[0])
     assert "is not an export" in spamnb("export", "mail", "--model", source, status=3).stderr
-    (tmp_path / "backup").write_bytes(framed([START, END]))
+    (tmp_path / "backup").write_bytes(framed([START, END], 1))
     spamnb("export", "backup", "--model", source)
     whole = exported(source)
 

@@ -7,18 +7,20 @@ import zlib
 
 import zstandard
 
+VERSIONS = (1, 2)
 SMALL = b'{"table_bits": 10}'
 # Bytes that stand for what the fuzzer would take long to spell out.
 PHRASES = {
     b"\xf0": SMALL,
     b"\xf1": b'{"table_bits": 10, "learner": "bernoulli", "max_size": ',
     b"\xf2": b"subject\0some text\0from a\0link b\0",
+    b"\xf3": b'{"table_bits": 10, "authserv_ids": "mx", "profile": "[[], [], [], [], [',
 }
 
 
-def framed(frames):
+def framed(frames, version):
     """An export of these (kind, payload) pairs, written from the format's description."""
-    content, checksum = b"spamnb export 1\n", 0
+    content, checksum = b"spamnb export %d\n" % version, 0
     for kind, payload in frames:
         frame = kind + len(payload).to_bytes(4) + payload
         checksum = zlib.crc32(frame, checksum)
@@ -26,12 +28,16 @@ def framed(frames):
     return content
 
 
-def message(identity=1, weight=0.5, learnt=1, excerpt=PHRASES[b"\xf2"]):
-    record = struct.pack(">q???fq", identity, True, True, False, weight, learnt)
+def message(
+    version, *, origin=1, weight=0.5, tags=bytes(8), command=b"train", excerpt=PHRASES[b"\xf2"]
+):
+    record = struct.pack(">q?B?fq", 1, True, origin, False, weight, 1)
+    if version == 2:
+        record += struct.pack(">qHB", 10**6, len(tags) // 8, len(command)) + tags + command
     return b"M", record + zstandard.compress(excerpt)
 
 
-def export_of(data):
+def export_of(data, version):
     """Checksums and zstd would stop nearly every input, so most inputs are given good ones."""
     for byte, phrase in PHRASES.items():
         data = data.replace(byte, phrase)
@@ -40,17 +46,25 @@ def export_of(data):
     frames = [] if data.startswith(b"S") else [(b"S", SMALL)]
     for piece in filter(None, data.split(b"\xff")):
         kind, payload = piece[:1], piece[1:]
-        if kind == b"m":
-            frames.append((b"M", payload[:23].ljust(23, b"\1") + zstandard.compress(payload[23:])))
-        else:
-            frames.append((kind, payload))
-    return framed([*frames, (b"E", b"")])
+        frames.append((b"M", _compressed(payload, version)) if kind == b"m" else (kind, payload))
+    return framed([*frames, (b"E", b"")], version)
 
 
-def check(import_model, refusal, data):
+def _compressed(payload, version):
+    """A message whose excerpt is whatever follows its fields, its tags and its command."""
+    size = 23
+    payload = payload.ljust(size, b"\1")
+    if version == 2:
+        payload = payload.ljust(size + 11, b"\0")
+        _, tags, command = struct.unpack_from(">qHB", payload, size)
+        size += 11 + 8 * tags + command
+    return payload[:size].ljust(size, b"a") + zstandard.compress(payload[size:])
+
+
+def check(import_model, refusal, data, version):
     """Every input is either imported or refused with a clear error."""
     try:
-        done = import_model(None, io.BytesIO(export_of(data)))
+        done = import_model(None, io.BytesIO(export_of(data, version)))
     except refusal:
         return None
     assert done.known == done.relabelled == 0
@@ -64,5 +78,8 @@ if __name__ == "__main__":
         from spamnb.errors import InputError
         from spamnb.filter.transfer import import_model
 
-    atheris.Setup(sys.argv, lambda data: check(import_model, InputError, data))
+    atheris.Setup(
+        sys.argv,
+        lambda data: [check(import_model, InputError, data, version) for version in VERSIONS],
+    )
     atheris.Fuzz()

@@ -49,7 +49,7 @@ def test_a_newer_format_is_an_error_that_says_to_upgrade(location, spamnb):
 
 @pytest.mark.parametrize(
     "damage",
-    ["DELETE FROM format", "DELETE FROM excerpts", "INSERT INTO settings VALUES ('x', '{')"],
+    ["DELETE FROM format", "DELETE FROM excerpts", "INSERT INTO settings VALUES ('x', '{', 0)"],
 )
 def test_lost_rows_are_damage_and_never_a_verdict(location, damage):
     train(location)

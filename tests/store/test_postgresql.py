@@ -291,3 +291,13 @@ def test_a_model_that_has_gone_is_an_error_until_it_is_restored(url, server, spa
         assert b"is gone" in spamnb(*command, "--model", url, stdin=FIRST, status=3).stderr
     spamnb("import", "backup", "--model", url)
     assert spamnb("classify", "--model", url, stdin=FIRST).stdout == verdict
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_in_any_encoding_works(url, server, spamnb, monkeypatch, encoding):
+    monkeypatch.setenv("SPAMNB_MODEL", server.new_database(encoding))
+    monkeypatch.setenv("PGCLIENTENCODING", "SQL_ASCII")
+    spamnb("settings", "--spam-threshold", "0.9")
+    spamnb("train", "--ham", "-", stdin=FIRST)
+    assert b"X-Spamnb-Verdict: ham" in spamnb("filter", stdin=FIRST).stdout
+    assert spamnb("export", "backup").stdout == "1 exported\n"

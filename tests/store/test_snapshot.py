@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import stat
 
@@ -8,7 +9,10 @@ from spamnb import SpamFilter
 from spamnb.filter import feature_cache, saving
 from spamnb.store import snapshot
 from spamnb.text.hashing import VERSION
+from tests.letters import letters
 from tests.models import MAIL, assert_is_the_sum, assert_opens_sound, noise, snapshot_of, train
+
+UNSEEN = letters("ham", 5, start=50) + letters("spam", 5, start=50)
 
 
 def assert_is_rebuilt(location):
@@ -70,13 +74,44 @@ def test_counts_of_other_features_are_rebuilt(model, monkeypatch):
     assert_is_rebuilt(model)
 
 
-def test_rebuild_mends_damaged_counts(location):
-    train(location)
+def overwrite(location, start, content):
     with snapshot_of(location).open("r+b") as file:
-        file.seek(10_000)
-        file.write(b"\x44" * 1_000_000)
+        file.seek(8192 + start)
+        file.write(content)
+
+
+def verdicts(location):
     with SpamFilter(location) as spam_filter:
-        spam_filter.rebuild()
+        return spam_filter.classify_many(UNSEEN)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("damage", ["zeroed", "a random page", "one bit"])
+def test_damaged_counts_are_rebuilt(model, sparse, damage):
+    train(model)
+    with SpamFilter(model) as spam_filter:
+        spam_filter.prune(2_000_000 if sparse else None)
+        assert spam_filter.model.state.settings.sparse == sparse
+        size = snapshot.table_bytes(spam_filter.model.state)
+    before, last = verdicts(model), snapshot_of(model).read_bytes()[8192 + size - 1]
+    start, content = {
+        "zeroed": (0, bytes(size)),
+        "a random page": (4096, random.Random(0).randbytes(4096)),
+        "one bit": (size - 1, bytes([last ^ 1])),
+    }[damage]
+    overwrite(model, start, content)
+    assert verdicts(model) == before
+    assert_is_rebuilt(model)
+
+
+def test_counts_that_are_damaged_under_an_open_filter_are_neither_used_nor_saved(location):
+    train(location)
+    os.utime(snapshot_of(location), (0, 0))
+    with SpamFilter(location) as spam_filter:
+        before = spam_filter.classify_many(UNSEEN)
+        overwrite(location, 0, bytes(1 << 22))
+        assert spam_filter.classify_many(UNSEEN) == before
+        spam_filter.partial_fit(*noise(70))
     assert_is_rebuilt(location)
 
 

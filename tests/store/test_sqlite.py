@@ -1,9 +1,11 @@
+import fcntl
 import os
 import shutil
 import sqlite3
 import stat
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -61,7 +63,7 @@ def test_a_damaged_ledger_is_an_error_that_names_the_remedy_and_is_left_alone(mo
     ledger = model / "ledger.sqlite"
     ledger.write_bytes(damage(ledger.read_bytes()))
     before = contents(model)
-    with pytest.raises(ModelError, match=r"is damaged .*restore ledger.sqlite from a backup"):
+    with pytest.raises(ModelError, match=r"is damaged .*restore .* from a backup"):
         train(model)
     assert contents(model) == before
 
@@ -228,6 +230,44 @@ def test_the_log_of_a_model_that_stays_open_stays_small(model):
         for message, label in zip(*noise(100), strict=True):
             spam_filter.learn(message, label)
             assert (model / "ledger.sqlite-wal").stat().st_size < 4_500_000
+
+
+def is_locked(path):
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def test_every_write_and_checkpoint_is_made_under_the_lock_on_the_log(model):
+    """The checkpoint that follows a commit is part of the statement COMMIT."""
+    train(model)
+    seen = set()
+
+    def trace(sql):
+        if sql.startswith(("BEGIN IMMEDIATE", "COMMIT", "VACUUM", "PRAGMA wal_checkpoint")):
+            seen.add((sql, is_locked(model / "ledger.sqlite-wal")))
+
+    with SpamFilter(model) as spam_filter:
+        spam_filter.model.ledger.database._connection.set_trace_callback(trace)
+        spam_filter.forget(MAIL[0])
+        assert not is_locked(model / "ledger.sqlite-wal")
+    assert [locked for _, locked in seen] == [True] * 4
+
+
+def test_a_writer_waits_for_a_checkpoint_and_a_reader_does_not(model):
+    train(model)
+    with SpamFilter(model) as reader, (model / "ledger.sqlite-wal").open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        writer = threading.Thread(target=train, args=(model, *noise(2)))
+        writer.start()
+        writer.join(0.5)
+        assert (writer.is_alive(), reader.status().spam) == (True, 20)
+        fcntl.flock(log, fcntl.LOCK_UN)
+        writer.join()
+        assert reader.status().spam == 21
 
 
 def test_the_revision_changes_when_and_only_when_the_model_may_have(model):

@@ -110,6 +110,8 @@ def command(
         _redirect(input_file, output_file)
     elif output_file:
         raise click.UsageError("-O needs -p.")
+    if not job.learn:
+        options.check_model(job.model)
     return job.run()
 
 

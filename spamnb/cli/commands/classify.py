@@ -44,6 +44,7 @@ def command(
       spamnb classify < message.eml
       spamnb classify --json Mail/Inbox
     """
+    options.check_model(model)
     inputs, sources = Inputs(), sources or ("-",)
     if exit_code and len(sources) > 1:
         raise click.UsageError("--exit-code takes one message.")

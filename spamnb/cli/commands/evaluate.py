@@ -156,6 +156,7 @@ def command(
 def _try_model(model: str, starter: bool, thresholds: dict[str, Any]) -> Junked | None:
     """The user's model on everyday mail, if they have one. The rest does not depend on it."""
     try:
+        options.check_model(model)
         with SpamFilter(model, starter=starter, **thresholds) as spam_filter:
             status = spam_filter.status()
             return Junked.of_everyday_mail(spam_filter) if status.spam + status.ham else None

@@ -44,6 +44,7 @@ def command(
     Example:
       spamnb explain message.eml
     """
+    options.check_model(model)
     inputs = Inputs()
     mail = inputs.mail(sources or ["-"])
     with SpamFilter(

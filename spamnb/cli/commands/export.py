@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
@@ -13,7 +13,7 @@ import click
 
 from spamnb.cli import options
 from spamnb.cli.outputs import check_replaceable, opening
-from spamnb.cli.terminal import working
+from spamnb.cli.terminal import warn, working
 from spamnb.errors import InputError
 from spamnb.filter.transfer import export_model
 from spamnb.store.export import MAGIC
@@ -23,8 +23,9 @@ _MOST_SHRINKING = 10
 
 @click.command("export")
 @click.argument("file", type=options.PLACE, default="-")
+@click.option("--skip-damaged", is_flag=True, help="Save what is sound of a damaged model.")
 @options.model
-def command(file: str, model: str) -> None:
+def command(file: str, skip_damaged: bool, model: str) -> None:
     """Write the whole model out, as a backup or for import.
 
     It goes to FILE, or else to standard output.
@@ -36,7 +37,7 @@ def command(file: str, model: str) -> None:
       spamnb export backup.spamnb
     """
     with _output(file) as output, working("Exporting"):
-        messages = export_model(model, output)
+        messages = export_model(model, output, warn if skip_damaged else None)
         streamed = output is sys.stdout.buffer
     click.echo(f"{messages} exported", err=streamed or not Path(file).is_file())
 
@@ -47,9 +48,7 @@ def _output(file: str) -> Iterator[BinaryIO]:
     if file == "-" or (path.exists() and os.path.samestat(path.stat(), os.fstat(1))):
         if sys.stdout.isatty():
             raise InputError("an export is not for a terminal; name a file, or use a pipe")
-        if stat.S_ISREG(os.fstat(1).st_mode):
-            with suppress(PermissionError):
-                os.fchmod(1, 0o600)
+        _make_private(sys.stdout.fileno())
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     elif path.exists() and not path.is_file():  # a named pipe, say
@@ -61,6 +60,20 @@ def _output(file: str) -> Iterator[BinaryIO]:
                 yield output
         except OSError as error:
             raise InputError(f"cannot write {file}: {error.strerror}") from error
+
+
+def _make_private(descriptor: int) -> None:
+    """Under sudo or runuser, the shell's file is another account's, and its mode cannot be set."""
+    if not stat.S_ISREG(mode := os.fstat(descriptor).st_mode):
+        return
+    try:
+        os.fchmod(descriptor, 0o600)
+    except PermissionError as error:
+        if mode & (stat.S_IRGRP | stat.S_IROTH):
+            raise InputError(
+                "others could read the mail in the output file, and this account cannot change "
+                "its mode; run `chmod 600` on the file, and export again"
+            ) from error
 
 
 @contextmanager

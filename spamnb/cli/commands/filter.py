@@ -37,6 +37,7 @@ def command(
     """
 
     def marked(message: bytes) -> bytes:
+        options.check_model(model)
         with SpamFilter(
             model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
         ) as spam_filter:

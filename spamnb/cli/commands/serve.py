@@ -78,6 +78,7 @@ def command(
     if users:
         with suppress(FileNotFoundError):  # any other error would fail every user's mail
             users.stat()
+    options.check_model(model, may_be_created=allow_learn)
     access = Access(users, allow_learn, frozenset([0, os.geteuid(), *map(_account, trust)]))
     workers = min(workers or _cores(), max_connections)
     serve(Config(model, starter, access, workers, max_size, max_connections, timeout), listen)

@@ -40,6 +40,7 @@ def command(
                 max_size=max_size,
                 authserv_ids=[name for name in servers if name != "auto"] if servers else None,
             )
+        options.check_model(model)
         settings = spam_filter.status().settings
     click.echo(
         f"--spam-threshold {settings.spam_threshold} --ham-threshold {settings.ham_threshold} "

@@ -23,6 +23,7 @@ def command(as_json: bool, model: str, starter: bool) -> None:
     Example:
       spamnb status --json
     """
+    options.check_model(model)
     with SpamFilter(model, starter=starter) as spam_filter:
         status = spam_filter.status()
     if as_json:

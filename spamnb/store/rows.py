@@ -1,0 +1,71 @@
+"""The ledger's rows: their checksums, and which values make sense in them."""
+
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+MAX_EXCERPT_BYTES = 2 << 20  # packed or not
+MAX_WEIGHT = 64
+
+_NUMBERS = struct.Struct(">qBBBBdqqq")
+_SIGN = 1 << 31  # taken off a CRC-32, so that it fits SQL's INTEGER
+
+
+class Row(NamedTuple):
+    """A row of the table `messages`, without its checksum. It starts with the `STORED` fields."""
+
+    identity: int
+    spam: int
+    origin: int
+    held: int
+    disputed: int
+    weight: float
+    as_of: int
+    learnt: int
+    changed: int  # the position of the step that wrote it
+    tags: bytes
+    command: str
+
+    def checksum(self) -> int:
+        content = _NUMBERS.pack(*self[:-2]) + self.tags + b"\0" + self.command.encode()
+        return zlib.crc32(content) - _SIGN
+
+
+def verified(stored: Sequence[Any]) -> Row | None:
+    """The row that these columns hold, if they match the checksum that follows them."""
+    row = Row._make(stored[:-1])
+    try:
+        return row if row.checksum() == stored[-1] else None
+    except (struct.error, TypeError, AttributeError):  # in SQLite, damage can change a type
+        return None
+
+
+def pair_checksum(key: object, value: object) -> int:
+    """That of an excerpt, a setting or a note: it ties the value to its identity or name."""
+    content = value if isinstance(value, bytes) else ascii(value).encode()
+    return zlib.crc32(content, zlib.crc32(ascii(key).encode())) - _SIGN
+
+
+def labels_checksum(entries: NDArray[Any]) -> int:
+    """A sum over all of a model's entries, in any order. It shows a lost or overlooked row."""
+    codes = 1 + 2 * entries["spam"].view(np.uint8) + 4 * entries["origin"]  # odd, so no bit is lost
+    return int(entries["identity"].dot(codes))
+
+
+def is_plausible(weight: float, learnt: int, held: bool) -> bool:
+    return 0 <= weight <= MAX_WEIGHT * held and learnt > 0
+
+
+def unpack(packed: bytes, unpacker: zstandard.ZstdDecompressor) -> bytes:
+    """Decompress an excerpt, or raise `ValueError` with the reason."""
+    try:
+        if 0 < zstandard.frame_content_size(packed) <= MAX_EXCERPT_BYTES:
+            return unpacker.decompress(packed, allow_extra_data=False)
+    except (zstandard.ZstdError, TypeError) as error:
+        raise ValueError("an excerpt cannot be unpacked") from error
+    raise ValueError("an excerpt is empty, or over the limit")

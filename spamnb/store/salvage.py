@@ -1,0 +1,87 @@
+"""Reading what is still sound in a damaged ledger, for an export. Nothing is written."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from spamnb.store.database import Damaged, Database
+from spamnb.store.ledger import Ledger, Record
+from spamnb.store.rows import Row
+from spamnb.store.settings import Settings
+
+_BATCH_SIZE = 500
+
+
+class Salvage(Ledger):
+    """A ledger whose settings, notes and records leave out what is damaged, and `report` it."""
+
+    def __init__(self, database: Database, report: Callable[[str], None]) -> None:
+        super().__init__(database)
+        self._report = report
+
+    def must_exist(self) -> None:
+        with suppress(Damaged):
+            super().must_exist()
+
+    def check_structure(self) -> None:
+        try:
+            super().check_structure()
+        except Damaged:
+            self._report("the file's structure is damaged; check the copy's settings and folders")
+
+    def settings(self) -> Settings:
+        with suppress(Damaged):
+            return super().settings()
+        self._report("a setting is damaged, and is left out; check them with `spamnb settings`")
+        with suppress(Damaged, TypeError, ValueError):
+            return self._settings_of(filter(self._is_sound, self._select("settings")))
+        return Settings()
+
+    def notes(self) -> dict[str, bytes]:
+        with suppress(Damaged):
+            return super().notes()
+        # They belong together, so none is of use without the others.
+        self._report("the notes are damaged, and are left out; name your folders to sync again")
+        return {}
+
+    def records(self) -> Iterator[Record]:
+        rows, textless = self._sound_rows(), 0
+        for start in range(0, len(rows), _BATCH_SIZE):
+            some = rows[start : start + _BATCH_SIZE]
+            try:
+                yield from self._records_of(some)
+            except Damaged:
+                for row in some:
+                    try:
+                        yield from self._records_of([row])
+                    except Damaged:
+                        textless += 1
+                        yield from self._records_of([row._replace(held=0, disputed=0, weight=0)])
+        if textless:
+            self._report(f"damaged excerpts: {textless}; their messages keep only their labels")
+
+    def _sound_rows(self) -> list[Row]:
+        with suppress(Damaged):
+            return self._all_rows()
+        scanned = self._readable(self._select_messages)
+        rows = {row.identity: row for row in map(self._verified, scanned) if row}
+        # A malformed row or page ends a scan. The indexes still name the messages around it.
+        lists = [
+            self._readable("SELECT identity FROM messages WHERE changed > 0"),
+            self._readable("SELECT identity FROM excerpts"),
+        ]
+        for identity in {identity for each in lists for (identity,) in each} - rows.keys():
+            found = self._readable(f"{self._select_messages} WHERE identity = ?", identity)
+            rows |= {row.identity: row for row in map(self._verified, found) if row}
+        if not rows and not scanned:
+            raise self._damaged("no message can be read")
+        if lost := max(map(len, [scanned, rows, *lists])) - len(rows):
+            self._report(f"damaged messages: {lost}; they are left out, and can be learnt again")
+        else:
+            self._report("every message that was found is sound, but some may be missing")
+        return sorted(rows.values())
+
+    def _readable(self, sql: str, *parameters: Any) -> list[Any]:
+        with suppress(Damaged):
+            return self.database.query(sql, parameters)
+        return []
