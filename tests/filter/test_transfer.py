@@ -162,7 +162,7 @@ def nonsense(version):
         ([START, *[(b"N", b"a\0")] * 10_001], "limit of .* 10,000 notes"),
     ]
     if version == 2:
-        yield [START, frame(origin=5)], "something unknown"
+        yield [START, frame(origin=max(Origin) + 1)], "something unknown"
         yield [START, frame(tags=bytes(8 * 257))], "something unknown"
         yield [START, frame(command=b"\x1b[2J")], "something unknown"
         yield [START, (b"M", frame()[1][:40])], "cut short"
