@@ -15,6 +15,7 @@ def model(tmp_path, monkeypatch):
     """The default model of each test: a folder that does not exist yet."""
     path = tmp_path / "model"
     monkeypatch.setenv("SPAMNB_MODEL", str(path))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return path
 
 

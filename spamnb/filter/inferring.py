@@ -54,13 +54,15 @@ class Inferred:
     revised: int = 0  # the program's earlier labels that were changed or withdrawn
 
 
-def learn_unlabelled(model: Model, messages: Iterable[Prepared], starter: bool) -> Inferred:
+def learn_unlabelled(
+    model: Model, messages: Iterable[Prepared], starter: bool, command: str
+) -> Inferred:
     seeds = Seeds.of(model, starter)
     inferred = Inferred()
     for pool in pools(messages, seeds.boilerplate):
         by_person, as_spam = _labels_held(model, pool.identities)
         labels = np.where(by_person, LABELLED, infer(seeds, pool))
-        inferred.revised += _teach(model, pool, labels)
+        inferred.revised += _teach(model, pool, labels, command)
         if (stale := as_spam & (labels == UNDECIDED)).any():
             inferred.revised += _withdraw(model, pool.identities[stale])
         inferred.spam += int((labels == SPAM).sum())
@@ -124,24 +126,29 @@ def _labels_held(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
     with model.reading() as state:
         places, found = state.roster.find(identities)
         entries = state.roster.entries[places[found]]
-    flags[:, found] = entries["origin"] >= Origin.FOLDER, entries["spam"]
+    flags[:, found] = entries["origin"] > Origin.INFERRED, entries["spam"]
     return flags
 
 
-def _teach(model: Model, pool: Reading, labels: NDArray[Any]) -> int:
+def _teach(model: Model, pool: Reading, labels: NDArray[Any], command: str) -> int:
     """Learn the inferred labels. Return how many replace another."""
     prepared, revised = Packed.of(pool).messages(), 0
     decided = np.flatnonzero((labels == SPAM) | (labels == HAM))
     for start in range(0, len(decided), TRANSACTION_MESSAGES):
         some = decided[start : start + TRANSACTION_MESSAGES]
         spam = (labels[some] == SPAM).tolist()
-        outcomes = Teacher(model, Origin.INFERRED).teach([prepared[place] for place in some], spam)
+        outcomes = Teacher(model, Origin.INFERRED, command).teach(
+            [prepared[place] for place in some], spam
+        )
         revised += outcomes.count("relabelled")
     return revised
 
 
 def _withdraw(model: Model, identities: NDArray[Any]) -> int:
-    """Forget these, but for any that a person has labelled meanwhile. Return how many went."""
+    """Forget these, but for any that a person or sync has labelled. Return how many went."""
     with model.lock:
         by_person, _ = _labels_held(model, identities)
-        return int(pruning.forget(model, identities[~by_person]).sum())
+        with model.reading():
+            given = model.ledger.provenance(identities[~by_person].tolist())
+        ours = [identity for identity, each in given.items() if each.command != "sync"]
+        return int(pruning.forget(model, np.array(ours, np.int64)).sum()) if ours else 0

@@ -10,7 +10,7 @@ from spamnb.errors import InputError, ModelError
 from spamnb.filter import profiling
 from spamnb.filter.lookout import warn
 from spamnb.filter.model import Change, Model
-from spamnb.filter.weighing import MOST_REVIEWED, weigh_again, weigh_all
+from spamnb.filter.weighing import MOST_REVIEWED, recover, weigh_again, weigh_all
 from spamnb.store.settings import SMALLEST_SIZE
 from spamnb.store.snapshot import SLOT_BYTES, State, table_bytes
 
@@ -67,8 +67,10 @@ def forget(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
             return np.zeros(len(identities), bool)
     with model.changing() as change:
         places, found = model.state.roster.find(identities)
-        remove(model, change, np.unique(places[found]))
+        places = np.unique(places[found])
+        remove(model, change, places)
         if found.any():
+            recover(model, change, len(places))
             profiling.update(model, change)
         # Even when nothing is found: an earlier try may have been killed before it had erased.
         change.erases = True

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Mail: TypeAlias = "bytes | str | Message"
 
 # What is read, scored and sent to a worker at once.
-_BATCH_MESSAGES = 192
+BATCH_MESSAGES = 192
 _BATCH_BYTES = 2 << 20
 
 
@@ -114,7 +114,7 @@ def batches(messages: Iterable[Mail]) -> Iterator[list[bytes]]:
     for raw in map(as_bytes, messages):
         batch.append(raw)
         size += len(raw)
-        if len(batch) == _BATCH_MESSAGES or size >= _BATCH_BYTES:
+        if len(batch) == BATCH_MESSAGES or size >= _BATCH_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from spamnb.bayes import likelihoods, weighted
 from spamnb.bayes.rows import Rows
 from spamnb.filter.reading import in_slots
+from spamnb.store.roster import Origin
 from spamnb.store.snapshot import State
 
 # The calibration is fixed. One fitted to taught messages turns upside down when people teach
@@ -21,6 +22,7 @@ YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
 ENOUGH = 40  # messages of each class, from the user, for a model to be no longer new
 # The program's labels agree with each other, right or wrong, so they make the counts too sure.
 GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten seeds a class lose
+UNCORRECTED_SHARE = 0.3  # of a message, towards a model's size. At 1, more ham was lost
 CLASSIC_ALPHA = 0.02
 CLASSIC_CLASS_WEIGHT = 40  # about what the weighted learner gives a class of a thousand messages
 
@@ -35,7 +37,12 @@ class Scorer(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> "Scorer":
-        ham, spam = state.roster.taught()
+        roster = state.roster
+        ham, spam = roster.taught()
+        if (uncorrected := roster.entries["origin"] == Origin.UNCORRECTED).any():
+            more_ham, more_spam = roster.count(uncorrected & roster.entries["held"])
+            ham += int(UNCORRECTED_SHARE * more_ham)
+            spam += int(UNCORRECTED_SHARE * more_spam)
         fewest = min(ham, spam)
         gain, odds = _caution(state, fewest), math.log((spam + 1) / (ham + 1))
         if state.settings.learner != "weighted":
@@ -77,7 +84,7 @@ class Scorer(NamedTuple):
 def _caution(state: State, fewest: int) -> float:
     """1, less a part for the share of spam's weight that only the program vouches for."""
     entries = state.roster.entries
-    guessed = entries["spam"] & ~state.roster.by_user()
+    guessed = entries["spam"] & (entries["origin"] == Origin.INFERRED)
     if not (weight := float(entries["weight"] @ guessed)):
         return 1.0
     youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + fewest)

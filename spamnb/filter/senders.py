@@ -141,7 +141,7 @@ class SenderMemory:
             mark.links < Links.MIXED or mark.replies_elsewhere for mark in doubtful
         )
         if doubtful and not (is_genuine or has_better_links):
-            return Standing.MARKED
+            return Standing.UNKNOWN
         return Standing.WANTED if history.is_wanted else Standing.IMPERSONATED
 
     def is_own(self, sender: Sender) -> bool:

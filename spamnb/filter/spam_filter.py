@@ -1,11 +1,12 @@
 """`SpamFilter`: what programs, and every command, use."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,17 +16,19 @@ from spamnb.filter import pruning
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.model import Model
+from spamnb.filter.own_verdicts import is_checked, origin_of
 from spamnb.filter.profile import trusted_servers
 from spamnb.filter.reader import Reader
-from spamnb.filter.reading import Mail, Reading, as_bytes, read
+from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
 from spamnb.filter.site import check_linked, linked_site
 from spamnb.filter.teaching import Outcome, Teacher, is_spam, learner_for
+from spamnb.mail.binary import why_not_mail
 from spamnb.mail.stamping import Mark
-from spamnb.store.ledger import Ledger
+from spamnb.store.ledger import Ledger, Provenance
 from spamnb.store.location import open_database
-from spamnb.store.roster import Origin
+from spamnb.store.roster import Label, Origin
 from spamnb.store.settings import THRESHOLDS, Settings
 from spamnb.store.snapshot import State
 
@@ -147,8 +150,8 @@ class SpamFilter:
     def learn(self, message: Mail, label: str, *, by_person: bool = True) -> Outcome:
         """Learn a message as "spam" or "ham". Return "new", "known" or "relabelled".
 
-        With `by_person=False` the label is the program's own guess: it counts for little, and
-        never replaces a person's.
+        With `by_person=False` the label is the program's own guess: it counts for little, or for
+        nothing if it is this filter's own verdict, and never replaces a person's.
         """
         return self.partial_fit([message], [label], by_person=by_person)[0]
 
@@ -156,17 +159,49 @@ class SpamFilter:
         self, messages: Iterable[Mail], labels: Iterable[str], *, by_person: bool = True
     ) -> list[Outcome]:
         """Learn a mini-batch in one transaction: all of it, or after an error none."""
-        spam = [is_spam(label) for label in labels]
-        prepared = list(self._reader.prepare(messages))
-        if len(prepared) != len(spam):
-            raise InputError(f"there are {len(prepared)} messages but {len(spam)} labels")
-        return self._teacher(by_person).teach(prepared, spam)
+        if by_person:
+            return self.learn_from(Origin.PERSON, messages, labels)
+        mail, spam = list(_only_mail(messages)), _checked_labels(labels)
+        _check_counts(mail, spam)
+        with self.model.lock:
+            state = self.model.current()
+            is_new = min(state.roster.taught()) < ENOUGH
+            checked = is_checked(state.settings.last_correction, time.time(), is_new)
+        origins = [
+            origin_of(verdict, checked)
+            if verdict.label == ("spam" if as_spam else "ham")
+            else Origin.INFERRED
+            for verdict, as_spam in zip(self.classify_stream(mail), spam, strict=True)
+        ]
+        prepared = list(self._reader.prepare(mail))
+        return self._teacher(Origin.INFERRED).teach(prepared, spam, origins=origins)
+
+    def learn_from(
+        self,
+        origin: Origin,
+        messages: Iterable[Mail],
+        labels: Iterable[str],
+        in_bulk: bool | None = None,
+    ) -> list[Outcome]:
+        """`partial_fit`, for labels of any origin.
+
+        `in_bulk` says that they are a folder's contents, whose dates give their order, and not
+        what a person has just done. By default that goes by their number.
+        """
+        spam, prepared = _checked_labels(labels), list(self._reader.prepare(_only_mail(messages)))
+        _check_counts(prepared, spam)
+        return self._teacher(origin, in_bulk).teach(prepared, spam)
 
     def learn_stream(
         self, labelled: Iterable[tuple[Mail, str]], *, by_person: bool = True
     ) -> Iterator[Outcome]:
         """Learn any number of (message, label) pairs. Each outcome is yielded once it is stored."""
-        return self._teacher(by_person).teach_stream(labelled, self._reader)
+        pairs = ((_as_mail(message), label) for message, label in labelled)
+        if by_person:
+            yield from self._teacher(Origin.PERSON).teach_stream(pairs, self._reader)
+        while some := list(islice(pairs, BATCH_MESSAGES)):
+            messages, labels = zip(*some, strict=True)
+            yield from self.partial_fit(messages, labels, by_person=False)
 
     def learn_stand_ins(self, stand_ins: Mapping[int, Mail], label: str) -> list[Outcome]:
         """Learn synthetic replies as the program's own guess, each under a sent message's identity.
@@ -175,25 +210,37 @@ class SpamFilter:
         """
         pairs = zip(stand_ins, self._reader.prepare(stand_ins.values(), tags_of_reply), strict=True)
         prepared = [stand_in._replace(identity=identity) for identity, stand_in in pairs]
-        return Teacher(self.model, Origin.SENT, self.command, self._learner).teach(
-            prepared, [is_spam(label)] * len(prepared)
-        )
+        return self._teacher(Origin.SENT).teach(prepared, [is_spam(label)] * len(prepared))
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""
         from spamnb.filter.inferring import learn_unlabelled
 
-        return learn_unlabelled(self.model, self._reader.prepare(messages), self._starter)
+        return learn_unlabelled(
+            self.model, self._reader.prepare(_only_mail(messages)), self._starter, self.command
+        )
 
     def forget(self, message: Mail) -> bool:
         """Undo the learning of a message, and erase its text. Return whether it was known."""
         return self.forget_many([message])[0]
 
     def forget_many(self, messages: Iterable[Mail]) -> list[bool]:
-        identities = np.array([each.identity for each in self._reader.prepare(messages)], np.int64)
+        return self.forget_identities([each.identity for each in self._reader.prepare(messages)])
+
+    def forget_identities(self, identities: Sequence[int]) -> list[bool]:
         with self.model.lock:
             self._reader.forget()
-            return pruning.forget(self.model, identities).tolist()
+            return pruning.forget(self.model, np.array(identities, np.int64)).tolist()
+
+    def labels_of(self, identities: Iterable[int]) -> dict[int, Label]:
+        """The label and its origin, for those of these messages that were learnt."""
+        with self.model.lock:
+            return self.model.current().roster.labels(identities)
+
+    def provenance_of(self, identities: Sequence[int]) -> dict[int, Provenance]:
+        """When each of those labels was given, and by which command."""
+        with self.model.reading():
+            return self.model.ledger.provenance(identities)
 
     def prune(self, max_size: int | None = None, older_than: timedelta | None = None) -> int:
         """Evict the least weighty messages down to a size in bytes, and those learnt long ago.
@@ -227,7 +274,7 @@ class SpamFilter:
             chosen["thresholds_set"] = True
         if authserv_ids is not None:
             names = [authserv_ids] if isinstance(authserv_ids, str) else authserv_ids
-            chosen["authserv_ids"] = " ".join(names)
+            chosen["authserv_ids"] = " ".join(map(str, names))
         with self.model.changing():
             state = self.model.state
             state.settings = replace(
@@ -257,10 +304,8 @@ class SpamFilter:
                 trusted_servers=sorted(servers),
             )
 
-    def _teacher(self, by_person: bool) -> Teacher:
-        return Teacher(
-            self.model, Origin.PERSON if by_person else Origin.VERDICT, self.command, self._learner
-        )
+    def _teacher(self, origin: Origin, in_bulk: bool | None = None) -> Teacher:
+        return Teacher(self.model, origin, self.command, self._learner, in_bulk)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -284,3 +329,22 @@ class SpamFilter:
         if self._judged is None or self._judged[0] != key:
             self._judged = key, Judge(Blend.of(states, self._starter), self._settings(*states))
         return self._judged[1]
+
+
+def _as_mail(message: Mail) -> bytes:
+    if reason := why_not_mail(raw := as_bytes(message)):
+        raise InputError(f"the message cannot be learnt: {reason}")
+    return raw
+
+
+def _only_mail(messages: Iterable[Mail]) -> Iterator[bytes]:
+    return map(_as_mail, chain.from_iterable(batches(messages)))
+
+
+def _checked_labels(labels: Iterable[str]) -> list[bool]:
+    return [is_spam(label) for label in labels]
+
+
+def _check_counts(messages: Sized, labels: Sized) -> None:
+    if len(messages) != len(labels):
+        raise InputError(f"there are {len(messages)} messages but {len(labels)} labels")

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,44 +16,56 @@ from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
 from spamnb.filter.scoring import ENOUGH
 from spamnb.store.ledger import Provenance
-from spamnb.store.roster import Origin, entries_of
+from spamnb.store.roster import Label, Origin, entries_of
 from spamnb.store.snapshot import State
 
 Outcome = Literal["new", "known", "relabelled"]
 
 TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
+_OWN = (Origin.VERDICT, Origin.UNCORRECTED)
 MAX_MARKED_TOGETHER = 10  # more messages than this, labelled at once, are a folder's contents
 
 
 class Teacher(NamedTuple):
-    """One source of labels: a person, or the program."""
+    """One source of labels."""
 
     model: Model
     origin: Origin
     command: str = "library"
     learner: str | None = None  # the one that a new model is to have
+    in_bulk: bool | None = None  # whether these are a folder's contents; None goes by their number
 
     def teach(
-        self, messages: Sequence[Prepared], spam: Sequence[bool], earlier: int | None = 0
+        self,
+        messages: Sequence[Prepared],
+        spam: Sequence[bool],
+        earlier: int | None = 0,
+        origins: Sequence[Origin] = (),
     ) -> list[Outcome]:
-        """One transaction: the last of a lesson of `earlier` messages more, unless that is None."""
-        model = self.model
+        """One transaction: the last of a lesson of `earlier` messages more, unless that is None.
+
+        `origins`, if given, has one for each message.
+        """
+        model, in_bulk = self.model, self.in_bulk
+        if in_bulk is None:
+            in_bulk = earlier is None or earlier + len(messages) > MAX_MARKED_TOGETHER
+        labels = [*map(Label, spam, origins or repeat(self.origin))]
         with model.lock:
             with model.changing() as change:
                 state = model.state
                 if (learner := learner_for(state, self.learner)) != state.settings.learner:
                     state.settings = replace(state.settings, learner=learner)
                 held, counts = state.roster.held(), state.roster.count()
-                in_bulk = earlier is None or earlier + len(messages) > MAX_MARKED_TOGETHER
-                outcomes = _record(
-                    model, change, messages, spam, self.origin, self.command, in_bulk
-                )
-                if change.learnt:
+                outcomes = _record(model, change, messages, labels, self.command, in_bulk)
+                has_weight = any(label.origin != Origin.VERDICT for label in labels)
+                if change.learnt and (has_weight or "relabelled" in outcomes):
                     profiling.update_if_due(model, change, counts)
                     pruning.keep_in_shape(model, change, held)
                     new = np.array(list(change.learnt), np.int64)
                     weighing.weigh_new(model, change, new, last=earlier is not None)
-                if earlier is not None:
+                if (relabelled := outcomes.count("relabelled")) > 1:  # one is seen to above
+                    weighing.recover(model, change, relabelled)
+                if earlier is not None and has_weight:
                     weighing.review(model, change, earlier + len(change.learnt))
                 over_cap = pruning.is_over_cap(model)
             if over_cap:
@@ -116,22 +128,17 @@ def _record(
     model: Model,
     change: Change,
     messages: Sequence[Prepared],
-    spam: Sequence[bool],
-    origin: Origin,
+    labels: Sequence[Label],
     command: str,
     in_bulk: bool,
 ) -> list[Outcome]:
-    """Enter the labels, with no weight yet. The program's label never replaces the user's."""
+    """Enter the labels, with no weight yet."""
+    _make_way_for_replies(model, change, messages, labels)
     roster = model.state.roster
     places, found = roster.find(np.array([message.identity for message in messages], np.int64))
-    known = roster.take(places[found])[["identity", "spam", "origin", "held"]].tolist()
-    by_user = origin >= Origin.FOLDER
-    # The sent message itself takes the place of its synthetic reply.
-    if by_user and (replies := roster.take(places[found])["origin"] == Origin.SENT).any():
-        pruning.remove(model, change, np.unique(places[found][replies]))
-        known = [row for row in known if row[2] != Origin.SENT]
-    labels = {identity: (was_spam, was_origin) for identity, was_spam, was_origin, _ in known}
-    held = {identity for identity, _, _, is_held in known if is_held}
+    known = roster.take(places[found])
+    current = roster.labels(known["identity"].tolist())
+    held = set(known["identity"][known["held"]].tolist())
     # An evicted message is not learnt again, unless pruning has left too few of its class.
     starved = [count < ENOUGH for count in roster.taught()]
 
@@ -139,29 +146,56 @@ def _record(
     changed: dict[int, Prepared] = {}
     as_of: dict[int, int] = {}
     now = int(time.time() * 10**6)
-    for message, as_spam in zip(messages, spam, strict=True):
-        was_spam, was_origin = labels.get(message.identity, (None, origin))
-        wanted_back = by_user and starved[as_spam] and message.identity not in held
-        same = (was_spam, was_origin) == (as_spam, origin) and not wanted_back
-        if same or was_origin > origin:
+    for message, label in zip(messages, labels, strict=True):
+        old = current.get(message.identity)
+        is_starved = label.origin >= Origin.FOLDER and starved[label.spam]
+        wanted_back = is_starved and label == old and message.identity not in held
+        if old and not (wanted_back or _replaces(label, old)):
             outcomes.append("known")
             continue
-        outcomes.append(
-            "new" if was_spam is None else "known" if was_spam == as_spam else "relabelled"
-        )
-        labels[message.identity] = (as_spam, origin)
-        changed[message.identity] = message
-        is_act = origin == Origin.PERSON and (not in_bulk or outcomes[-1] == "relabelled")
+        outcomes.append("new" if not old else "known" if old.spam == label.spam else "relabelled")
+        if label.origin == Origin.PERSON and old and old.spam != label.spam and old.origin in _OWN:
+            model.state.settings = replace(model.state.settings, last_correction=now // 10**6)
+        current[message.identity], changed[message.identity] = label, message
+        is_act = label.origin == Origin.PERSON and (not in_bulk or outcomes[-1] == "relabelled")
         as_of[message.identity] = now if is_act else as_of_folder(message.date, now)
 
     arriving = [message for message in changed.values() if message.identity not in held]
     model.ledger.add_excerpts({message.identity: message.packed for message in arriving})
     model.add_tags(change, {message.identity: message.tags for message in arriving})
     boilerplate = model.boilerplate
-    current = {each.identity: each.features for each in arriving if each.boilerplate == boilerplate}
-    model.features.keep(current, boilerplate)
-    entries = [(each, *labels[each], True, False, 0, as_of[each]) for each in changed]
+    fresh = {each.identity: each.features for each in arriving if each.boilerplate == boilerplate}
+    model.features.keep(fresh, boilerplate)
+    entries = [(each, *current[each], True, False, 0, as_of[each]) for each in changed]
     model.apply(entries_of(entries))
     change.touched.update(changed)
     change.learnt |= dict.fromkeys(changed, Provenance(now // 10**6, command))
     return outcomes
+
+
+def _replaces(new: Label, old: Label) -> bool:
+    """A label yields to one of a higher origin, or to a different one of its own rank."""
+    if Origin.SENT in (new.origin, old.origin):  # the excerpt would be that of another text
+        return False
+    if new.spam == old.spam:
+        return new.origin > old.origin
+    return new.origin >= old.origin or old.origin < Origin.FOLDER
+
+
+def _make_way_for_replies(
+    model: Model, change: Change, messages: Sequence[Prepared], labels: Sequence[Label]
+) -> None:
+    """A sent message and its synthetic reply share an identity, so only one can be held.
+
+    That is the reply, unless a person has labelled the message itself.
+    """
+    roster, leaving = model.state.roster, []
+    current = roster.labels(message.identity for message in messages)
+    for message, label in zip(messages, labels, strict=True):
+        if old := current.get(message.identity):
+            is_labelled = label.origin == Origin.PERSON and old.origin == Origin.SENT
+            is_sent = label.origin == Origin.SENT and old.origin != Origin.PERSON
+            if is_labelled or is_sent:
+                leaving.append(message.identity)
+    if leaving:
+        pruning.remove(model, change, roster.places(np.unique(leaving)))

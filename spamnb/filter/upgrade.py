@@ -49,6 +49,6 @@ def _additions(excerpt: Excerpt, spam: bool, origin: int, learnt: int) -> tuple[
     sender = Sender.of(excerpt)
     as_of = as_of_folder(sender.date, learnt * 10**6)
     is_reply = {b"from"} <= sender.fields.keys() <= {b"from", b"in-reply-to"}
-    if is_reply and origin == Origin.VERDICT and not spam:
+    if is_reply and origin == Origin.INFERRED and not spam:
         return Origin.SENT, as_of, tags_of_reply(sender)
     return origin, as_of, tags_of(sender)

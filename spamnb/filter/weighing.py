@@ -12,12 +12,17 @@ from spamnb.filter.model import Change, Model
 from spamnb.filter.reading import in_slots, stack
 from spamnb.store.roster import Origin, Roster
 
-PROGRAM_WEIGHT = 1 / 16  # the most that a message counts when no person labelled it
+# The most that a message counts, by the origin of its label. The filter's own verdict tells it
+# nothing: at a weight of 1/16, learning each one took the spam caught from 76% to 21%.
+MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
+_MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
 SURE_MARGIN = 1.25  # a message with less is disputed
 FEWEST_AGAIN = 10  # messages a round: more cost time, and fewer cost accuracy under wrong labels
 MOST_AGAIN = 256  # after one message: this bounds the time that a correction takes
 LONG_LESSON = 20
 MOST_REVIEWED = 10_000  # and this the time for which a long lesson keeps other writers waiting
+LARGE_SHARE = 0.02  # of the messages
+RECOVERY_TURNS = 64  # for each message removed: this many of the heaviest, and as many others
 SETTLED = 0.03  # the mean change of weight at which weighing again stops
 SLACK = 0.1  # a weight that would change by less than this share stays, which spares the ledger
 MOST_TOGETHER = 32
@@ -65,6 +70,27 @@ def review(model: Model, change: Change, lesson: int) -> None:
         weigh_again(model, change, min(3 * lesson, MOST_REVIEWED))
 
 
+def recover(model: Model, change: Change, removed: int) -> None:
+    """Weigh others again, after this many messages were removed or relabelled.
+
+    Other weights had grown to offset them, and those that contradicted them were doubted. A large
+    mistake can keep itself up that way, so after one all the weights start again from nothing.
+    """
+    roster = model.state.roster
+    if model.state.settings.learner != "weighted" or not roster.held():
+        return
+    if removed >= max(LONG_LESSON, LARGE_SHARE * roster.held()):
+        entries = roster.entries.copy()
+        entries["weight"] = 0
+        change.touched.update(entries["identity"][entries["held"]].tolist())
+        model.recount(change, entries)
+        weigh_all(model, change, passes=3)
+    else:
+        heaviest = roster.entries["weight"].argsort(kind="stable")[-RECOVERY_TURNS * removed :]
+        _weigh(model, change, np.sort(heaviest[roster.entries["held"][heaviest]]))
+        weigh_again(model, change, min(RECOVERY_TURNS * removed, MOST_REVIEWED))
+
+
 def weigh_again(model: Model, change: Change, turns: int) -> None:
     """Weigh this many held messages, none more than twice, and others each time."""
     if model.state.settings.learner == "weighted":
@@ -104,8 +130,7 @@ def _weigh_together(model: Model, change: Change, places: NDArray[Any]) -> NDArr
         weights, disputed = weighted.weights(table, rows.sizes, margins), margins < SURE_MARGIN
     else:
         weights, disputed = np.ones(len(places)), entries["disputed"]
-    by_user = entries["origin"] >= Origin.FOLDER
-    gains = np.where(by_user, weights, np.minimum(weights, PROGRAM_WEIGHT)) - old_weights
+    gains = np.minimum(weights, _MAX_WEIGHTS[entries["origin"]]) - old_weights
     moved = abs(gains) > SLACK * old_weights + weighted.STEP
     gains *= moved
     model.count(features, weighted.by_class(spam, gains))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, IMAPClientReadOnlyError
@@ -43,7 +43,7 @@ class Session:
     def __init__(self, url: ImapUrl) -> None:
         self.url = url.account
         # Until it is cleared nothing is sent, since that might get the account locked.
-        self.failure: InputError | Literal[""] | None = None
+        self.failure: InputError | None = None
         self.budget: int | None = None  # bytes of messages that may still be fetched
         self.downloaded = 0
         self.can_delete = False  # in the selected folder

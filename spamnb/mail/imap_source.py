@@ -3,11 +3,13 @@
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from spamnb.errors import InputError
 from spamnb.mail.imap import Account, Opened
 from spamnb.mail.imap_budget import BUDGET_VARIABLE, daily_budget, log_download, recent_downloads
 from spamnb.mail.imap_errors import BudgetError
+from spamnb.mail.imap_flags import flags_by_uid
 from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.sources import EmptySourceError, Found, Unreadable
 
@@ -38,12 +40,13 @@ def read_folder(url: ImapUrl) -> Iterator[Found | Unreadable]:
             )
         if _has_budget(account):
             _check_size(account, folder, uids)
-        logged = 0
+        logged, flags = 0, {} if url.uid else flags_by_uid(account, folder, uids)
         for fetched in account.fetch(folder, uids):
             if account.budget is not None and account.downloaded > logged:
                 log_download(url, account.downloaded - logged)
                 logged = account.downloaded
-            yield fetched.mail
+            mail = fetched.mail
+            yield replace(mail, flags=flags.get(fetched.uid)) if isinstance(mail, Found) else mail
 
 
 def _uids(account: Account, folder: Opened, url: ImapUrl) -> list[int]:

@@ -20,7 +20,9 @@ def by_marks(
     with naming(source):
         reader = FlagReader(source)
     for found in mail:
-        flags = Flags() if found.origin == source else reader.flags(found.origin, found.raw)
+        flags = Flags()
+        if found.origin != source:
+            flags = found.flags or reader.flags(found.origin, found.raw)
         if is_folder_data(found.raw):
             tally["left out: a mail server's placeholder"] += 1
         elif reason := _why_left_out(flags, label):

@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -16,7 +16,7 @@ from typing import BinaryIO
 from spamnb.errors import InputError, LimitError
 from spamnb.mail import mbox
 from spamnb.mail.binary import why_not_mail
-from spamnb.mail.flags import name_and_letters
+from spamnb.mail.flags import Flags, name_and_letters
 from spamnb.mail.folders import is_maildir, mail_files
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
 
@@ -35,6 +35,7 @@ class Found:
 
     origin: str
     raw: bytes
+    flags: Flags | None = field(default=None, compare=False)  # where a server keeps them
 
 
 @dataclass(frozen=True)

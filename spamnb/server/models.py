@@ -65,6 +65,11 @@ class Models:
         return marks
 
     def open(self, folder: Path | None) -> SpamFilter:
+        spam_filter = self._open(folder)
+        spam_filter.command = "serve"
+        return spam_filter
+
+    def _open(self, folder: Path | None) -> SpamFilter:
         if folder is None:
             self._site = self._site or SpamFilter(self._site_location, starter=self._starter)
             return self._site

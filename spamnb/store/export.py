@@ -163,7 +163,7 @@ class Reader:
                 [*_RECORD.unpack_from(payload), 0, b"", "", payload[_RECORD.size :]]
             )
             if self.version == 1:
-                return record._replace(origin=Origin.PERSON if record.origin else Origin.VERDICT)
+                return record._replace(origin=Origin.PERSON if record.origin else Origin.INFERRED)
             as_of, count, length = _SINCE_FORMAT_2.unpack_from(record.packed)
             layout = struct.Struct(f"{_SINCE_FORMAT_2.size}x{count * TAG_BYTES}s{length}s")
             tags, command = layout.unpack_from(record.packed)

@@ -35,6 +35,6 @@ def verified(stored: Sequence[Any]) -> Row | None:
     identity, spam, person, held, disputed, weight, learnt, changed = stored
     if list(map(type, stored)) != _TYPES or not {spam, person, held, disputed} <= {0, 1}:
         return None
-    origin = Origin.PERSON if person else Origin.VERDICT
+    origin = Origin.PERSON if person else Origin.INFERRED
     row = Row(identity, spam, origin, held, disputed, weight, 0, learnt, changed, b"", "")
     return row if is_plausible(weight, learnt, held) else None

@@ -1,9 +1,9 @@
 """The ledger's messages without their text, in one array: what scoring needs to know of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,11 @@ def entries_of(rows: Collection[tuple[Any, ...]]) -> NDArray[Any]:
     return np.fromiter(((*row, 0, 0, False) for row in rows), ENTRY, len(rows))
 
 
+class Label(NamedTuple):
+    spam: bool
+    origin: Origin
+
+
 class Roster:
     """Entries sorted by identity. Identities are digests, so that is also a random order."""
 
@@ -73,6 +78,12 @@ class Roster:
 
     def put(self, places: NDArray[Any], entries: NDArray[Any]) -> None:
         self.entries.put(places, entries)
+
+    def labels(self, identities: Iterable[int]) -> dict[int, Label]:
+        """The labels of those of these messages that are in the roster."""
+        places, found = self.find(np.fromiter(identities, np.int64))
+        rows = self.take(places[found])[["identity", "spam", "origin"]].tolist()
+        return {identity: Label(spam, Origin(origin)) for identity, spam, origin in rows}
 
     def including(self, identities: NDArray[Any]) -> "Roster":
         """The roster with a blank entry for each of these that it lacks."""

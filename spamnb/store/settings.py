@@ -10,7 +10,7 @@ from spamnb.errors import InputError
 
 LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
 THRESHOLDS = ("spam_threshold", "ham_threshold")
-INTERNAL = ("table_bits", "sparse", "profile")  # the filter sets these itself
+INTERNAL = ("table_bits", "sparse", "profile", "last_correction")  # the filter sets these itself
 SMALLEST_SIZE = 500_000
 LARGEST_SIZE = 10**18
 
@@ -34,6 +34,7 @@ class Settings:
     table_bits: int = 19  # the filter's own choice: the table has 2 ** table_bits slots
     sparse: bool = False  # likewise: to save room, the snapshot leaves out the counts that are 0
     profile: str = ""  # likewise: what it has found to be the user's own in all their mail
+    last_correction: int = 0  # likewise: when a person last overruled a verdict that it had learnt
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -5,16 +5,18 @@ that. So what is learnt is the reply that may be expected: from the recipients, 
 """
 
 import re
-from collections.abc import Sequence
+import time
 
 from spamnb.filter import SpamFilter
-from spamnb.filter.teaching import Outcome
 from spamnb.mail.addresses import addresses_in
 from spamnb.mail.excerpt import excerpt_of
 from spamnb.mail.header import MAX_RECIPIENTS
-from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import Message, parse
+from spamnb.sync.state import SyncState
+from spamnb.sync.tracks import FORGOTTEN, SENT, Delivery, Stage, Track
+from spamnb.sync.view import View, chunks
 
+_NO_TEXT = b"\nSubject:\n\n"
 _FORWARD = re.compile(rb"\[?(?:fwd?|wg|tr|rv|enc) ?:", re.IGNORECASE)
 
 
@@ -48,18 +50,37 @@ def expected_reply(sent: Message) -> bytes | None:
         lines.append(b"In-Reply-To: " + thread)
     has_attached = any(part.media_type == b"message/rfc822" for part in sent.root.walk())
     if has_attached or _FORWARD.match(excerpt.subject):  # what is forwarded may well be spam
-        return b"\n".join([*lines, b"Subject:", b"", b""])
+        return b"\n".join(lines) + _NO_TEXT
     return b"\n".join([*lines, b"Subject: " + excerpt.subject, b"", excerpt.text])
 
 
-def learn_correspondents(spam_filter: SpamFilter, sent: Sequence[bytes]) -> list[Outcome]:
-    """Each reply is the program's own label, under the sent message's identity for `forget`."""
-    replies = {
-        identity_of(message): reply
-        for message in map(parse, sent)
-        if (reply := expected_reply(message))
-    }
-    return spam_filter.learn_stand_ins(replies, "ham") if replies else []
+def learn_sent(spam_filter: SpamFilter, state: SyncState, view: View) -> int:
+    """Learn the replies to a Sent folder's new messages. Return how many there are.
+
+    Each is held under the sent message's identity, so that `forget` on that message erases it.
+    """
+    count, now = 0, int(time.time())
+    for chunk in chunks(view.read(view.new_keys())):
+        held = spam_filter.labels_of(message.delivery.identity for message in chunk)
+        replies = {}
+        for message in chunk:
+            identity = message.delivery.identity
+            track = state.tracks.get(Delivery(identity, SENT))
+            is_done = (track and not track.is_waiting) or Delivery(
+                identity, FORGOTTEN
+            ) in state.tracks
+            reply = None if is_done else expected_reply(parse(message.mail.raw))
+            # Format 1 learnt every reply that has a text, so one that is missing was forgotten.
+            if reply and (not track or identity in held or reply.endswith(_NO_TEXT)):
+                replies[identity] = reply
+        if replies:
+            count += spam_filter.learn_stand_ins(replies, "ham").count("new")
+        for message in chunk:
+            key, sent = message.entry.key, Delivery(message.delivery.identity, SENT)
+            view.copies[key] = view.copies[key]._replace(delivery=sent)
+            state.tracks[sent] = Track(False, now, Stage.SETTLED)
+        state.save_if_due()
+    return count
 
 
 def _people(message: Message, *fields: bytes) -> dict[bytes, bytes]:

@@ -1,19 +1,13 @@
 """What sync needs of a folder, of whatever kind."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from spamnb.mail.flags import Flags
 from spamnb.mail.sources import Found, Unreadable
 
 
-class Marks(NamedTuple):
-    endorsed: bool  # answered or flagged
-    unread: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Letter:
+class Entry(NamedTuple):
     """A message as it lies in a folder."""
 
     key: int
@@ -25,14 +19,19 @@ class Letter:
 class Folder(Protocol):
     """Its methods are called in this order. A *key* is 64 bits that name a message in it."""
 
-    def stamp(self) -> str | None:
+    keys_rise: bool  # whether a later arrival always has a greater key
+
+    def change_token(self) -> str | None:
         """A quick value that differs after any change. None if there is no telling."""
 
-    def listing(self) -> dict[int, Marks]:
-        """The messages by their keys, but for those that are marked as deleted."""
+    def listing(self) -> dict[int, Flags]:
+        """The messages by their keys, oldest first."""
 
-    def read(self, keys: Sequence[int]) -> Iterator[Letter]:
-        """Yield those of these messages that are still there."""
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
+        """Yield those of these messages that are still there. A backlog may have to wait."""
+
+    def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
+        """Keys that may be those of messages with these times of arrival, moved here `since`."""
 
     def can_move_to(self, other: "Folder") -> bool: ...
 

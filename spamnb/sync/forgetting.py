@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterable, Iterator
 
 from spamnb.filter import SpamFilter
-from spamnb.sync.memory import Memory, taking_turns
+from spamnb.sync.locking import exclusive_run
+from spamnb.sync.state import SyncState
 from spamnb.sync.tracks import FORGOTTEN, SENT, Delivery, Stage, Track
 
 
 def forget(spam_filter: SpamFilter, messages: Iterable[bytes]) -> list[bool]:
     """`SpamFilter.forget_many`, which also holds for mail that waits, or that no run has seen."""
     ledger = spam_filter.model.ledger
-    if not Memory.exists(ledger):
+    if not SyncState.exists(ledger):
         return spam_filter.forget_many(messages)
     identities = set()
 
@@ -20,21 +21,21 @@ def forget(spam_filter: SpamFilter, messages: Iterable[bytes]) -> list[bool]:
             identities.add(Delivery.of(raw).identity)
             yield raw
 
-    with taking_turns(ledger):
+    with exclusive_run(ledger):
         known = spam_filter.forget_many(noted())
-        _withhold(Memory(ledger), identities)
+        _withhold(SyncState(ledger), identities)
     return known
 
 
-def _withhold(memory: Memory, identities: set[int]) -> None:
+def _withhold(state: SyncState, identities: set[int]) -> None:
     """Have the next run find these messages anew, and settle each where it then lies."""
-    memory.load_progress()
-    for delivery in list(memory.tracks):
+    state.load_progress()
+    for delivery in list(state.tracks):
         if delivery.identity in identities and delivery.route != SENT:
-            del memory.tracks[delivery]
+            del state.tracks[delivery]
     now = int(time.time())
     for identity in identities:
-        memory.tracks[Delivery(identity, FORGOTTEN)] = Track(False, now, Stage.SETTLED, gone=now)
-    for folder in memory.plan.folders.values():
-        folder.stamp = None
-    memory.save()
+        state.tracks[Delivery(identity, FORGOTTEN)] = Track(False, now, Stage.SETTLED, gone=now)
+    for folder in state.plan.folders.values():
+        folder.token = None
+    state.save()

@@ -1,31 +1,45 @@
-"""Maildirs, MH and plain folders, and mboxes, as folders to follow."""
+"""Maildirs, mboxes, and MH, Apple Mail and plain folders, as folders to follow."""
 
 import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from spamnb.errors import InputError
 from spamnb.mail.arrival import arrival_time
-from spamnb.mail.flags import Flags, maildir_flags, mbox_flags, name_and_letters
-from spamnb.mail.folders import is_maildir, mail_files
+from spamnb.mail.flags import (
+    FlagReader,
+    Flags,
+    emlx_flags,
+    is_folder_data,
+    maildir_flags,
+    maildir_keywords,
+    name_and_letters,
+)
+from spamnb.mail.folders import is_apple_mailbox, is_maildir, mail_files
 from spamnb.mail.sources import EmptySourceError, Found, Unreadable, read_file, read_source
-from spamnb.sync.folder import Folder, Letter, Marks
+from spamnb.sync.folder import Entry, Folder
 
 _SIZES = re.compile(r",[SW]=\d+")  # Maildir++ quotas and Dovecot read them from the name
+_CLOCK_SECONDS = 2  # the coarsest tick of a file system's clock
+_NEWEST = 100  # messages more than have left Junk, among which those are sought in an mbox
 
 
 def open_local(path: str) -> Folder:
     if not Path(path).is_dir():
         return Mbox(path)
-    return Maildir(path) if is_maildir(path) else MH(path)
+    if is_maildir(path):
+        return Maildir(path)
+    return AppleMailbox(path) if is_apple_mailbox(path) else MH(path)
 
 
 class _Local:
+    keys_rise = False
+
     def __init__(self, path: str) -> None:
         self.path = Path(path)
 
@@ -35,7 +49,7 @@ class _Local:
     def move(self, keys: Sequence[int], other: Folder) -> None:
         raise InputError("mail is moved only between Maildirs or IMAP folders")
 
-    def _stamp(self, *names: str) -> str | None:
+    def _token(self, *names: str) -> str | None:
         """From the folder itself, and from those of these parts of it that exist."""
         parts = [self.path / name for name in names]
         states = [path.stat() for path in (self.path, *filter(Path.exists, parts))]
@@ -49,29 +63,39 @@ class _Files(_Local):
 
     _paths: dict[int, str]
 
-    def read(self, keys: Sequence[int]) -> Iterator[Letter]:
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
         for key in keys:
             mail = self._mail(self._paths[key])
             with suppress(FileNotFoundError):  # a mail program has just renamed it
                 state = os.stat(self._paths[key])  # noqa: PTH116 - a Path takes twice as long
-                yield Letter(key, mail, state.st_mtime, state.st_ctime)
+                yield Entry(key, mail, state.st_mtime, state.st_ctime)
+
+    def listing(self) -> dict[int, Flags]:
+        raise NotImplementedError
+
+    def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
+        """Renaming or copying a file sets its ctime."""
+        keys = []
+        for key in self.listing():
+            with suppress(FileNotFoundError):
+                if os.stat(self._paths[key]).st_ctime >= since - _CLOCK_SECONDS:  # noqa: PTH116
+                    keys.append(key)
+        return keys
 
     def _mail(self, path: str) -> Found | Unreadable:
         return read_file(path)
 
 
 class Maildir(_Files):
-    def stamp(self) -> str | None:
-        return self._stamp("new", "cur")
+    def change_token(self) -> str | None:
+        return self._token("new", "cur", "dovecot-keywords")
 
-    def listing(self) -> dict[int, Marks]:
-        listing, self._paths = {}, {}
+    def listing(self) -> dict[int, Flags]:
+        listing, self._paths, keywords = {}, {}, maildir_keywords(self.path)
         for path in mail_files(str(self.path)):
             name, letters = name_and_letters(path)
-            if not (flags := maildir_flags(letters, {})).deleted:
-                key = _key(os.fsencode(name))
-                listing[key] = Marks(_is_endorsed(flags), not flags.seen)
-                self._paths[key] = path
+            key = _key(os.fsencode(name))
+            listing[key], self._paths[key] = maildir_flags(letters, keywords), path
         return listing
 
     def can_move_to(self, other: Folder) -> bool:
@@ -79,11 +103,19 @@ class Maildir(_Files):
 
     def move(self, keys: Sequence[int], other: Folder) -> None:
         assert isinstance(other, Maildir)
+        ours = maildir_keywords(self.path)
+        theirs = {keyword: letter for letter, keyword in maildir_keywords(other.path).items()}
         for key in keys:
             old = Path(self._paths[key])
             # A new name, since the old one may hold a UID that belongs to the old folder.
-            unique, _ = name_and_letters(old.name)
-            kept = "".join(_SIZES.findall(unique)) + old.name.removeprefix(unique)
+            unique, letters = name_and_letters(old.name)
+            kept = "".join(_SIZES.findall(unique)) + old.name.removeprefix(unique).removesuffix(
+                letters
+            )
+            # A keyword's letter means something else in each folder.
+            kept += "".join(
+                letter if letter not in ours else theirs.get(ours[letter], "") for letter in letters
+            )
             name = f"{int(time.time())}.R{os.urandom(12).hex()}.spamnb{kept}"
             new = other.path / old.parent.name / name
             new.parent.mkdir(mode=0o700, exist_ok=True)
@@ -91,31 +123,48 @@ class Maildir(_Files):
                 old.rename(new)
 
 
+class AppleMailbox(_Files):
+    """A message's flags are inside its file, which lies several folders deep."""
+
+    def change_token(self) -> str | None:
+        changed = [Path(path).stat().st_ctime for path in mail_files(str(self.path))]
+        latest = max(changed, default=0.0)
+        return None if _may_change_unseen(latest) else str([len(changed), latest])
+
+    def listing(self) -> dict[int, Flags]:
+        self._paths = {
+            _key(os.fsencode(Path(path).name.partition(".")[0])): path
+            for path in mail_files(str(self.path))
+        }
+        return {key: emlx_flags(path) for key, path in self._paths.items()}
+
+
 class MH(_Files):
     """Numbers are used again, so a key stands for the file too. Flags are sequences of numbers."""
 
-    def stamp(self) -> str | None:
-        return self._stamp(".mh_sequences")
+    def change_token(self) -> str | None:
+        return self._token(".mh_sequences")
 
-    def listing(self) -> dict[int, Marks]:
-        listing, self._paths, endorsed = {}, {}, self._endorsed()
+    def listing(self) -> dict[int, Flags]:
+        listing, self._paths, sequences = {}, {}, self._sequences()
+        unseen, replied, flagged = (
+            set(map(str, sequences.get(name, ()))) for name in ("unseen", "replied", "flagged")
+        )
         for path in mail_files(str(self.path)):
             with suppress(FileNotFoundError):
                 state, name = Path(path).stat(), Path(path).name
                 key = _key(os.fsencode(f"{name} {state.st_size} {state.st_mtime_ns}"))
-                listing[key], self._paths[key] = Marks(name in endorsed, False), path
+                seen = name not in unseen if unseen else None
+                listing[key], self._paths[key] = Flags(seen, name in replied, name in flagged), path
         return listing
 
-    def _endorsed(self) -> set[str]:
+    def _sequences(self) -> dict[str, list[int]]:
         import mailbox
 
         try:
-            sequences = mailbox.MH(self.path, create=False).get_sequences()
+            return mailbox.MH(self.path, create=False).get_sequences()
         except (FileNotFoundError, UnicodeError, mailbox.FormatError):
-            return set()
-        return {
-            str(number) for name in ("flagged", "replied") for number in sequences.get(name, ())
-        }
+            return {}
 
     def _mail(self, path: str) -> Found | Unreadable:
         try:
@@ -130,18 +179,25 @@ class MH(_Files):
 class Mbox(_Local):
     """Mail programs rewrite an mbox at will, so a key is a digest of the message."""
 
-    def stamp(self) -> str | None:
-        return self._stamp()
+    def change_token(self) -> str | None:
+        return self._token()
 
-    def listing(self) -> dict[int, Marks]:
-        listing = {}
+    def listing(self) -> dict[int, Flags]:
+        listing, reader = {}, FlagReader(str(self.path))
         for key, mail in self._messages():
-            flags = mbox_flags(mail.raw) if isinstance(mail, Found) else Flags()
-            if not flags.deleted:
-                listing[key] = Marks(_is_endorsed(flags), False)
+            if not isinstance(mail, Found):
+                listing[key] = Flags()
+            elif not is_folder_data(mail.raw):
+                listing[key] = reader.flags(mail.origin, mail.raw)
+        if any(flags.seen for flags in listing.values()):  # then new mail has no Status field yet
+            listing = {key: flags._replace(seen=bool(flags.seen)) for key, flags in listing.items()}
         return listing
 
-    def read(self, keys: Sequence[int]) -> Iterator[Letter]:
+    def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
+        has_changed = self.path.stat().st_ctime >= since - _CLOCK_SECONDS
+        return [*self.listing()][-len(arrivals) - _NEWEST :] if has_changed else []
+
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
         wanted, written = set(keys), self.path.stat().st_ctime
         messages = self._messages()
         while wanted and (message := next(messages, None)):
@@ -149,7 +205,7 @@ class Mbox(_Local):
             if key in wanted:
                 wanted.remove(key)
                 arrived = _envelope_time(mail.raw) if isinstance(mail, Found) else None
-                yield Letter(key, mail, arrived or written, written)
+                yield Entry(key, mail, arrived or written, written)
 
     def _messages(self) -> Iterator[tuple[int, Found | Unreadable]]:
         with suppress(EmptySourceError):
@@ -159,15 +215,11 @@ class Mbox(_Local):
 
 def _may_change_unseen(changed: float) -> bool:
     """A second change within one tick of the file system's clock would leave the time as it is."""
-    return time.time() - changed < (2 if changed.is_integer() else 0.05)
+    return time.time() - changed < (_CLOCK_SECONDS if changed.is_integer() else 0.05)
 
 
 def _key(name: bytes) -> int:
     return int.from_bytes(hashlib.sha256(name).digest()[:8])
-
-
-def _is_endorsed(flags: Flags) -> bool:
-    return flags.answered or flags.flagged
 
 
 def _envelope_time(raw: bytes) -> float | None:

@@ -2,53 +2,84 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from spamnb.mail.flags import Flags
 from spamnb.mail.imap import Account, Opened
+from spamnb.mail.imap_budget import daily_budget, log_download, recent_downloads
+from spamnb.mail.imap_errors import BudgetError
+from spamnb.mail.imap_flags import flags_by_uid, search_flags
 from spamnb.mail.imap_url import ImapUrl
-from spamnb.sync.folder import Folder, Letter, Marks
+from spamnb.sync.folder import Entry, Folder
 
 _UID_BITS = 32
+_RESERVE = 0.25  # of a day's budget is kept from the backlog, so that new mail is still filed
+_NEWEST = 100  # messages more than have left Junk, among which those are sought
 
 
 class ImapFolder:
     """A key is the folder's UIDVALIDITY and a UID, so all keys are new after a renumbering."""
 
-    _opened: Opened
+    keys_rise = True
 
     def __init__(self, account: Account, url: ImapUrl) -> None:
         self.account, self.url = account, url
+        self._opened: Opened | None = None
 
-    def stamp(self) -> str | None:
+    def change_token(self) -> str | None:
+        if state := self.account.state(self.url):
+            return state
+        opened = self._open()
+        summary = (
+            opened.validity,
+            opened.next_uid,
+            opened.messages,
+            search_flags(self.account, opened),
+        )
+        return hashlib.sha256(str(summary).encode()).hexdigest() if opened.next_uid else None
+
+    def listing(self) -> dict[int, Flags]:
         opened = self._opened = self.account.open(self.url)
-        marked = [
-            self.account.search(opened, flags) for flags in ("DELETED", "OR ANSWERED FLAGGED")
-        ]
-        self._endorsed = set(marked[1])
-        state = (opened.validity, opened.next_uid, opened.messages, marked)
-        return hashlib.sha256(str(state).encode()).hexdigest() if opened.next_uid else None
+        found = flags_by_uid(self.account, opened, self.account.search(opened, "ALL"))
+        return {self._key(uid): flags for uid, flags in found.items()}
 
-    def listing(self) -> dict[int, Marks]:
-        unread = set(self.account.search(self._opened, "UNSEEN"))
-        return {
-            self._key(uid): Marks(uid in self._endorsed, uid in unread)
-            for uid in self.account.search(self._opened, "UNDELETED")
-        }
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
+        """The newest first, within the account's budget for a day."""
+        account, allowed = self.account, daily_budget() * (1 - _RESERVE * is_backlog)
+        account.budget = max(int(allowed) - recent_downloads(account.url), 0)
+        logged = account.downloaded
+        try:
+            for fetched in account.fetch(self._open(), _uids(keys)[::-1]):
+                if account.downloaded > logged:
+                    log_download(account.url, account.downloaded - logged)
+                    logged = account.downloaded
+                yield Entry(self._key(fetched.uid), fetched.mail, fetched.arrived, time.time())
+        except BudgetError:
+            account.failure = None  # smaller messages may still fit, and moving downloads nothing
+            raise
+        finally:
+            account.budget = None
 
-    def read(self, keys: Sequence[int]) -> Iterator[Letter]:
-        for fetched in self.account.fetch(self._opened, _uids(keys)):
-            yield Letter(self._key(fetched.uid), fetched.mail, fetched.arrived, time.time())
+    def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
+        """A moved message gets a new UID, and keeps its time of arrival."""
+        newest = self.account.search(self._open(), "UNDELETED")[-len(arrivals) - _NEWEST :]
+        times = self.account.arrivals(self._open(), newest)
+        return [self._key(uid) for uid, arrived in times.items() if int(arrived) in arrivals]
 
     def can_move_to(self, other: Folder) -> bool:
         same_account = isinstance(other, ImapFolder) and other.account is self.account
-        return same_account and self.account.can("MOVE")
+        return same_account and self.account.can_move()
 
     def move(self, keys: Sequence[int], other: Folder) -> None:
         assert isinstance(other, ImapFolder)
-        self.account.move(self._opened, _uids(keys), other.url)
+        self.account.move(self._open(), _uids(keys), other.url)
+
+    def _open(self) -> Opened:
+        self._opened = self._opened or self.account.open(self.url)
+        return self._opened
 
     def _key(self, uid: int) -> int:
-        return self._opened.validity << _UID_BITS | uid
+        return self._open().validity << _UID_BITS | uid
 
 
 def _uids(keys: Sequence[int]) -> list[int]:

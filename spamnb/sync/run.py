@@ -1,205 +1,156 @@
-"""One run: see what changed, learn what a person has decided, then judge what is new.
+"""One run: see what changed, learn what has become a label, then file what is new.
 
-What is to be done follows from the copies and the tracks alone, and a track advances only after
-its message is learnt. So a run that is killed at any point is completed by the next.
+What is to be done follows from the copies and the tracks alone, so a run that is killed at any
+point is completed by the next.
 """
 
 import time
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spamnb.filter import SpamFilter
-from spamnb.mail.arrival import arrival_time
-from spamnb.sync.correspondents import learn_correspondents
-from spamnb.sync.labels import Held, labels_of, times_labelled
-from spamnb.sync.memory import DAY, Memory
-from spamnb.sync.tracks import FORGOTTEN, SENT, Delivery, Reason, Stage, Track
-from spamnb.sync.view import Copy, Trouble, View, chunks
-from spamnb.sync.waiting import Waiting
+from spamnb.sync import vetting
+from spamnb.sync.correspondents import learn_sent
+from spamnb.sync.filing import file_spam
+from spamnb.sync.labelling import Counts, Labeller, Side
+from spamnb.sync.mailboxes import Mailboxes
+from spamnb.sync.plan import DAY, MOSTLY_SPAM
+from spamnb.sync.rescues import learn_rescues
+from spamnb.sync.state import SyncState
+from spamnb.sync.tracks import Delivery
+from spamnb.sync.view import Errors, View
 
 _REMEMBERED = 90 * DAY  # a message may come back from Trash, or from another unfollowed folder
-_SAVE_SECONDS = 10
 
 
 @dataclass
-class Report:
-    learnt: int = 0  # as a person's label, where it lay
-    corrected: int = 0  # likewise, after a move
+class Report(Counts):
     sent: int = 0
     filed: int = 0
-    guessed: int = 0  # as the program's own label
-    trouble: Trouble = field(default_factory=Trouble)
+    new_folders: list[str] = field(default_factory=list)  # followed or left out from now on
+    errors: Errors = field(default_factory=Errors)
 
     @property
     def eventful(self) -> bool:
-        return any([self.learnt, self.corrected, self.sent, self.filed, self.guessed])
+        counts = self.learnt, self.corrected, self.provisional, self.verdicts, self.sent, self.filed
+        return any(counts)
 
 
 class Run:
     def __init__(
-        self, spam_filter: SpamFilter, memory: Memory, views: Sequence[View], report: Report
+        self,
+        spam_filter: SpamFilter,
+        state: SyncState,
+        mailboxes: Mailboxes,
+        views: Sequence[View],
+        report: Report,
     ) -> None:
-        self.filter, self.memory, self.report = spam_filter, memory, report
-        self.ham, self.spam, self.sent = (
-            [view for view in views if view.followed.role == role]
-            for role in ("ham", "spam", "sent")
-        )
-        self.views, self.plan, self.tracks = views, memory.plan, memory.tracks
+        self.filter, self.state, self.mailboxes, self.report = spam_filter, state, mailboxes, report
+        self.views, self.plan, self.tracks = list(views), state.plan, state.tracks
         self.now = int(time.time())
-        self.ripe = self.now - self.plan.wait
-        self._saved = time.monotonic()
-        self._times_labelled: dict[int, int] = {}
 
     def is_needed(self, move: bool) -> bool:
         plan = self.plan
-        due = plan.waiting > 0 and (plan.oldest <= self.ripe or (move and not plan.filed))
-        return due or any(view.changed for view in self.views) or not self.memory.plan_is_saved()
+        is_due = plan.waiting > 0 and plan.oldest <= self.now - plan.wait
+        has_changed = any(view.changed for view in self.views) or not self.state.plan_is_saved()
+        return is_due or has_changed or (move and not plan.filed)
 
     def go(self, junk_of: dict[View, View]) -> None:
-        """`junk_of` says where each ham folder's new spam is to be filed, if anywhere."""
-        self.memory.load_progress()
-        new = {view: view.refresh(self.memory.copies[view.source]) for view in self.views}
-        # Each side is decided knowing all of the other. Only the smaller is read twice for that.
-        for view in self.spam:
-            for copy in view.read(new[view]):
-                view.keep(copy)
-        in_spam = _Side(self.spam)
-        for view in self.ham:
-            self._learn_decided(view, new[view], in_spam)
-        in_ham = _Side(self.ham)
-        for view in self.spam:
-            self._learn_decided(view, [], in_ham)
+        """`junk_of` says where each inbox's new spam is to be filed, if anywhere."""
+        self.state.load_progress()
+        for view in self.views:
+            view.refresh(self.state.copies[view.source])
+        self._label()
+        for view in self._in_role("sent"):
+            self.report.sent += learn_sent(self.filter, self.state, view)
+        self._find_rescues()
+        for inbox, junk in junk_of.items():
+            self.report.filed += file_spam(self.filter, self.state, inbox, junk, self.now)
 
-        in_both = in_ham.identities & in_spam.identities
-        waiting = Waiting(self.filter, self.memory, in_both)
-        waiting.notice_commands()
-        for view, junk in junk_of.items():
-            self.report.filed += waiting.file_spam(view, junk, self.now)
-        self.report.guessed = waiting.guess(self.ham + self.spam)
-        for view in self.sent:
-            self._learn_sent(view, new[view])
-
-        self._sweep(in_both)
-        self.plan.filed = bool(junk_of)
+        self._sweep()
+        self.plan.filed, self.plan.last_run = bool(junk_of), self.now
+        self.plan.paused = self.mailboxes.pauses(self.plan.paused)
         for view in self.views:
             view.finish()
-        self.memory.save()
+        self.state.save()
 
-    def _learn_decided(self, view: View, new: list[int], other: "_Side") -> None:
-        """Learn the messages of a folder whose place has become a person's label."""
-        due = [
-            key
-            for key, delivery in view.copies.items()
-            if delivery not in self.tracks or self._reason(view, key, other)
-        ]
-        learning: deque[tuple[Delivery, Reason]] = deque()
+    def _in_role(self, role: str) -> list[View]:
+        return [view for view in self.views if view.followed.role == role]
 
-        def lessons() -> Iterator[tuple[bytes, str]]:
-            for chunk in chunks(view.read(due + new)):
-                self.memory.check_unchanged()
-                held = labels_of(self.filter.model, [copy.delivery.identity for copy in chunk])
-                for copy in chunk:
-                    self._start_track(view, copy, other)
-                    if not (reason := self._reason(view, copy.letter.key, other)):
-                        view.keep(copy)
-                    elif self._is_news(view, copy, reason, held.get(copy.delivery.identity)):
-                        learning.append((copy.delivery, reason))
-                        yield copy.mail.raw, view.followed.role
-                    else:
-                        self._settle(view, copy.delivery)
+    def _label(self) -> None:
+        """Each side is decided knowing the other. Only Junk, the smaller, may be read twice."""
+        ham, spam = self._in_role("ham"), self._in_role("spam")
+        inboxes = [view for view in ham if view.is_inbox]
+        labeller = Labeller(self.filter, self.state, self.report, inboxes, self.now)
+        for view in spam:
+            for message in view.read(view.new_keys()):
+                view.keep(message)
+        in_spam, unvetted = Side(spam), [view for view in ham if not view.followed.is_vetted]
+        for view in ham:
+            if view.followed.is_vetted:
+                labeller.label(view, in_spam)
+        in_ham = Side(ham)
+        for view in spam:
+            labeller.label(view, in_ham)
+        for view in unvetted:  # last, when the model knows most
+            if self._passes_vetting(view):
+                labeller.label(view, in_spam)
 
-        for _ in self.filter.learn_stream(lessons()):
-            delivery, reason = learning.popleft()
-            self.report.corrected += reason == "moved"
-            self.report.learnt += reason == "kept"
-            self._settle(view, delivery)
-
-    def _start_track(self, view: View, copy: Copy, other: "_Side") -> None:
-        if copy.delivery in self.tracks:
-            return
-        since = min(copy.letter.arrived, self.now)
-        if since > self.ripe and not view.followed.known:  # a copied mailbox has lost its times
-            since = min(since, arrival_time(copy.mail.raw) or since)
-        stage = Stage.TORN if copy.delivery in other.deliveries else Stage.WAITING
-        if self._is_forgotten(copy):
-            stage = Stage.SETTLED
-        self.tracks[copy.delivery] = Track(view.spam, max(int(since), 0), stage, pinned=view.spam)
-
-    def _is_forgotten(self, copy: Copy) -> bool:
-        return Delivery(copy.delivery.identity, FORGOTTEN) in self.tracks
-
-    def _reason(self, view: View, key: int, other: "_Side") -> Reason | None:
-        delivery = view.copies[key]
-        track = self.tracks[delivery]
-        if (track.stage == Stage.SETTLED and track.spam == view.spam) or view.failed:
-            return None
-        if delivery in other.deliveries:
-            return None
-        if track.stage == Stage.TORN:  # one of the two was deleted, which is no move
-            track = self.tracks[delivery] = Track(view.spam, self.now, pinned=True)
-        elif track.filed == key and not view.spam:  # --move did not get as far as moving it
-            track = self.tracks[delivery] = Track(False, self.now, track.stage)
-        endorsed = key in view.marks and view.marks[key].endorsed
-        reason = track.reason_to_learn(view.spam, endorsed, self.ripe)
-        return None if reason == "kept" and delivery.identity in other.identities else reason
-
-    def _is_news(self, view: View, copy: Copy, reason: Reason, held: Held | None) -> bool:
-        """Only a move overrules a person's label, and only one that was given before the move."""
-        track = self.tracks[copy.delivery]
-        if held is None:
-            return reason == "moved" or track.stage != Stage.GUESSED  # or else it was forgotten
-        if not held.by_person:
+    def _passes_vetting(self, view: View) -> bool:
+        if len(view.listing) < vetting.MIN_MESSAGES:
             return True
-        if reason != "moved" or held.spam == view.spam:
+        sample = []
+        for message in view.read([*view.listing][-vetting.SAMPLE_SIZE :]):
+            view.keep(message)
+            sample.append(message.mail.raw)
+        if vetting.is_mostly_spam(self.filter, sample):
+            del self.plan.folders[view.source], self.state.copies[view.source]
+            self.plan.left_out[view.source] = MOSTLY_SPAM
+            self.report.new_folders.append(view.source)
+            self.views.remove(view)
             return False
-        self._times_labelled = self._times_labelled or times_labelled(self.filter.model)
-        labelled = self._times_labelled.get(copy.delivery.identity, 0)
-        return not view.followed.known or labelled <= max(copy.letter.placed, track.since)
+        view.followed.is_vetted = len(sample) >= vetting.MIN_MESSAGES
+        return view.followed.is_vetted or view.is_read_whole
 
-    def _settle(self, view: View, delivery: Delivery) -> None:
-        self.tracks[delivery] = Track(view.spam, int(time.time()), Stage.SETTLED, pinned=True)
-        if time.monotonic() - self._saved > _SAVE_SECONDS:
-            self.memory.save()
-            self._saved = time.monotonic()
+    def _present(self) -> set[Delivery]:
+        return Side(self.views).deliveries
 
-    def _learn_sent(self, view: View, new: list[int]) -> None:
-        def sent(delivery: Delivery) -> Delivery:
-            return Delivery(delivery.identity, SENT)
+    def _find_rescues(self) -> None:
+        present = self._present()
+        missing = {
+            delivery
+            for delivery, track in self.tracks.items()
+            if track.in_junk and not track.gone and delivery not in present
+        }
+        if missing and (junk := [view.source for view in self._in_role("spam") if not view.failed]):
+            rescued = learn_rescues(
+                self.filter, self.state, self.mailboxes, junk, missing, self.now
+            )
+            self.report.corrected += rescued
+            if rescued:
+                self.plan.last_correction = self.now
 
-        for chunk in chunks(view.read(new)):
-            fresh = [
-                copy.mail.raw
-                for copy in chunk
-                if not (sent(copy.delivery) in self.tracks or self._is_forgotten(copy))
-            ]
-            self.report.sent += learn_correspondents(self.filter, fresh).count("new")
-            for copy in chunk:
-                view.copies[copy.letter.key] = sent(copy.delivery)
-            for copy in chunk:  # apart, since settling may save
-                self._settle(view, sent(copy.delivery))
-
-    def _sweep(self, in_both: set[int]) -> None:
-        """Drop the tracks of messages long gone, and count those that wait."""
-        present = {delivery for view in self.views for delivery in view.copies.values()}
-        since = []
+    def _sweep(self) -> None:
+        """Note what has gone or is on both sides, drop what is long gone, and count what waits."""
+        present = self._present()
+        in_both = Side(self._in_role("ham")).identities & Side(self._in_role("spam")).identities
+        cutoff, waiting = self.now - self.plan.wait, []
         for delivery, track in list(self.tracks.items()):
-            if delivery in present:
-                if track.gone:
-                    self.tracks[delivery] = track._replace(gone=0)
-                if track.is_waiting and delivery.identity not in in_both:
-                    since.append(track.since)
-            elif not track.gone:
-                self.tracks[delivery] = track._replace(gone=self.now)
-            elif track.gone < self.now - _REMEMBERED:
-                del self.tracks[delivery]
-        self.plan.waiting, self.plan.oldest = len(since), min(since, default=0)
+            if delivery not in present:
+                if not track.gone:
+                    self.tracks[delivery] = track._replace(gone=self.now, interrupted=True)
+                elif track.gone < self.now - _REMEMBERED:
+                    del self.tracks[delivery]
+            elif delivery.identity in in_both:
+                self.tracks[delivery] = track._replace(gone=0, interrupted=True)
+            elif track.gone or track.interrupted:
+                self.tracks[delivery] = track._replace(gone=0, interrupted=False)
+            if (
+                track.is_waiting
+                and track.since > cutoff
+                and delivery in present
+                and delivery.identity not in in_both
+            ):
+                waiting.append(track.since)
+        self.plan.waiting, self.plan.oldest = len(waiting), min(waiting, default=0)
         self.plan.in_both = len(in_both)
-
-
-class _Side:
-    """All that lies in the ham folders, or in the spam folders."""
-
-    def __init__(self, views: Sequence[View]) -> None:
-        self.deliveries = {delivery for view in views for delivery in view.copies.values()}
-        self.identities = {delivery.identity for delivery in self.deliveries}

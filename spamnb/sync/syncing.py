@@ -1,24 +1,20 @@
 """`Sync`: what the command uses."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from spamnb.errors import InputError
-from spamnb.filter import SpamFilter
-from spamnb.filter.judging import Verdict
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import is_imap
-from spamnb.sync.labels import Held, labels_of
-from spamnb.sync.mailboxes import Mailboxes, drop
-from spamnb.sync.memory import Memory, Plan, Role, taking_turns
+from spamnb.filter import SpamFilter, Verdict
+from spamnb.store.roster import Label, Origin
+from spamnb.sync import planning, recheck
+from spamnb.sync.filing import destinations
+from spamnb.sync.locking import exclusive_run
+from spamnb.sync.mailboxes import Mailboxes
+from spamnb.sync.plan import Plan, Role
 from spamnb.sync.run import Report, Run
-from spamnb.sync.view import Progress, Trouble, View, chunks
-
-POLL_SECONDS = 3  # between looks at folders on disk
-IDLE_SECONDS = 60  # between looks at the IMAP folders that IDLE does not cover
-_SETTLING_SECONDS = 0.3  # changes come in bursts
+from spamnb.sync.state import SyncState
+from spamnb.sync.view import Cache, Errors, Progress, View, chunks
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,8 @@ class Changes:
     follow: Mapping[Role, Sequence[str]] = field(default_factory=dict)
     drop: Sequence[str] = ()
     wait: float | None = None  # seconds
+    accounts: Sequence[str] = ()
+    is_told: bool = False  # the user is being told what is new since format 1
 
 
 class Sync:
@@ -36,102 +34,87 @@ class Sync:
     ) -> None:
         self.filter, self.mailboxes, self.progress = spam_filter, mailboxes, progress
         self.ledger = spam_filter.model.ledger
+        spam_filter.command = "sync"
 
     def plan(self) -> Plan:
-        return Memory(self.ledger).plan
+        return SyncState(self.ledger).plan
 
     def run(self, changes: Changes, move: bool = False) -> Report:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
         report = Report()
-        self.mailboxes.try_again()
-        with taking_turns(self.ledger):
-            memory = self._memory(changes)
-            views = self._views(memory.plan, report.trouble)
-            junk_of = _destinations(views) if move else {}
-            run = Run(self.filter, memory, views, report)
+        with exclusive_run(self.ledger):
+            state = self._state(changes, report)
+            views = self._views(state.plan, report.errors)
+            junk_of = destinations(views) if move else {}
+            state.plan.paused = self.mailboxes.pauses(state.plan.paused)
+            run = Run(self.filter, state, self.mailboxes, views, report)
             if run.is_needed(move):
                 run.go(junk_of)
         return report
 
-    def disagreements(self, changes: Changes, trouble: Trouble) -> Iterator[tuple[str, Verdict]]:
+    def disagreements(self, changes: Changes, errors: Errors) -> Iterator[tuple[str, Verdict]]:
         """The ham in spam folders and the spam in ham folders, by origin. Nothing is stored."""
-        memory = self._memory(changes)
-        memory.load_progress()
-        for view in self._views(memory.plan, trouble):
-            if view.followed.role == "sent":
-                continue
-            new = view.refresh(memory.copies[view.source])
-            held = labels_of(self.filter.model, [each.identity for each in view.copies.values()])
-            agreed = Held(view.spam, by_person=True)  # such a message always gets that verdict
-            keys = [key for key, each in view.copies.items() if held.get(each.identity) != agreed]
-            for chunk in chunks(view.read(keys + new)):
-                verdicts = self.filter.classify_many(copy.mail.raw for copy in chunk)
-                for copy, verdict in zip(chunk, verdicts, strict=True):
-                    if verdict.label == ("ham" if view.spam else "spam"):
-                        yield copy.mail.origin, verdict
+        for view in self._current_views(self._state(changes, Report(errors=errors)), errors):
+            held = self.filter.labels_of(copy.delivery.identity for copy in view.copies.values())
+            agreed = Label(view.is_junk, Origin.PERSON)  # such a message always gets that verdict
+            keys = [
+                k for k, copy in view.copies.items() if held.get(copy.delivery.identity) != agreed
+            ]
+            for chunk in chunks(view.read(keys + view.new_keys())):
+                verdicts = self.filter.classify_many(message.mail.raw for message in chunk)
+                for message, verdict in zip(chunk, verdicts, strict=True):
+                    if verdict.label == ("ham" if view.is_junk else "spam"):
+                        yield message.mail.origin, verdict
 
-    def watch(self) -> Iterator[None]:
-        """Yield, for ever, whenever a folder may have changed.
+    def recheck(self, errors: Errors, dry_run: bool) -> list[recheck.Doubtful]:
+        """Find the doubtful labels of format 1, and unless it is a dry run, withdraw them."""
+        with exclusive_run(self.ledger):
+            state = self._state(Changes(), Report(errors=errors))
+            doubtful = list(
+                recheck.doubtful_labels(self.filter, self._current_views(state, errors))
+            )
+            if not dry_run:
+                recheck.withdraw(self.filter, state, doubtful)
+        return doubtful
 
-        IDLE is on the first IMAP ham folder, where both new mail and corrections show. It has a
-        connection of its own, and goes on while the caller works, so no change falls in a gap.
-        """
-        folders = self.plan().folders
-        remote = [source for source in folders if is_imap(source)]
-        inbox = next((source for source in remote if folders[source].role == "ham"), None)
-        if inbox is None:
-            while True:
-                time.sleep(IDLE_SECONDS if remote else POLL_SECONDS)
-                yield
+    def unfollowed(self) -> dict[str, list[str]]:
+        """By account: the folders that naming it would add. As advice, it never fails."""
+        with suppress(InputError, OSError):
+            return planning.unfollowed(self.plan(), self.mailboxes)
+        return {}
 
-        from spamnb.mail.imap import Account
-
-        url, pause = ImapUrl.parse(inbox), POLL_SECONDS
-        with Account(url) as account:
-            while True:
-                idling, account.failure = False, ""
-                with suppress(InputError):  # a server that is down is reported by the run
-                    account.start_idling(url)
-                    idling, pause = True, POLL_SECONDS
-                yield
-                if idling:
-                    account.finish_idling(IDLE_SECONDS)
-                    time.sleep(_SETTLING_SECONDS)
-                else:
-                    account.close()
-                    time.sleep(pause)
-                    pause = min(2 * pause, IDLE_SECONDS)
-
-    def _memory(self, changes: Changes) -> Memory:
-        memory = Memory(self.ledger)
-        plan = memory.plan
-        drop(plan, changes.drop)
-        self.mailboxes.follow(plan, changes.follow)
+    def _state(self, changes: Changes, report: Report) -> SyncState:
+        state = SyncState(self.ledger)
+        plan = state.plan
+        self.mailboxes.resume(plan.paused)
+        known = list(plan.accounts)
+        planning.follow(plan, self.mailboxes, changes.accounts, changes.follow, changes.drop)
+        for account in (account for account in known if account in plan.accounts):
+            try:
+                report.new_folders += planning.refresh(plan, self.mailboxes, account)
+            except InputError as error:
+                report.errors.folders.append(str(error))
         if changes.wait is not None:
             plan.wait = changes.wait
-        if not (plan.folders or changes.drop):
-            raise InputError("no folders are followed yet; name them with --ham and --spam")
-        return memory
+        plan.is_upgraded &= not changes.is_told
+        if not (plan.folders or plan.accounts or changes.drop):
+            raise InputError("no folders are followed yet; name an account, or --ham and --spam")
+        return state
 
-    def _views(self, plan: Plan, trouble: Trouble) -> list[View]:
-        return [
-            View(source, followed, self.mailboxes, trouble, self.progress)
+    def _views(self, plan: Plan, errors: Errors) -> list[View]:
+        cache, inboxes = Cache(), plan.inboxes()
+        views = [
+            View(source, followed, self.mailboxes, errors, cache, self.progress)
             for source, followed in plan.folders.items()
         ]
+        for view in views:
+            view.is_inbox = view.source in inboxes
+        return views
 
-
-def _destinations(views: Sequence[View]) -> dict[View, View]:
-    """For each ham folder, the first spam folder that its mail can be moved to."""
-    working = [view for view in views if not view.failed]
-    junk_of = {
-        ham: junk
-        for junk in reversed(working)
-        for ham in working
-        if ham.followed.role == "ham" and junk.spam and ham.folder.can_move_to(junk.folder)
-    }
-    if not junk_of and len(working) == len(views):
-        raise InputError(
-            "--move needs a ham and a spam folder in one IMAP account whose server has MOVE, "
-            "or two Maildirs on one file system"
-        )
-    return junk_of
+    def _current_views(self, state: SyncState, errors: Errors) -> list[View]:
+        """The ham and spam folders, with their copies up to date."""
+        state.load_progress()
+        views = [view for view in self._views(state.plan, errors) if view.followed.role != "sent"]
+        for view in views:
+            view.refresh(state.copies[view.source])
+        return views

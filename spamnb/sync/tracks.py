@@ -1,16 +1,19 @@
-"""The rules: when the place where a message lies is a person's word on it."""
+"""What sync remembers of each message from one run to the next."""
 
 import zlib
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from spamnb.bayes.logspace import logistic
+from spamnb.filter import Verdict
+from spamnb.filter.findings import Label
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 
-Reason = Literal["moved", "kept"]
-
 # Routes that stand for no arrival: a message as it was sent, and one that a person had forgotten.
 SENT, FORGOTTEN = 1, 2
+VERDICTS: tuple[Label, ...] = ("ham", "unsure", "spam")
+NONE = -1  # for a keyword or a verdict, which are stored as small numbers
 
 
 class Delivery(NamedTuple):
@@ -27,37 +30,40 @@ class Delivery(NamedTuple):
 
 
 class Stage(IntEnum):
-    WAITING = 0  # for a person's word, and not in the model
-    GUESSED = 1  # likewise, but in the model as the program's own label
-    SETTLED = 2  # only a move has it learnt again, so `train` and `forget` have the last word
-    TORN = 3  # it was on both sides when it was first seen
+    WAITING = 0  # it has no label yet
+    PROVISIONAL = 1  # likewise, but it is in the model as a guess
+    SETTLED = 2  # only a correction has it learnt again, so `train` and `forget` have the last word
+    CONFLICT = 3  # it was in Junk and in a ham folder when it was first seen
+    PLACED = 4  # it was learnt from where it lies; answering or flagging it still counts
+    PASSED = 5  # where it lies said nothing; likewise
 
 
 class Track(NamedTuple):
     """What is known of a delivery. It outlives the message's stay, which may be interrupted."""
 
-    spam: bool  # on which side it was last
+    in_junk: bool  # where it was last
     since: int
     stage: Stage = Stage.WAITING
     pinned: bool = False  # --move leaves it alone: it has been in Junk, or was judged already
     filed: int = 0  # the key that it had when --move set out to file it
     gone: int = 0  # since when it is in no folder
+    interrupted: bool = False  # it has been in no folder, or on both sides, since it was placed
+    was_there_first: bool = False
+    was_in_inbox: bool = False
+    mark: int = NONE  # its keyword when it was last seen: 1 for junk, 0 for not junk
+    arrived: int = 0
+    called: int = NONE  # its place in VERDICTS, when it was first seen
+    log_odds: float = 0.0
 
     @property
     def is_waiting(self) -> bool:
-        return self.stage < Stage.SETTLED
+        return self.stage <= Stage.PROVISIONAL
 
-    def reason_to_learn(self, spam: bool, endorsed: bool, ripe: float) -> Reason | None:
-        """Why its lying on this side is a person's label now. What came by `ripe` has stayed.
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.called == NONE:
+            return None
+        return Verdict(VERDICTS[self.called], float(logistic(self.log_odds)), self.log_odds)
 
-        >>> track = Track(spam=False, since=100)
-        >>> [track.reason_to_learn(*case) for case in [(False, False, 99), (False, False, 100)]]
-        [None, 'kept']
-        >>> [track.reason_to_learn(*case) for case in [(False, True, 0), (True, False, 0)]]
-        ['kept', 'moved']
-        """
-        if spam != self.spam:
-            return "moved"
-        if self.is_waiting and (self.since <= ripe or endorsed):
-            return "kept"
-        return None
+    def judged(self, verdict: Verdict) -> "Track":
+        return self._replace(called=VERDICTS.index(verdict.label), log_odds=verdict.log_odds)

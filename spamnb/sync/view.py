@@ -6,30 +6,49 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spamnb.errors import InputError
+from spamnb.mail.flags import Flags
+from spamnb.mail.imap_errors import BudgetError
 from spamnb.mail.sources import Found, naming
-from spamnb.sync.folder import Letter, Marks
+from spamnb.sync.folder import Entry
 from spamnb.sync.mailboxes import Mailboxes
-from spamnb.sync.memory import Followed
+from spamnb.sync.plan import Followed
+from spamnb.sync.state import Copy
 from spamnb.sync.tracks import Delivery
 
-Progress = Callable[[Iterable[Letter], str, int], Iterable[Letter]]
+Progress = Callable[[Iterable[Entry], str, int], Iterable[Entry]]
 
-_KEPT_BYTES = 32 << 20  # of mail that the run may well need again
-_CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 32 << 20
+CACHE_BYTES = 24 << 20  # of all folders together
+_CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 16 << 20
+_MIN_AUTOMATIC = 10  # messages with a not-junk keyword, for that to be a mail program's habit
 
 
 @dataclass
-class Trouble:
-    """Neither kind stops the rest of a run, and a later run tries again."""
+class Errors:
+    """No kind stops the rest of a run, and a later run tries again."""
 
     folders: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
+    budgets: list[str] = field(default_factory=list)
 
 
-class Copy(NamedTuple):
-    letter: Letter
+class Message(NamedTuple):
+    entry: Entry
     mail: Found
     delivery: Delivery
+
+
+class Cache:
+    """Mail that a run may well need again."""
+
+    def __init__(self) -> None:
+        self.messages: dict[tuple[str, int], Message] = {}  # by source and key
+        self._room = CACHE_BYTES
+
+    def keep(self, source: str, message: Message) -> None:
+        place, size = (source, message.entry.key), len(message.mail.raw)
+        if place not in self.messages and size <= self._room:
+            self.messages[place] = message
+            self._room -= size
 
 
 class View:
@@ -38,71 +57,94 @@ class View:
         source: str,
         followed: Followed,
         mailboxes: Mailboxes,
-        trouble: Trouble,
+        errors: Errors,
+        cache: Cache,
         progress: Progress | None = None,
     ) -> None:
-        self.source, self.followed, self.spam = source, followed, followed.role == "spam"
-        self.copies: dict[int, Delivery] = {}
-        self.marks: dict[int, Marks] = {}  # empty until the folder has to be listed
+        self.source, self.followed, self.is_junk = source, followed, followed.role == "spam"
+        self.is_inbox = False
+        self.copies: dict[int, Copy] = {}  # by key
+        self.listing: dict[int, Flags] = {}  # empty until the folder has to be listed
         self.failed = False
-        self._trouble, self._progress = trouble, progress
-        self._listed, self._stamp = False, None
-        self._missed: set[int] = set()  # listed, but gone or renamed when they were to be read
-        self._kept: dict[int, Copy] = {}
-        self._room = _KEPT_BYTES
+        self._errors, self._cache, self._progress = errors, cache, progress
+        self._is_listed, self._token = False, None
+        self._missed: set[int] = set()  # listed, but gone, renamed or over budget when it was read
         with self.guarded():
             self.folder = mailboxes.open(source)
-            self._stamp = self.folder.stamp()
+            self._token = self.folder.change_token()
 
     @property
     def changed(self) -> bool:
-        return not self.failed and (self._stamp is None or self._stamp != self.followed.stamp)
+        return not self.failed and (self._token is None or self._token != self.followed.token)
 
-    def refresh(self, copies: dict[int, Delivery]) -> list[int]:
-        """Take over the remembered copies, drop those that have left, and return the new keys."""
+    @property
+    def is_read_whole(self) -> bool:
+        """Whether all that was asked for could be fetched."""
+        return not (self.failed or self._missed)
+
+    def refresh(self, copies: dict[int, Copy]) -> None:
+        """Take over the remembered copies, and bring them up to date."""
         self.copies = copies
         if not (self.changed and self.survey()):
-            return []
-        self.followed.stamp = None
-        for key in copies.keys() - self.marks.keys():
-            del copies[key]
-        return [key for key in self.marks if key not in copies]
+            return
+        self.followed.token = None
+        if self.folder.keys_rise and self.followed.newest is None:
+            self.followed.newest = max(self.listing, default=0)
+        for key, copy in list(copies.items()):
+            if (flags := self.listing.get(key)) is None:
+                del copies[key]
+            elif flags != copy.flags:
+                copies[key] = Copy(copy.delivery, flags)
 
-    def read(self, keys: Sequence[int]) -> Iterator[Copy]:
+    def new_keys(self) -> list[int]:
+        return [key for key in self.listing if key not in self.copies]
+
+    def was_there_first(self, key: int) -> bool:
+        """Whether a message was in the folder when it was named. Reading those may take days."""
+        newest = self.followed.newest
+        return not self.followed.known and (newest is None or key <= newest)
+
+    def keeps_read_flags(self) -> bool:
+        """A folder in which nothing is read was copied or exported without its flags."""
+        return any(flags.seen for flags in self._flags())
+
+    def marks_all_as_not_junk(self) -> bool:
+        """Thunderbird's and Apple Mail's own filters put that keyword on all that they let by."""
+        marks = [flags.junk is False for flags in self._flags()]
+        return sum(marks) >= max(_MIN_AUTOMATIC, len(marks) / 2)
+
+    def read(self, keys: Sequence[int]) -> Iterator[Message]:
         """Yield these messages, and enter each among the copies."""
         if not (keys and self.survey()):
             return
-        missing = [key for key in keys if key in self.marks and key not in self._kept]
-        yield from [self._kept[key] for key in keys if key in self._kept]
+        cached = self._cache.messages
+        missing = [key for key in keys if key in self.listing and (self.source, key) not in cached]
+        yield from [cached[self.source, key] for key in keys if (self.source, key) in cached]
         self._missed.update(missing)
-        with self.guarded():
-            letters: Iterable[Letter] = self.folder.read(missing)
-            if self._progress:
-                letters = self._progress(letters, f"Reading {self.followed.role}", len(missing))
-            for letter in letters:
-                self._missed.discard(letter.key)
-                if not isinstance(mail := letter.mail, Found):
-                    self._trouble.messages.append(f"cannot read {mail.origin}: {mail.reason}")
-                    continue
-                if letter.key not in self.copies:
-                    self.copies[letter.key] = Delivery.of(mail.raw)
-                yield Copy(letter, mail, self.copies[letter.key])
+        for is_backlog in (False, True):
+            if some := [key for key in missing if self.was_there_first(key) == is_backlog]:
+                yield from self._fetch(some, is_backlog)
 
-    def keep(self, copy: Copy) -> None:
-        if copy.letter.key not in self._kept and len(copy.mail.raw) <= self._room:
-            self._kept[copy.letter.key] = copy
-            self._room -= len(copy.mail.raw)
+    def keep(self, message: Message) -> None:
+        self._cache.keep(self.source, message)
 
     def finish(self) -> None:
         """Note that the folder is done, so that it is passed over until it changes."""
-        self.followed.known |= not self.failed
-        self.followed.stamp = None if self.failed or self._missed else self._stamp
+        self.followed.known |= not (self.failed or any(map(self.was_there_first, self._missed)))
+        self.followed.token = self._token if self.is_read_whole else None
 
     def survey(self) -> bool:
         """List the folder, once. Return whether it can be read."""
-        if not (self._listed or self.failed):
+        if not (self._is_listed or self.failed):
             with self.guarded():
-                self.marks, self._listed = self.folder.listing(), True
+                listing = self.folder.listing()
+                self.listing = {key: flags for key, flags in listing.items() if self._counts(flags)}
+                if unknown := sum(flags.unknown_labels for flags in listing.values()):
+                    self._errors.messages.append(
+                        f"{self.source}: left out {unknown} messages with Gmail labels in an "
+                        "unknown language; export again with Takeout set to English"
+                    )
+                self._is_listed = True
         return not self.failed
 
     @contextmanager
@@ -110,16 +152,40 @@ class View:
         try:
             with naming(self.source, doing):
                 yield
+        except BudgetError as error:
+            self._errors.budgets.append(str(error))
         except InputError as error:
             self.failed = True
-            self._trouble.folders.append(str(error))
+            self._errors.folders.append(str(error))
+
+    def _counts(self, flags: Flags) -> bool:
+        """Gmail labels spam that forges the user's address as sent."""
+        is_misplaced = flags.sent and self.followed.role != "sent" and not flags.junk
+        return not (flags.deleted or flags.draft or flags.unknown_labels or is_misplaced)
+
+    def _flags(self) -> Iterable[Flags]:
+        return self.listing.values() or (copy.flags for copy in self.copies.values())
+
+    def _fetch(self, keys: list[int], is_backlog: bool) -> Iterator[Message]:
+        with self.guarded():
+            entries: Iterable[Entry] = self.folder.read(keys, is_backlog)
+            if self._progress:
+                entries = self._progress(entries, f"Reading {self.followed.role}", len(keys))
+            for entry in entries:
+                self._missed.discard(key := entry.key)
+                if not isinstance(mail := entry.mail, Found):
+                    self._errors.messages.append(f"cannot read {mail.origin}: {mail.reason}")
+                    continue
+                if key not in self.copies:
+                    self.copies[key] = Copy(Delivery.of(mail.raw), self.listing[key])
+                yield Message(entry, mail, self.copies[key].delivery)
 
 
-def chunks(copies: Iterable[Copy]) -> Iterator[list[Copy]]:
+def chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
     chunk, size = [], 0
-    for copy in copies:
-        chunk.append(copy)
-        size += len(copy.mail.raw)
+    for message in messages:
+        chunk.append(message)
+        size += len(message.mail.raw)
         if len(chunk) == _CHUNK_MESSAGES or size >= _CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0

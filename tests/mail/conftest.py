@@ -13,7 +13,7 @@ def dovecot(program):
 
 
 @pytest.fixture
-def new_box(program, monkeypatch, tmp_path):
+def new_box(program, monkeypatch):
     """A new user's mailbox: on the server given, or on one that is started with these options."""
 
     def make(server=None, **options):
@@ -22,7 +22,6 @@ def new_box(program, monkeypatch, tmp_path):
             monkeypatch.delenv(f"SPAMNB_IMAP_{variable}", raising=False)
         for variable, value in server.environment().items():
             monkeypatch.setenv(variable, value)
-        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
         return Mailbox(server)
 
     with ExitStack() as stack:

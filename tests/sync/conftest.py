@@ -37,6 +37,12 @@ def home(request, tmp_path):
     return LocalHome(request.param, tmp_path / "mail")
 
 
+@pytest.fixture(params=["maildir", "imap"])
+def live(request):
+    """A home that keeps flags and keywords, and in which mail can be filed."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(scope="session")
 def trained_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
@@ -60,10 +66,10 @@ def spam_filter(model):
 def sync(model):
     """One run, as a new process would make it. Given a home, it names its Inbox and Junk."""
 
-    def run(home=None, *, move=False, wait=None, drop=(), **named):
+    def run(home=None, *, move=False, wait=None, drop=(), accounts=(), **named):
         if home:
             named |= {"ham": [home.source("Inbox")], "spam": [home.source("Junk")]}
         with SpamFilter(model) as spam_filter, Mailboxes() as mailboxes:
-            return Sync(spam_filter, mailboxes).run(Changes(named, drop, wait), move)
+            return Sync(spam_filter, mailboxes).run(Changes(named, drop, wait, accounts), move)
 
     return run

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 
-from spamnb.sync.labels import labels_of
+from spamnb.store.roster import Origin
 from spamnb.sync.tracks import Delivery
 from tests.dovecot import Mailbox
 from tests.letters import letters
@@ -15,14 +15,23 @@ from tests.letters import letters
 HAM, SPAM = letters("ham", 80), letters("spam", 80, 1000)
 FOLDERS = ("Inbox", "Junk", "Trash", "Sent")
 DAY = 86_400
+IMAP_FLAGS = {"S": "\\Seen", "R": "\\Answered", "F": "\\Flagged"}
+SIGNS = {Origin.PERSON: "!", Origin.FOLDER: "", Origin.UNCORRECTED: "=", Origin.VERDICT: "="}
 
 
 def label(spam_filter, message):
-    """How the model holds a message: "ham", "spam", with "?" if no person said so, or None."""
-    held = labels_of(spam_filter.model, [Delivery.of(message).identity])
-    for spam, by_person in held.values():
-        return ("spam" if spam else "ham") + ("" if by_person else "?")
+    """How the model holds a message, if at all: "ham" or "spam", and where the label came from.
+
+    "!" is a person's act, "?" a guess, "=" the filter's own verdict, and no sign a folder.
+    """
+    for spam, origin in spam_filter.labels_of([Delivery.of(message).identity]).values():
+        return ("spam" if spam else "ham") + SIGNS.get(origin, "?")
     return None
+
+
+def later(monkeypatch, days):
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + days * DAY)
 
 
 def message_id(raw):
@@ -41,7 +50,8 @@ class LocalHome:
     def source(self, folder):
         return str(self.root / folder)
 
-    def add(self, folder, *messages, days=0):
+    def add(self, folder, *messages, days=0, flags=""):
+        """`flags` are a Maildir's letters."""
         when = time.time() - days * DAY
         with closing(self._open(folder)) as box:
             for raw in messages:
@@ -50,7 +60,9 @@ class LocalHome:
                     continue
                 key = box.add(raw)
                 name = f"new/{key}" if self.kind == "Maildir" else str(key)
-                os.utime(self.root / folder / name, (when, when))
+                os.utime(path := self.root / folder / name, (when, when))
+                if flags:
+                    path.rename(self.root / folder / f"cur/{key}:2,{flags}")
 
     def mark(self, folder, raw, flag):
         with closing(self._open(folder)) as box:
@@ -69,6 +81,19 @@ class LocalHome:
                 box.set_sequences({["cur", "replied", "flagged"][column]: [key]})
                 return
             box[key] = message
+
+    def set_keyword(self, folder, raw, keyword):
+        """In place of any other, as Dovecot writes it in a Maildir."""
+        known = ["work", "$Junk", "$NotJunk", "Junk", "NonJunk"]
+        lines = "".join(f"{number} {each}\n" for number, each in enumerate(known))
+        (self.root / folder / "dovecot-keywords").write_text(lines)
+        [path] = [each for each in (self.root / folder).glob("*/*") if each.read_bytes() == raw]
+        name, _, letters = path.name.partition(":2,")
+        letters = letters.rstrip("abcde") + "abcde"[known.index(keyword)]
+        path.rename(self.root / folder / f"cur/{name}:2,{letters}")
+
+    def create(self, folder):
+        self._open(folder).close()
 
     def copy(self, raw, folder, destination):
         with closing(self._open(folder)) as box, closing(self._open(destination)) as other:
@@ -108,12 +133,19 @@ class ImapHome:
     def source(self, folder):
         return f"{self.url}/{self.names[folder]}"
 
-    def add(self, folder, *messages, days=0):
+    def add(self, folder, *messages, days=0, flags=""):
         when = datetime.fromtimestamp(time.time() - days * DAY, UTC)
-        self.box.add(self.names[folder], messages, when=when)
+        self.box.add(self.names[folder], messages, [IMAP_FLAGS[each] for each in flags], when)
 
     def mark(self, folder, raw, flag):
         self._do(folder, raw, "add_flags", [f"\\{flag}"])
+
+    def set_keyword(self, folder, raw, keyword):
+        self._do(folder, raw, "remove_flags", ["$Junk", "$NotJunk", "Junk", "NonJunk"])
+        self._do(folder, raw, "add_flags", [keyword])
+
+    def create(self, folder):
+        self.box.create(self.names.setdefault(folder, folder))
 
     def copy(self, raw, folder, destination):
         self._do(folder, raw, "copy", self.names[destination])

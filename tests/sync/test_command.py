@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from spamnb import ModelError
-from spamnb.sync import memory
+from spamnb.sync import locking, state
 from tests.letters import letters
 from tests.sync.homes import HAM, SPAM, LocalHome, label
 
@@ -87,7 +87,7 @@ def test_thunderbird_s_flags_in_an_mbox_are_understood(sync, spam_filter, tmp_pa
         home.add("Inbox", b"X-Mozilla-Status: %b\n%b" % (bits, raw))
     home.add("Inbox", b"X-Mozilla-Status: 0000\nX-Mozilla-Status: 0004\nX-Status: A\n" + HAM[4])
     sync(home)
-    assert [label(spam_filter, raw) for raw in HAM[:5]] == ["ham?", "ham", "ham", None, "ham?"]
+    assert [label(spam_filter, raw) for raw in HAM[:5]] == ["ham?", "ham!", "ham!", None, "ham?"]
 
 
 def test_flags_that_came_with_a_message_endorse_nothing(sync, spam_filter, tmp_path):
@@ -95,7 +95,7 @@ def test_flags_that_came_with_a_message_endorse_nothing(sync, spam_filter, tmp_p
     home.add("Inbox", b"Received: by example.com\nX-Mozilla-Status: 0004\n" + HAM[0])
     home.add("Inbox", b"X-Status: F\n" + verdict + HAM[1], verdict + b"X-Status: F\n" + HAM[2])
     sync(home)
-    assert [label(spam_filter, raw) for raw in HAM[:3]] == ["ham?", "ham?", "ham"]
+    assert [label(spam_filter, raw) for raw in HAM[:3]] == ["ham?", "ham?", "ham!"]
 
 
 @pytest.mark.usefixtures("trained")
@@ -119,13 +119,16 @@ def test_overlapping_runs_take_turns(maildir, sync, spam_filter):
 
 
 def test_a_run_gives_up_on_one_that_does_not_end(maildir, sync, spam_filter, monkeypatch):
-    monkeypatch.setattr(memory, "PATIENCE_SECONDS", 0.1)
-    with memory.taking_turns(spam_filter.model.ledger), pytest.raises(ModelError, match="at work"):
+    monkeypatch.setattr(locking, "TIMEOUT_SECONDS", 0.1)
+    with (
+        locking.exclusive_run(spam_filter.model.ledger),
+        pytest.raises(ModelError, match="at work"),
+    ):
         sync(maildir)
 
 
 def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_filter):
-    stale = memory.Memory(spam_filter.model.ledger)
+    stale = state.SyncState(spam_filter.model.ledger)
     sync(maildir)
     with pytest.raises(ModelError, match="another sync"):
         stale.load_progress()
@@ -134,7 +137,7 @@ def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_f
 @pytest.mark.parametrize(
     ("name", "value", "complaint"),
     [
-        ("sync", b'{"format": 2}', "upgrade spamnb"),
+        ("sync", b'{"format": 3}', "upgrade spamnb"),
         ("sync", b"[", "is damaged"),
         ("sync progress", b"nonsense", "is damaged"),
     ],
@@ -174,6 +177,6 @@ def test_watch_files_spam_as_it_comes_and_learns_its_rescue(request, kind, sync,
             home.server.stop()
             home.server.start()
         home.move(SPAM[0], "Junk", "Inbox")
-        wait_for(lambda: label(spam_filter, SPAM[0]) == "ham")
+        wait_for(lambda: label(spam_filter, SPAM[0]) == "ham!")
         process.terminate()
         assert process.wait(30) == 0

@@ -6,18 +6,14 @@ import pytest
 import zstandard
 
 from spamnb.sync.forgetting import forget
+from spamnb.sync.tracks import Delivery
 from spamnb.sync.view import View
 from tests.letters import letter
-from tests.sync.homes import DAY, HAM, SPAM, label
+from tests.sync.homes import DAY, HAM, SPAM, label, later
 
 
 def delivered(raw, relay):
     return b"Received: from %b by mail.example.com\n%b" % (relay, raw)
-
-
-def later(monkeypatch, days):
-    now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() + days * DAY)
 
 
 def test_old_mail_counts_where_it_is_and_fresh_mail_only_provisionally(home, sync, spam_filter):
@@ -27,7 +23,7 @@ def test_old_mail_counts_where_it_is_and_fresh_mail_only_provisionally(home, syn
     home.add("Junk", SPAM[1], days=6)
     before = home.everything()
     report = sync(home)
-    assert (report.learnt, report.guessed) == (2, 2)
+    assert (report.learnt, report.provisional) == (2, 2)
     held = [label(spam_filter, raw) for raw in (*HAM[:2], *SPAM[:2])]
     assert held == ["ham", "ham?", "spam", "spam?"]
     assert home.everything() == before
@@ -53,10 +49,12 @@ def test_a_move_is_a_correction_each_way(home, sync, spam_filter):
     sync(home)
     home.move(HAM[0], "Inbox", "Junk")
     assert sync().corrected == 1
-    assert [label(spam_filter, raw) for raw in HAM[:2]] == ["spam", "ham"]
+    assert [label(spam_filter, raw) for raw in HAM[:2]] == ["spam!", "ham"]
     home.move(HAM[0], "Junk", "Inbox")
     assert sync().corrected == 1
-    assert label(spam_filter, HAM[0]) == "ham"
+    assert label(spam_filter, HAM[0]) == "ham!"
+    identity = Delivery.of(HAM[0]).identity
+    assert spam_filter.provenance_of([identity])[identity].command == "sync"
 
 
 def test_moving_fresh_mail_counts_at_once(home, sync, spam_filter):
@@ -64,7 +62,7 @@ def test_moving_fresh_mail_counts_at_once(home, sync, spam_filter):
     sync(home)
     home.move(SPAM[0], "Inbox", "Junk")
     sync()
-    assert label(spam_filter, SPAM[0]) == "spam"
+    assert label(spam_filter, SPAM[0]) == "spam!"
 
 
 def test_deleting_is_no_correction_but_a_rescue_from_trash_is(home, sync, spam_filter):
@@ -80,14 +78,15 @@ def test_deleting_is_no_correction_but_a_rescue_from_trash_is(home, sync, spam_f
 
 
 @pytest.mark.parametrize(
-    ("flag", "expected"), [("Seen", "ham?"), ("Answered", "ham"), ("Flagged", "ham")]
+    ("flag", "expected"), [("Seen", "ham?"), ("Answered", "ham!"), ("Flagged", "ham!")]
 )
 def test_answering_or_flagging_is_a_label_and_opening_is_not(
     home, sync, spam_filter, flag, expected
 ):
     home.add("Inbox", HAM[0])
     sync(home)
-    home.mark("Inbox", HAM[0], flag)
+    for each in ("Seen", flag):
+        home.mark("Inbox", HAM[0], each)
     sync()
     assert label(spam_filter, HAM[0]) == expected
 
@@ -152,7 +151,7 @@ def test_a_folder_never_overrules_what_a_person_trained(home, sync, spam_filter,
     home.mark("Inbox", HAM[0], "Flagged")
     later(monkeypatch, 10)
     assert not sync().eventful
-    assert [label(spam_filter, raw) for raw in HAM[:3]] == ["spam"] * 3
+    assert [label(spam_filter, raw) for raw in HAM[:3]] == ["spam!"] * 3
 
 
 def test_training_after_a_move_outranks_the_move(maildir, sync, spam_filter, monkeypatch):
@@ -162,7 +161,7 @@ def test_training_after_a_move_outranks_the_move(maildir, sync, spam_filter, mon
     later(monkeypatch, 0.01)
     spam_filter.learn(HAM[0], "ham")
     sync()
-    assert label(spam_filter, HAM[0]) == "ham"
+    assert label(spam_filter, HAM[0]) == "ham!"
 
 
 def test_what_was_forgotten_is_not_learnt_again(home, sync, spam_filter, monkeypatch):
@@ -182,6 +181,7 @@ def test_mail_forgotten_while_it_waits_or_before_any_run_saw_it_is_not_learnt(
     sync(home, sent=[home.source("Sent")])
     home.add("Inbox", HAM[0], HAM[1], HAM[4])
     sync()
+    home.mark("Inbox", HAM[4], "Answered")
     home.move(HAM[1], "Inbox", "Junk")
     home.add("Junk", delivered(HAM[2], b"a relay"), days=30)
     home.add("Sent", HAM[3])
@@ -189,7 +189,7 @@ def test_mail_forgotten_while_it_waits_or_before_any_run_saw_it_is_not_learnt(
     for _ in range(3):
         sync()
         later(monkeypatch, 60)
-    assert [label(spam_filter, raw) for raw in HAM[:5]] == [None] * 4 + ["ham"]
+    assert [label(spam_filter, raw) for raw in HAM[:5]] == [None] * 4 + ["ham!"]
 
 
 def test_the_forget_command_holds_until_the_message_is_moved(maildir, sync, spam_filter, spamnb):
@@ -200,7 +200,7 @@ def test_the_forget_command_holds_until_the_message_is_moved(maildir, sync, spam
     assert not sync(wait=0).eventful
     maildir.move(HAM[0], "Inbox", "Junk")
     sync()
-    assert label(spam_filter, HAM[0]) == "spam"
+    assert label(spam_filter, HAM[0]) == "spam!"
 
 
 def test_sync_keeps_no_text_of_a_forgotten_message(maildir, sync, spam_filter, model):
@@ -222,7 +222,7 @@ def test_a_copy_becomes_a_move_when_the_original_goes(home, sync, spam_filter, r
     assert not sync().eventful
     getattr(home, removal)("Inbox", HAM[0], *["Deleted"][: removal == "mark"])
     sync()
-    assert label(spam_filter, HAM[0]) == "spam"
+    assert label(spam_filter, HAM[0]) == "spam!"
 
 
 def test_mail_found_in_both_folders_has_no_label_until_one_copy_stays(
@@ -251,7 +251,7 @@ def test_self_learnt_spam_that_was_rescued_stays_ham_when_delivered_again(
     sync()
     later(monkeypatch, 10)
     sync()
-    assert label(spam_filter, HAM[0]) == "ham"
+    assert label(spam_filter, HAM[0]) == "ham!"
 
 
 def test_rescuing_one_of_two_deliveries_is_a_correction(maildir, sync, spam_filter):
@@ -259,7 +259,7 @@ def test_rescuing_one_of_two_deliveries_is_a_correction(maildir, sync, spam_filt
     sync(maildir)
     maildir.move(HAM[0], "Junk", "Inbox")
     sync()
-    assert label(spam_filter, HAM[0]) == "ham"
+    assert label(spam_filter, HAM[0]) == "ham!"
 
 
 def test_naming_the_folders_the_other_way_round_mends_a_mix_up(maildir, sync, spam_filter):
@@ -267,17 +267,17 @@ def test_naming_the_folders_the_other_way_round_mends_a_mix_up(maildir, sync, sp
     maildir.add("Junk", SPAM[0], days=30)
     sync(spam=[maildir.source("Inbox")], ham=[maildir.source("Junk")])
     assert sync(maildir).corrected == 2
-    assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham", "spam"]
+    assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham!", "spam!"]
 
 
 def test_a_missing_folder_holds_up_no_other_and_is_taken_up_again(maildir, sync, spam_filter):
     maildir.add("Junk", SPAM[0], days=30)
     sync(maildir)
     away = (maildir.root / "Junk").rename(maildir.root / "away")
-    maildir.add("Inbox", HAM[0], days=30)
+    maildir.add("Inbox", HAM[0], flags="RS")
     report = sync()
     assert report.learnt == 1
-    assert report.trouble.folders == [
+    assert report.errors.folders == [
         f"cannot read {maildir.source('Junk')}: No such file or directory"
     ]
     away.rename(maildir.root / "Junk")

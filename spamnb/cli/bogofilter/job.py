@@ -71,13 +71,15 @@ class Job:
         below_default = spam and ham is None and spam < Settings().ham_threshold
         if ham == 0 or (spam and ham == self.spam_cutoff) or below_default:
             ham = spam and min(Settings().ham_threshold, spam / 2)
-        return SpamFilter(
+        spam_filter = SpamFilter(
             self.model,
             starter=self.starter,
             spam_threshold=spam,
             ham_threshold=ham,
             workers=all_cores(),
         )
+        spam_filter.command = "bogofilter"
+        return spam_filter
 
     def _pass_through(self) -> Verdict:
         verdict = _UNREAD
@@ -174,6 +176,5 @@ def _read(path: str, as_mbox: bool) -> Iterator[Found]:
 
 
 def _label_of(spam_filter: SpamFilter, message: bytes) -> str | None:
-    roster = spam_filter.model.current().roster
-    [place], [found] = roster.find(read([message]).identities)
-    return ("spam" if roster.entries[place]["spam"] else "ham") if found else None
+    labels = spam_filter.labels_of(read([message]).identities.tolist())
+    return next(("spam" if label.spam else "ham" for label in labels.values()), None)

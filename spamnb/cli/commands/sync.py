@@ -1,6 +1,8 @@
 """spamnb sync"""
 
+import shlex
 import signal
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -9,29 +11,33 @@ import click
 from spamnb.cli import ERROR, options
 from spamnb.cli.terminal import printable, progress, warn
 from spamnb.errors import SpamnbError
-from spamnb.filter import SpamFilter
+from spamnb.filter import SpamFilter, Verdict
 from spamnb.filter.workers import all_cores
+from spamnb.sync import planning, watching
 from spamnb.sync.mailboxes import Mailboxes
-from spamnb.sync.memory import DAY, Plan
+from spamnb.sync.plan import DAY, MOSTLY_SPAM, Plan
 from spamnb.sync.run import Report
 from spamnb.sync.syncing import Changes, Sync
-from spamnb.sync.view import Trouble
+from spamnb.sync.view import Errors
 
 
-@click.command("sync", cls=options.Labelling)
+@click.command("sync")
+@click.argument("accounts", type=options.PLACE, nargs=-1, metavar="[ACCOUNT]...")
 @options.places("--spam", "Follow a folder of spam.")
 @options.places("--ham", "Follow a folder of good mail.")
 @options.places("--sent", "Learn whom you write to from it.")
-@options.places("--drop", "Stop following a folder.")
-@click.option("--wait", type=options.AGE, help="Until mail counts where it is. Default: 7d.")
+@options.places("--drop", "Leave out a folder, or stop following an account.")
+@click.option("--wait", type=options.AGE, help="Until mail may count where it is. Default: 7d.")
 @click.option("--list", "listing", is_flag=True, help="Only show the folders that are followed.")
 @click.option("--dry-run", is_flag=True, help="Only list where the filter and the folders differ.")
-@click.option("--move", is_flag=True, help="File new, unread spam in the spam folder.")
+@click.option("--recheck", is_flag=True, help="Withdraw doubtful labels that 0.1.0 stored.")
+@click.option("--move", is_flag=True, help="File new, unread spam from the inbox in Junk.")
 @click.option("--watch", is_flag=True, help="Keep running, and act on each change.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what went wrong.")
 @options.model
 @options.starter
 def command(
+    accounts: tuple[str, ...],
     spam: tuple[str, ...],
     ham: tuple[str, ...],
     sent: tuple[str, ...],
@@ -39,6 +45,7 @@ def command(
     wait: timedelta | None,
     listing: bool,
     dry_run: bool,
+    recheck: bool,
     move: bool,
     watch: bool,
     quiet: bool,
@@ -47,75 +54,128 @@ def command(
 ) -> int:
     """Learn what has changed in your mail folders.
 
-    The folders and --wait are remembered, so later runs need no arguments. Mail counts as your
-    label once you have moved, answered or flagged it, or it has stayed where it is for some days.
-    Without --move, nothing in the mailbox changes.
+    An ACCOUNT is an IMAP account, a Maildir tree or a mail program's profile, and all its folders
+    are followed. The folders and --wait are remembered, so later runs need no arguments. Moving,
+    marking, answering or flagging a message is a label. Without --move, no mailbox changes.
 
     IMAP takes $SPAMNB_IMAP_PASSWORD, or what $SPAMNB_IMAP_PASSWORD_COMMAND prints. For OAuth there
     are $SPAMNB_IMAP_TOKEN and $SPAMNB_IMAP_TOKEN_COMMAND.
 
     \b
     Example:
-      spamnb sync --ham ~/Maildir --spam ~/Maildir/.Junk
-      spamnb sync --ham imaps://ann@mail.example.org --move --watch
+      spamnb sync ~/Maildir
+      spamnb sync imaps://ann@mail.example.org --move --watch
     """
-    seconds = None if wait is None else wait.total_seconds()
-    changes = Changes({"ham": ham, "spam": spam, "sent": sent}, drop, seconds)
+    names_folders = any([accounts, spam, ham, sent, drop])
     if dry_run and watch:
         raise click.UsageError("--dry-run and --watch do not go together.")
-    if listing and any([spam, ham, sent, drop, wait is not None, dry_run, move, watch]):
+    if listing and any([names_folders, wait is not None, dry_run, recheck, move, watch]):
         raise click.UsageError("--list takes no option but --model.")
+    if recheck and any([names_folders, wait is not None, move, watch]):
+        raise click.UsageError("--recheck takes no option but --dry-run and --model.")
+    seconds = None if wait is None else wait.total_seconds()
+    changes = Changes({"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet)
     with (
         SpamFilter(model, starter=starter, workers=all_cores()) as spam_filter,
         Mailboxes() as mail,
     ):
         sync = Sync(spam_filter, mail, None if quiet else progress)
+        before = sync.plan()
         if listing:
-            _show_folders(sync.plan())
+            _show_folders(before, [*before.folders, *before.left_out])
+            _warn_of_lacking_junk(before)
+            _advise(sync, before)
             return 0
+        if recheck:
+            return _recheck(sync, dry_run)
         if dry_run:
             return _dry_run(sync, changes)
         report = sync.run(changes, move)
         if not quiet:
-            if spam or ham or sent or drop:
-                _show_folders(sync.plan())
-            _show(report, sync.plan())
-        status = _warn(report.trouble)
-        return _watch(sync, move, quiet, report.trouble) if watch else status
+            plan = sync.plan()
+            _show_folders(
+                plan, [*plan.folders, *plan.left_out] if names_folders else report.new_folders
+            )
+            _show(report, plan)
+            if names_folders:
+                _warn_of_lacking_junk(plan)
+            if before.is_upgraded:
+                _advise(sync, before)
+        status = _warn(report.errors, quiet)
+        return _watch(sync, move, quiet, report.errors) if watch else status
 
 
 def _dry_run(sync: Sync, changes: Changes) -> int:
-    trouble, count = Trouble(), 0
-    for origin, verdict in sync.disagreements(changes, trouble):
+    errors = Errors()
+    count = _list(sync.disagreements(changes, errors))
+    warn(f"the filter disagrees with the folders on {count}; nothing was learnt, moved or stored")
+    return _warn(errors)
+
+
+def _recheck(sync: Sync, dry_run: bool) -> int:
+    errors = Errors()
+    count = _list((each.origin, each.verdict) for each in sync.recheck(errors, dry_run))
+    outcome = "nothing was changed" if dry_run or not count else "they were withdrawn"
+    warn(f"{count} labels from 0.1.0 are doubtful; {outcome}")
+    return _warn(errors)
+
+
+def _list(verdicts: Iterable[tuple[str, Verdict]]) -> int:
+    count = 0
+    for origin, verdict in verdicts:
         count += 1
         print(f"{verdict.label}\t{verdict.probability:.6f}\t{printable(origin)}")
-    warn(f"the filter disagrees with the folders on {count}; nothing was learnt, moved or stored")
-    return _warn(trouble)
+    return count
 
 
-def _watch(sync: Sync, move: bool, quiet: bool, reported: Trouble) -> int:
+def _watch(sync: Sync, move: bool, quiet: bool, reported: Errors) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        for _ in sync.watch():
+        for _ in watching.changes(sync):
             try:
                 report = sync.run(Changes(), move)
             except SpamnbError as error:
-                report = Report(trouble=Trouble([str(error)]))
+                report = Report(errors=Errors([str(error)]))
+            if not quiet:
+                _show_folders(sync.plan(), report.new_folders)
             if report.eventful and not quiet:
                 _show(report, sync.plan())
-            if report.trouble != reported:
-                _warn(reported := report.trouble)
+            if report.errors != reported:
+                _warn(reported := report.errors, quiet)
+        warn("stopped watching, since no login is accepted; mend it, and start sync again")
+        return ERROR
     return 0
 
 
-def _show_folders(plan: Plan) -> None:
-    for source, folder in plan.folders.items():
-        click.echo(f"{folder.role}\t{printable(source)}")
+def _show_folders(plan: Plan, sources: Iterable[str]) -> None:
+    for source in dict.fromkeys(sources):
+        if folder := plan.folders.get(source):
+            click.echo(f"{folder.role}\t{printable(source)}")
+        elif reason := plan.left_out.get(source):
+            remedy = "; to follow it, name it with --ham or --spam" if reason == MOSTLY_SPAM else ""
+            warn(f"left out {source}: {reason}{remedy}")
+
+
+def _warn_of_lacking_junk(plan: Plan) -> None:
+    for account in planning.lacking_junk(plan):
+        warn(f"found no Junk folder in {account}, so only ham is learnt; name it with --spam")
+
+
+def _advise(sync: Sync, before: Plan) -> None:
+    for account, folders in sync.unfollowed().items():
+        names = ", ".join(folder.rpartition("/")[2] for folder in folders[:5])
+        more = f" and {len(folders) - 5} more" if len(folders) > 5 else ""
+        warn(f"`spamnb sync {shlex.quote(account)}` would also follow {names}{more}")
+    if before.is_upgraded:
+        warn(
+            "0.1.0 could take unread spam for your ham; `spamnb sync --recheck --dry-run` shows it"
+        )
 
 
 def _show(report: Report, plan: Plan) -> None:
     extras = {
-        "provisional": report.guessed,
+        "provisional": report.provisional,
+        "left as the filter judged them": report.verdicts,
         "from Sent": report.sent,
         "filed as spam": report.filed,
     }
@@ -132,7 +192,9 @@ def _show(report: Report, plan: Plan) -> None:
         click.echo(f"{plan.in_both} in both a ham and a spam folder: delete the wrong copy")
 
 
-def _warn(trouble: Trouble) -> int:
-    for problem in dict.fromkeys([*trouble.messages, *trouble.folders]):
+def _warn(errors: Errors, quiet: bool = False) -> int:
+    for problem in dict.fromkeys([*errors.messages, *errors.folders]):
         warn(problem)
-    return ERROR if trouble.folders else 0
+    if errors.budgets and not quiet:
+        warn(f"{errors.budgets[0]}; later runs will read the rest")
+    return ERROR if errors.folders else 0

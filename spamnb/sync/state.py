@@ -4,59 +4,52 @@ The *plan* is JSON, and is all that a run with nothing new reads. The *progress*
 little-endian rows: the copies in each folder of the plan, in turn, and then the tracks.
 """
 
-import fcntl
 import json
 import os
 import struct
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from itertools import islice
-from typing import Literal
+from dataclasses import asdict
+from itertools import islice, product
+from typing import Any, NamedTuple
 
 import zstandard
 
 from spamnb.errors import ModelError
+from spamnb.mail.flags import Flags
 from spamnb.store.ledger import Ledger
-from spamnb.sync.tracks import Delivery, Stage, Track
+from spamnb.sync.plan import Followed, Plan, looks_like_inbox
+from spamnb.sync.tracks import SENT, Delivery, Stage, Track
 
-Role = Literal["ham", "spam", "sent"]
-
-FORMAT = 1
-DAY = 86_400
-PATIENCE_SECONDS = 60  # for another run to finish
+FORMAT = 2
 
 _PLAN, _PROGRESS = "sync", "sync progress"
-_COPY = struct.Struct("<QqI")  # a key and a delivery
-_TRACK = struct.Struct("<qI?IB?QI")  # a delivery and its track
+_SAVE_SECONDS = 10
+# By format: a key, a delivery and its flags; and a delivery and its track.
+_COPY = {1: struct.Struct("<QqI"), 2: struct.Struct("<QqIB")}
+_TRACK = {1: struct.Struct("<qI?IB?QI"), 2: struct.Struct("<qI?IB?QI???bIbf")}
+_FLAGS = [
+    Flags(seen, bool(bits & 1), bool(bits & 2), junk=junk, sent=bool(bits & 4))
+    for seen, junk in product((None, False, True), repeat=2)
+    for bits in range(8)
+]
+_FLAG_CODES = {flags: code for code, flags in enumerate(_FLAGS)}
 
 
-@dataclass
-class Followed:
-    role: Role
-    stamp: str | None = None  # of the folder, when it was last gone through without a hitch
-    known: bool = False  # whether it has been gone through at all
-    copies: int = 0  # its rows in the progress
+class Copy(NamedTuple):
+    """A message in one folder."""
+
+    delivery: Delivery
+    flags: Flags
 
 
-@dataclass
-class Plan:
-    folders: dict[str, Followed] = field(default_factory=dict)  # by source
-    wait: float = 7 * DAY
-    waiting: int = 0  # messages
-    oldest: int = 0  # since when the first of them waits
-    in_both: int = 0
-    filed: bool = False  # whether --move has seen all that waits
-
-
-class Memory:
+class SyncState:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.copies: dict[str, dict[int, Delivery]] = {}  # by source, then by key
+        self.copies: dict[str, dict[int, Copy]] = {}  # by source, then by key
         self.tracks: dict[Delivery, Track] = {}
         with ledger.reading():
             self._stored = ledger.note(_PLAN)
+        self._format, self._saved = FORMAT, time.monotonic()
         self.plan = self._read_plan()
         self._rows = {source: folder.copies for source, folder in self.plan.folders.items()}
         self._progress = b""
@@ -67,7 +60,7 @@ class Memory:
             return ledger.note(_PLAN) is not None
 
     def plan_is_saved(self) -> bool:
-        return self.plan == self._read_plan()
+        return self.plan == self._read_plan() and self._format == FORMAT
 
     def load_progress(self) -> None:
         with self._ledger.reading():
@@ -75,24 +68,39 @@ class Memory:
             packed = self._ledger.note(_PROGRESS)
         try:
             rows = self._progress = zstandard.decompress(packed) if packed else b""
-            border = _COPY.size * sum(self._rows.values())
-            copies = _COPY.iter_unpack(rows[:border])
+            copy_row, track_row = _COPY[self._format], _TRACK[self._format]
+            border = copy_row.size * sum(self._rows.values())
+            copies = copy_row.iter_unpack(rows[:border])
             for source, count in self._rows.items():
-                self.copies[source] = {row[0]: Delivery(*row[1:]) for row in islice(copies, count)}
+                self.copies[source] = {
+                    key: Copy(Delivery(identity, route), _FLAGS[code[0] if code else 0])
+                    for key, identity, route, *code in islice(copies, count)
+                }
             stages = list(Stage)
-            for identity, route, spam, since, stage, *rest in _TRACK.iter_unpack(rows[border:]):
-                self.tracks[Delivery(identity, route)] = Track(spam, since, stages[stage], *rest)
+            for identity, route, in_junk, since, stage, *rest in track_row.iter_unpack(
+                rows[border:]
+            ):
+                self.tracks[Delivery(identity, route)] = Track(in_junk, since, stages[stage], *rest)
         except (zstandard.ZstdError, struct.error, IndexError) as error:
             raise self._damaged() from error
         self.copies = {source: self.copies.get(source, {}) for source in self.plan.folders}
+        if self._format == 1:
+            self._upgrade_progress()
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved > _SAVE_SECONDS:
+            self.save()
 
     def save(self) -> None:
         """Store the plan and the progress together. Call it only once all in them is learnt."""
-        rows = []
+        rows, copy_row, track_row = [], _COPY[FORMAT], _TRACK[FORMAT]
         for source, folder in self.plan.folders.items():
             folder.copies = len(self.copies[source])
-            rows += [_COPY.pack(key, *delivery) for key, delivery in self.copies[source].items()]
-        rows += [_TRACK.pack(*delivery, *track) for delivery, track in self.tracks.items()]
+            rows += [
+                copy_row.pack(key, *delivery, _FLAG_CODES[flags])
+                for key, (delivery, flags) in self.copies[source].items()
+            ]
+        rows += [track_row.pack(*delivery, *track) for delivery, track in self.tracks.items()]
         progress = b"".join(rows)
         changed = progress != self._progress
         if not changed and self.plan_is_saved():
@@ -106,6 +114,7 @@ class Memory:
                 packed = zstandard.ZstdCompressor(write_checksum=True).compress(progress)
                 self._ledger.save_note(_PROGRESS, packed)
         self._stored, self._progress = plan, progress
+        self._format, self._saved = FORMAT, time.monotonic()
 
     def check_unchanged(self) -> None:
         """Raise if a run on another host, which no lock here keeps out, has saved meanwhile."""
@@ -121,44 +130,39 @@ class Memory:
             return Plan()
         try:
             fields = json.loads(bytes(self._stored))
-            if (version := fields.pop("format")) != FORMAT:
+            if (version := fields.pop("format")) not in (1, FORMAT):
                 raise ModelError(
                     f"what sync keeps in {self._ledger.database.name} has format {version}, and "
-                    f"this spamnb reads format {FORMAT}; upgrade spamnb"
+                    f"this spamnb reads up to format {FORMAT}; upgrade spamnb"
                 )
             del fields["token"]
+            self._format = version
+            if version == 1:
+                _upgrade_plan(fields)
             folders = {source: Followed(**each) for source, each in fields.pop("folders").items()}
             return Plan(folders, **fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise self._damaged() from error
+
+    def _upgrade_progress(self) -> None:
+        """Format 1 kept too little of whom the user wrote to, so Sent is read again."""
+        for delivery, track in self.tracks.items():
+            self.tracks[delivery] = track._replace(
+                stage=Stage.WAITING if delivery.route == SENT else track.stage,
+                was_there_first=track.stage == Stage.PROVISIONAL,
+                arrived=track.since,
+            )
+        for source, folder in self.plan.folders.items():
+            if folder.role == "sent":
+                self.copies[source] = {}
 
     def _damaged(self) -> ModelError:
         name = self._ledger.database.name
         return ModelError(f"what sync keeps in {name} is damaged; restore the model from a backup")
 
 
-@contextmanager
-def taking_turns(ledger: Ledger) -> Iterator[None]:
-    """Keep other runs on this host out. The system frees the lock however the process ends."""
-    if (snapshot := ledger.database.snapshot) is None:
-        yield
-        return
-    snapshot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = os.open(snapshot.parent, os.O_RDONLY)
-    try:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not _locked(folder):
-            if time.monotonic() > deadline:
-                raise ModelError(f"another sync is at work on {ledger.database.name}; try later")
-            time.sleep(0.05)
-        yield
-    finally:
-        os.close(folder)
-
-
-def _locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+def _upgrade_plan(fields: dict[str, Any]) -> None:
+    for source, folder in fields["folders"].items():
+        del folder["stamp"]  # so each folder is listed again, for its flags
+        folder["is_inbox"] = looks_like_inbox(source)
+    fields["is_upgraded"] = True

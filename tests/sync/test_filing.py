@@ -5,14 +5,15 @@ import pytest
 from spamnb import InputError
 from spamnb.sync.local import Maildir
 from spamnb.sync.remote import ImapFolder
-from tests.sync.homes import HAM, SPAM, LocalHome, label
+from tests.letters import letter, words
+from tests.sync.homes import HAM, SPAM, LocalHome, label, later
 
 pytestmark = pytest.mark.usefixtures("trained")
 
 
-@pytest.fixture(params=["maildir", "imap"])
-def home(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture
+def home(live):
+    return live
 
 
 def test_new_spam_is_filed_unchanged_and_that_teaches_nothing(home, sync, spam_filter):
@@ -36,7 +37,7 @@ def test_a_rescued_message_is_never_filed_again(home, sync, spam_filter):
     sync(home, move=True)
     home.move(SPAM[0], "Junk", "Inbox")  # before any run has seen it in Junk
     assert sync(move=True).corrected == 1
-    assert label(spam_filter, SPAM[0]) == "ham"
+    assert label(spam_filter, SPAM[0]) == "ham!"
     spam_filter.forget(SPAM[0])
     home.add("Inbox", HAM[0])
     assert sync(move=True).filed == 0
@@ -78,3 +79,37 @@ def test_a_crash_while_filing_is_completed_and_teaches_nothing_wrong(
 def test_an_mbox_is_never_rewritten(sync, tmp_path):
     with pytest.raises(InputError, match="--move needs"):
         sync(LocalHome("mbox", tmp_path / "mail"), move=True)
+
+
+def test_after_weeks_without_a_run_unread_spam_is_filed_and_teaches_nothing(
+    home, sync, spam_filter, monkeypatch
+):
+    home.add("Inbox", HAM[0], flags="S")
+    sync(home)
+    home.add("Inbox", *SPAM[:10], HAM[1])
+    later(monkeypatch, 21)
+    assert sync(move=True).filed == 10
+    assert {label(spam_filter, raw) for raw in [*SPAM[:10], HAM[1]]} == {None}
+
+
+def test_only_the_inbox_is_filed(home, sync):
+    home.create("Lists")
+    sync(ham=[home.source("Lists"), home.source("Inbox")], spam=[home.source("Junk")])
+    home.add("Lists", SPAM[0])
+    home.add("Inbox", SPAM[1])
+    sync(move=True)
+    assert (home.messages("Lists"), home.messages("Junk")) == ([SPAM[0]], [SPAM[1]])
+
+
+def test_filed_mail_that_stays_in_junk_neither_blocks_a_sender_nor_undoes_a_rescue(
+    maildir, sync, spam_filter, monkeypatch
+):
+    first, second, third, last = (letter(words("spam", 60, n), number=n) for n in range(4))
+    sync(maildir)
+    maildir.add("Inbox", first, second, third)
+    assert sync(move=True).filed == 3
+    maildir.move(third, "Junk", "Inbox")
+    sync()
+    later(monkeypatch, 8)
+    sync()
+    assert [label(spam_filter, first), spam_filter.classify(last).label] == ["spam=", "unsure"]

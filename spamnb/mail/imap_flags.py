@@ -1,0 +1,40 @@
+"""The flags and junk keywords of an IMAP folder's messages."""
+
+from collections.abc import Iterable, Sequence
+
+from spamnb.mail.flags import JUNK_KEYWORDS, NOT_JUNK_KEYWORDS, Flags
+from spamnb.mail.imap import Account, Opened
+
+
+def _any_keyword(keywords: Sequence[str]) -> str:
+    return "OR " * (len(keywords) - 1) + " ".join(f"KEYWORD {each}" for each in keywords)
+
+
+# A search for each flag gives a line of numbers, where fetching them gives a line a message.
+_SEARCHES = (
+    *("UNSEEN", "ANSWERED", "FLAGGED", "DELETED", "DRAFT"),
+    *map(_any_keyword, (JUNK_KEYWORDS, NOT_JUNK_KEYWORDS)),
+)
+
+
+def search_flags(account: Account, folder: Opened) -> list[list[int]]:
+    """The UIDs that have each flag."""
+    return [account.search(folder, criteria) if folder.messages else [] for criteria in _SEARCHES]
+
+
+def flags_by_uid(account: Account, folder: Opened, uids: Iterable[int]) -> dict[int, Flags]:
+    """The UIDs must have been found already, or mail that arrives meanwhile would pass for read."""
+    unseen, answered, flagged, deleted, draft, junk, not_junk = map(
+        set, search_flags(account, folder)
+    )
+    return {
+        uid: Flags(
+            uid not in unseen,
+            uid in answered,
+            uid in flagged,
+            uid in deleted,
+            uid in draft,
+            uid in junk if (uid in junk) != (uid in not_junk) else None,
+        )
+        for uid in uids
+    }

@@ -1,0 +1,99 @@
+"""What a folder is for, by its special-use attribute (RFC 6154) or its usual names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Use = Literal["inbox", "own", "junk", "sent", "trash", "drafts", "archive view", "view", "other"]
+
+# As the large providers and mail programs name them, in lower case and without punctuation.
+_NAMES: dict[Use, str] = {
+    "inbox": "inbox|posteingang|boîte de réception|bandeja de entrada|caixa de entrada"
+    "|posta in arrivo|postvak in|inkorg|входящие|收件箱|受信トレイ",
+    "junk": "junk|junk email|junk e mail|junk mail|spam|bulk|bulk mail|spamverdacht|werbung spam"
+    "|unerwünscht|courrier indésirable|indésirables|pourriel|correo no deseado|no deseado"
+    "|lixo eletrônico|lixo eletrónico|e mail de lixo|posta indesiderata|indesiderata"
+    "|ongewenste e mail|ongewenst|skräppost|uønsket e post|uønsket mail|roskaposti"
+    "|wiadomości śmieci|nevyžádaná pošta|levélszemét|gereksiz|önemsiz e posta|istenmeyen"
+    "|спам|нежелательная почта|ανεπιθύμητα|迷惑メール|垃圾邮件|垃圾郵件"
+    "|스팸메일함|정크 메일|스팸함",
+    "sent": "sent|sent items|sent mail|sent messages|gesendet|gesendete elemente|gesendete objekte"
+    "|envoyés|éléments envoyés|messages envoyés|enviados|enviadas|elementos enviados"
+    "|itens enviados|e mails enviados|inviata|inviati|posta inviata|verzonden|verzonden items"
+    "|skickat|skickade objekt|sendt|sendt post|lähetetyt|wysłane|elementy wysłane|odeslaná pošta"
+    "|gönderilmiş öğeler|отправленные|送信済み|送信済みメール|送信済みアイテム"
+    "|已发送|已发送邮件|보낸편지함",
+    "trash": "trash|bin|deleted|deleted items|deleted messages|papierkorb|gelöscht"
+    "|gelöschte elemente|gelöschte objekte|corbeille|éléments supprimés|papelera"
+    "|elementos eliminados|lixeira|lixo|itens excluídos|itens eliminados|cestino|posta eliminata"
+    "|prullenbak|verwijderde items|papperskorg|papperskorgen|borttaget|papirkurv|slettet post"
+    "|roskakori|kosz|elementy usunięte|koš|odstraněná pošta|çöp kutusu|silinmiş öğeler|корзина"
+    "|удаленные|ゴミ箱|ごみ箱|削除済みアイテム|已删除|已删除邮件|垃圾桶|휴지통",
+    "drafts": "draft|drafts|templates|outbox|unsent messages|scheduled|entwürfe"
+    "|vorlagen|postausgang|brouillons|boîte d envoi|borradores|bandeja de salida|rascunhos"
+    "|caixa de saída|bozze"
+    "|posta in uscita|concepten|postvak uit|utkast|kladder|luonnokset|wersje robocze|koncepty"
+    "|taslaklar|черновики|下書き|草稿|草稿箱|임시보관함",
+    "archive view": "all mail",
+    "view": "starred|important",
+    "other": "calendar|contacts|journal|notes|tasks|conversation history|sync issues"
+    "|rss feeds|chats",
+}
+_BY_ATTRIBUTE: dict[str, Use] = {
+    "junk": "junk",
+    "sent": "sent",
+    "trash": "trash",
+    "drafts": "drafts",
+}
+_BY_ATTRIBUTE |= {"all": "archive view", "flagged": "view", "important": "view"}
+_AT_ANY_LEVEL = ("sent", "trash", "drafts")  # but "Research/Spam" may be a folder about spam
+_CONTAINERS = ("gmail", "google mail", "local folders")  # what is in these is at the top level
+_USE_OF_NAME = {name: use for use, names in _NAMES.items() for name in names.split("|")}
+
+
+class Listed(NamedTuple):
+    source: str
+    path: tuple[str, ...]  # its name, level by level
+    attributes: frozenset[str] = frozenset()
+
+
+def uses_of(folders: Sequence[Listed]) -> dict[str, Use]:
+    """By source. A subfolder of Junk, Sent or Trash has its parent's use."""
+    roots = {each.path[:-1] for each in folders if each.path and _use_of(each.path[-1]) == "inbox"}
+    flagged = {
+        each.path: use
+        for each in folders
+        for attribute, use in _BY_ATTRIBUTE.items()
+        if attribute in each.attributes
+    }
+
+    def use_of(path: tuple[str, ...]) -> Use:
+        for depth, name in enumerate(path):
+            parent, use = path[:depth], _use_of(name)
+            is_top = not parent or parent in roots or _plain(parent[-1]) in (*_CONTAINERS, "inbox")
+            if special := flagged.get(path[: depth + 1]):
+                return special
+            if use == "inbox" and depth + 1 < len(path):
+                continue
+            if use and (is_top or use in _AT_ANY_LEVEL):
+                return use
+        if path and path[0] == "Labels":  # Proton Bridge shows each label as a view
+            return "view"
+        return "own"
+
+    return {each.source: use_of(each.path) for each in folders}
+
+
+def is_inbox_name(name: str) -> bool:
+    return _use_of(name) == "inbox"
+
+
+def _use_of(name: str) -> Use | None:
+    return _USE_OF_NAME.get(_plain(name))
+
+
+def _plain(name: str) -> str:
+    """Thunderbird adds a number to the name of a folder that it has made again: Junk-1."""
+    name = re.sub(r"-\d$", "", unicodedata.normalize("NFC", name).lower())
+    return " ".join(re.findall(r"\w+", name))

@@ -1,0 +1,87 @@
+"""What counts as a label. This is the table of that name in docs/sync.md, row for row.
+
+Doing nothing is not a label, and unread mail is never a person's ham.
+"""
+
+from typing import NamedTuple
+
+from spamnb.filter import Verdict
+from spamnb.filter.own_verdicts import origin_of
+from spamnb.mail.flags import Flags
+from spamnb.store.roster import Label, Origin
+
+MAX_CHANCE_OF_SPAM = 0.2  # in unsure mail that is learnt as ham
+DILIGENT_RATE = 0.3
+
+
+class Habits(NamedTuple):
+    """What this user is seen to do."""
+
+    checks_verdicts: bool  # they correct the filter, if only now and then
+    move_rate: float  # the share of the spam among unsure mail that ends up in Junk
+    model_is_new: bool  # it has under 40 of a class
+
+
+class Facts(NamedTuple):
+    """What is known of one message."""
+
+    in_junk: bool
+    in_inbox: bool
+    flags: Flags
+    was_moved: bool  # between Junk and a ham folder, and not by spamnb
+    new_mark: bool | None  # a junk (True) or not-junk (False) keyword that it has just been given
+    was_archived: bool  # from the inbox to another ham folder
+    was_there_first: bool  # when its folder was named
+    has_waited: bool
+    verdict: Verdict | None  # when it was first seen; None where no rule needs one
+
+
+def correction(message: Facts) -> Label | None:
+    """A person's act that overrules any earlier label."""
+    if message.was_moved:
+        return Label(message.in_junk, Origin.PERSON)
+    if message.new_mark is not None:
+        return Label(message.new_mark, Origin.PERSON)
+    return None
+
+
+def endorsement(message: Facts) -> Label | None:
+    """A person's act that overrules a folder, but not what they said before."""
+    flags = message.flags
+    if flags.answered:
+        return Label(False, Origin.PERSON)
+    if flags.flagged:  # a rule on the server can flag mail too, but does not open it
+        is_read_ham = flags.seen is not False and not message.in_junk
+        return Label(message.in_junk, Origin.PERSON if is_read_ham else Origin.FOLDER)
+    return None
+
+
+def placement(message: Facts, habits: Habits) -> Label | None:
+    """What it means that the message lies where it does. None is nothing, or nothing yet."""
+    verdict = message.verdict
+    called = verdict.label if verdict else "spam" if message.in_junk else "ham"
+    is_read = message.flags.seen is not False
+    if message.was_there_first and not message.has_waited:
+        agrees = called == ("spam" if message.in_junk else "ham")
+        is_plausible = habits.model_is_new and (message.in_junk or called != "spam")
+        return Label(message.in_junk, Origin.INFERRED) if agrees or is_plausible else None
+
+    if message.in_junk:
+        if not message.has_waited:
+            return None
+        if message.was_there_first or not verdict or called != "spam":
+            return Label(True, Origin.FOLDER)  # someone else put it there
+        return Label(True, origin_of(verdict, habits.checks_verdicts))
+
+    if not is_read or called == "spam" or not (message.has_waited or message.was_archived):
+        return None
+    if message.was_there_first or not verdict or not message.in_inbox:
+        return Label(False, Origin.FOLDER)
+    if called == "ham":
+        return Label(False, origin_of(verdict, habits.checks_verdicts))
+    # Bayes' rule: spam would have been moved out at this user's rate, and ham would not.
+    left = verdict.probability * (1 - habits.move_rate)
+    chance_of_spam = left / (left + 1 - verdict.probability)
+    if habits.move_rate >= DILIGENT_RATE and chance_of_spam <= MAX_CHANCE_OF_SPAM:
+        return Label(False, Origin.FOLDER)
+    return None
