@@ -12,11 +12,7 @@ import random
 import re
 import shutil
 import statistics
-import subprocess
 import sys
-import threading
-import time
-from dataclasses import dataclass
 from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
@@ -24,6 +20,7 @@ from tempfile import TemporaryDirectory
 
 import click
 from sections import FOLDER, names_of, print_sections
+from timing import Timing, run
 
 import spamnb
 from spamnb import SpamFilter
@@ -34,13 +31,6 @@ START_UP = f"{sys.executable} -c 'import numpy, click'"
 BOGOFILTER = "bogofilter -C -d"
 SIDE_BY_SIDE = ["Job", "spamnb", "CPU", "Peer", "Peer's time", "CPU", "Ratio"]
 BULK = 20_000
-
-
-@dataclass
-class Timing:
-    wall: float
-    cpu: float
-    memory: int = 0  # the peak of all the processes together, counting shared pages once
 
 
 class Bench:
@@ -196,34 +186,6 @@ def race(job, ours, peer_name, peer, runs, inverse=False):
     ratio = mine.wall / theirs.wall if inverse else theirs.wall / mine.wall
     times = [seconds(time) for time in (mine.wall, mine.cpu, theirs.wall, theirs.cpu)]
     return [job, *times[:2], peer_name, *times[2:], f"**{ratio:.2f}x**"]
-
-
-def run(command, watch_memory=False):
-    quiet = subprocess.DEVNULL
-    start = time.perf_counter()
-    process = subprocess.Popen(command, shell=True, stdout=quiet, stderr=quiet)
-    peaks, done = [0], threading.Event()
-
-    def watch():
-        while watch_memory and not done.wait(0.25):
-            peaks.append(memory_of(process.pid))
-
-    threading.Thread(target=watch).start()
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
-    done.set()
-    if process.returncode:
-        raise click.ClickException(f"{command} failed")
-    return Timing(wall, usage.ru_utime + usage.ru_stime, max(peaks))
-
-
-def memory_of(pid):
-    try:
-        own = re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:  # it has just ended
-        return 0
-    return (1024 * int(own[1]) if own else 0) + sum(map(memory_of, children))
 
 
 def on_disk(model):

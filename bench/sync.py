@@ -1,21 +1,23 @@
-"""Time `spamnb sync`, the whole command, on a Maildir, an mbox and IMAP (Dovecot, on loopback).
+"""Time `spamnb sync`, the whole command, on 40 folders: as Maildirs, as mboxes, and over IMAP.
 
     python -m bench.sync [--messages 50000] [--index FILE]
 
-The mail of a TREC index, or else that of corpora/written, is repeated with new Message-IDs.
+The mail of a TREC index, or else that of corpora/written, is repeated with new Message-IDs. The
+server is Dovecot, on loopback. Memory is the peak of all the processes together.
 """
 
 import argparse
 import os
+import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
 
+from bench.timing import run
 from spamnb.mail.labelled import read_index
 from spamnb.mail.sources import read_source
 from tests.dovecot import Mailbox, running
@@ -40,7 +42,7 @@ def mail(index):
 
 
 def add_to_maildir(folder, raw, when):
-    if not folder.exists():
+    if not (folder / "cur").exists():
         for part in ("cur", "new", "tmp"):
             (folder / part).mkdir(parents=True)
     path = folder / f"cur/{int(when)}.R{os.urandom(8).hex()}.bench:2,S"
@@ -54,42 +56,53 @@ def add_to_mbox(path, raw, when):
         mbox.write(envelope + raw.replace(b"\nFrom ", b"\n>From ") + b"\n\n")
 
 
-def seconds(*arguments):
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "spamnb", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
+def timed(*arguments, memory=False):
+    return run(shlex.join([sys.executable, "-m", "spamnb", *map(str, arguments)]), memory)
 
 
-def measure(kind, sources, deliver):
+def measure(kind, account, deliver):
     with tempfile.TemporaryDirectory() as model:
+        os.environ["XDG_STATE_HOME"] = model
         sync = ("sync", "--model", model)
-        first = seconds(*sync, "--ham", sources["ham"], "--spam", sources["spam"])
-        idle = statistics.median(seconds(*sync) for _ in range(5))
+        first = timed(*sync, account, memory=True)
+        timed(*sync)  # a server may change a folder's state once, when it is first opened
+        idle = statistics.median(timed(*sync).wall for _ in range(5))
         deliver()
-        print(f"| {kind} | {first:.1f} s | {idle:.2f} s | {seconds(*sync):.2f} s |", flush=True)
+        cells = f"{first.wall:.1f} s | {first.memory / 1e6:.0f} MB | {idle:.2f} s"
+        print(f"| {kind} | {cells} | {timed(*sync).wall:.2f} s |", flush=True)
+
+
+def folder_of(label, number):
+    """Half of the ham is in the inbox, and the rest in 38 folders."""
+    return "Junk" if label == "spam" else f"Folder{number // 2 % 38}" if number % 2 else "INBOX"
+
+
+def fill(root, add, messages, count):
+    def place(folder):
+        if add is add_to_mbox:
+            return root / folder
+        return root if folder == "INBOX" else root / f".{folder}"
+
+    for number, (label, raw) in enumerate(islice(messages, count)):
+        add(place(folder_of(label, number)), raw, OLD)
+    return place("INBOX")
 
 
 def on_disk(kind, add, messages, count):
     with tempfile.TemporaryDirectory() as root:
-        folders = {label: Path(root, label) for label in ("ham", "spam")}
-        for label, raw in islice(messages, count):
-            add(folders[label], raw, OLD)
-        measure(kind, folders, lambda: add(folders["ham"], next(messages)[1], time.time()))
+        inbox = fill(Path(root), add, messages, count)
+        measure(kind, root, lambda: add(inbox, next(messages)[1], time.time()))
 
 
 def over_imap(messages, count):
     with running(shutil.which("dovecot") or "/usr/sbin/dovecot") as server:
         user = Mailbox(server)
-        folders = {"ham": user.home / "Maildir", "spam": user.home / "Maildir/.Junk"}
-        (folders["ham"] / "cur").mkdir(parents=True)
-        for label, raw in islice(messages, count):
-            add_to_maildir(folders[label], raw, OLD)
+        fill(user.maildir, add_to_maildir, messages, count)
         server.give(user.home)
         # A server that is in use has indexed its mail already.
         server.admin("fetch", "-u", user.user, "size.virtual date.received", "all")
         os.environ.update(server.environment())
-        sources = {"ham": f"{user.url}/INBOX", "spam": f"{user.url}/Junk"}
-        measure("IMAP", sources, lambda: user.add("INBOX", [next(messages)[1]]))
+        measure("IMAP", user.url, lambda: user.add("INBOX", [next(messages)[1]]))
 
 
 def main():
@@ -97,8 +110,10 @@ def main():
     parser.add_argument("--messages", type=int, default=50_000)
     parser.add_argument("--index")
     options = parser.parse_args()
-    print(f"| {options.messages:,} messages | First run | Nothing new | One new message |")
-    print("|---|---|---|---|")
+    print(
+        f"| {options.messages:,} messages | First run | Its memory | Nothing new | One new message |"
+    )
+    print("|---|---|---|---|---|")
     on_disk("Maildir", add_to_maildir, mail(options.index), options.messages)
     on_disk("mbox", add_to_mbox, mail(options.index), options.messages)
     over_imap(mail(options.index), options.messages)

@@ -62,14 +62,14 @@ class Tree:
 
     def deliver(self, number, raw, folder, name):
         path = folder / name
-        path.write_bytes(b"X-Number: %d\n%b" % (number, raw))
+        path.write_bytes(b"Received: by mx.example.org id %d\n%b" % (number, raw))
         os.utime(path, (time.time(), time.time()))
 
     def unseen(self, folder):
         """The number and the path of each message that the user has not looked at."""
         for path in sorted((folder / "new").iterdir()):
             with path.open("rb") as file:
-                yield int(file.readline().split()[1]), path
+                yield int(file.readline().split()[-1]), path
 
     def put(self, path, folder, flags):
         path.rename(folder / f"cur/{path.name}:2,{flags}")

@@ -4,12 +4,9 @@ Nothing, unless a wrong one might have been corrected. For a user who does corre
 model in balance: trained on rescues alone, one went from catching 59% of spam to 41%.
 """
 
-from spamnb.filter.judging import Verdict
 from spamnb.store.roster import Origin
 
 CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a user corrects
-# Verdicts of spam below this hold most of the ham that is lost, and learning them loses more.
-SURE_LOG_ODDS = 4.5
 
 
 def is_checked(last_correction: float, now: float, model_is_new: bool) -> bool:
@@ -17,6 +14,5 @@ def is_checked(last_correction: float, now: float, model_is_new: bool) -> bool:
     return last_correction > now - CORRECTION_SECONDS and not model_is_new
 
 
-def origin_of(verdict: Verdict, checked: bool) -> Origin:
-    is_sure = verdict.label == "ham" or verdict.log_odds >= SURE_LOG_ODDS
-    return Origin.UNCORRECTED if checked and is_sure else Origin.VERDICT
+def origin_of_verdict(checked: bool) -> Origin:
+    return Origin.UNCORRECTED if checked else Origin.VERDICT

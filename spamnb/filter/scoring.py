@@ -22,7 +22,7 @@ YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
 ENOUGH = 40  # messages of each class, from the user, for a model to be no longer new
 # The program's labels agree with each other, right or wrong, so they make the counts too sure.
 GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten seeds a class lose
-UNCORRECTED_SHARE = 0.3  # of a message, towards a model's size. At 1, more ham was lost
+UNCORRECTED_SHARE = 0.5  # of a message, towards a model's size. At 1, more ham was lost
 CLASSIC_ALPHA = 0.02
 CLASSIC_CLASS_WEIGHT = 40  # about what the weighted learner gives a class of a thousand messages
 

@@ -16,7 +16,7 @@ from spamnb.filter import pruning
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.model import Model
-from spamnb.filter.own_verdicts import is_checked, origin_of
+from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
 from spamnb.filter.profile import trusted_servers
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
@@ -168,7 +168,7 @@ class SpamFilter:
             is_new = min(state.roster.taught()) < ENOUGH
             checked = is_checked(state.settings.last_correction, time.time(), is_new)
         origins = [
-            origin_of(verdict, checked)
+            origin_of_verdict(checked)
             if verdict.label == ("spam" if as_spam else "ham")
             else Origin.INFERRED
             for verdict, as_spam in zip(self.classify_stream(mail), spam, strict=True)

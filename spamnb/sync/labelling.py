@@ -18,6 +18,7 @@ from spamnb.sync.tracks import FORGOTTEN, NONE, VERDICTS, Delivery, Stage, Track
 from spamnb.sync.view import Message, View, chunks
 
 HABIT_SECONDS = 90 * DAY  # how far back the user's handling of unsure mail is looked at
+_SAME_ARRIVAL = 3600  # seconds
 MAX_MOVE_RATE = 0.9  # nobody is taken to miss nothing
 
 
@@ -211,7 +212,12 @@ class Labeller:
     ) -> bool:
         """Only a correction overrules a person's label, and only one that was given before it."""
         assert decision.label
-        track, identity = self.tracks[message.delivery], message.delivery.identity
+        track, (identity, route) = self.tracks[message.delivery], message.delivery
+        # A move keeps the time of arrival. Without a Received field, only that tells a second copy.
+        is_new_copy = track.interrupted and message.entry.arrived > track.arrived + _SAME_ARRIVAL
+        keeps_times = view.copies[message.entry.key].flags.seen is not None  # MH does not
+        if track.in_junk and not view.is_junk and is_new_copy and keeps_times and not route:
+            return False
         if (old := held.get(identity)) is None:  # if it was learnt before, it has been forgotten
             return decision.overrules or track.stage not in (Stage.PROVISIONAL, Stage.PLACED)
         if old.origin != Origin.PERSON:

@@ -6,7 +6,7 @@ Doing nothing is not a label, and unread mail is never a person's ham.
 from typing import NamedTuple
 
 from spamnb.filter import Verdict
-from spamnb.filter.own_verdicts import origin_of
+from spamnb.filter.own_verdicts import origin_of_verdict
 from spamnb.mail.flags import Flags
 from spamnb.store.roster import Label, Origin
 
@@ -71,14 +71,14 @@ def placement(message: Facts, habits: Habits) -> Label | None:
             return None
         if message.was_there_first or not verdict or called != "spam":
             return Label(True, Origin.FOLDER)  # someone else put it there
-        return Label(True, origin_of(verdict, habits.checks_verdicts))
+        return Label(True, origin_of_verdict(habits.checks_verdicts))
 
     if not is_read or called == "spam" or not (message.has_waited or message.was_archived):
         return None
     if message.was_there_first or not verdict or not message.in_inbox:
         return Label(False, Origin.FOLDER)
     if called == "ham":
-        return Label(False, origin_of(verdict, habits.checks_verdicts))
+        return Label(False, origin_of_verdict(habits.checks_verdicts))
     # Bayes' rule: spam would have been moved out at this user's rate, and ham would not.
     left = verdict.probability * (1 - habits.move_rate)
     chance_of_spam = left / (left + 1 - verdict.probability)

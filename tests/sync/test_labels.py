@@ -18,8 +18,10 @@ def origin(spam_filter, raw):
 def unsure(trained, spam_filter):
     """Messages with both vocabularies that the trained model is unsure of, the hammiest first."""
     mail = [
-        letter(f"{words('ham', 30, n)} {words('spam', 20 + n % 20, n)}", "Hi", f"u{n}@example.org")
-        for n in range(1500)
+        letter(
+            f"{words('ham', 30, n)} {words('spam', 10 + n % 30, n)}", "Hi", f"u{n}@example.org", n
+        )
+        for n in range(400)
     ]
     scored = sorted(
         zip(spam_filter.classify_many(mail), mail, strict=True), key=lambda x: x[0].log_odds
@@ -44,6 +46,7 @@ def test_spam_that_is_left_in_the_inbox_is_never_learnt(
 def test_unsure_mail_that_stays_is_ham_if_it_was_read_and_the_user_moves_such_mail(
     maildir, sync, spam_filter, unsure, monkeypatch
 ):
+    assert len(unsure) > 14
     read, unread, moved = unsure[0], unsure[1], unsure[-12:]
     sync(maildir)
     maildir.add("Inbox", read, *moved, flags="S")
@@ -183,6 +186,17 @@ def test_a_restored_backup_of_the_inbox_reverses_no_correction(home, sync, spam_
         step()
     sync()
     assert label(spam_filter, SPAM[0]) == "spam!"
+
+
+@pytest.mark.usefixtures("trained")
+def test_spam_that_comes_again_is_no_rescue_when_its_first_copy_expires(maildir, sync, spam_filter):
+    maildir.add("Junk", SPAM[0], days=30)
+    sync(maildir)
+    maildir.add("Inbox", SPAM[0])
+    sync()
+    maildir.delete("Junk", SPAM[0])
+    sync()
+    assert label(spam_filter, SPAM[0]) == "spam"
 
 
 def test_unlabelled_training_on_a_followed_folder_keeps_sync_from_nothing(

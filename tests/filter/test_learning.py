@@ -1,0 +1,57 @@
+"""The learner's mechanisms, on mail that is varied enough for each of them to matter."""
+
+import random
+
+import numpy as np
+import pytest
+
+from spamnb import InputError, SpamFilter
+from tests.written import labels, trained_on, written
+
+HAM, SPAM = (random.Random(0).sample(written(name), 460) for name in ("ham", "spam"))
+HELD_OUT = HAM[300:] + SPAM[300:]
+
+
+def scores(spam_filter):
+    return np.array([verdict.log_odds for verdict in spam_filter.classify_many(HELD_OUT)])
+
+
+def distance(one, other):
+    return abs(scores(one) - scores(other)).mean()
+
+
+@pytest.mark.parametrize("remedy", ["forget", "forget singly", "relabel"])
+def test_after_a_mistake_is_removed_the_model_is_as_if_it_had_never_been_made(remedy):
+    mistakes = HAM[200:300]
+    mended = trained_on(HAM[:200], SPAM[:200], starter=False)
+    mended.partial_fit(mistakes, ["spam"] * 100)
+    if remedy == "relabel":
+        mended.partial_fit(mistakes, ["ham"] * 100)
+    for some in {"forget": [mistakes], "forget singly": zip(mistakes)}.get(remedy, ()):
+        mended.forget_many(some)
+    clean = trained_on(HAM[: 300 if remedy == "relabel" else 200], SPAM[:200], starter=False)
+    assert distance(mended, clean) < 0.3
+
+
+def test_learning_its_own_verdicts_changes_nothing_until_the_user_is_seen_to_correct():
+    spam_filter = trained_on(HAM[:60], SPAM[:60])
+
+    def learn_own(messages):
+        before = scores(spam_filter)
+        for raw, label in zip(messages, labels(spam_filter, messages), strict=True):
+            if label != "unsure":
+                spam_filter.learn(raw, label, by_person=False)
+        return abs(scores(spam_filter) - before).max()
+
+    assert learn_own(HAM[60:120] + SPAM[60:120]) == 0
+    assert spam_filter.status().by_program > 60
+    assert "relabelled" in spam_filter.partial_fit(SPAM[60:63], ["ham"] * 3)
+    assert learn_own(HAM[120:180] + SPAM[120:180]) > 0.5
+
+
+@pytest.mark.parametrize("raw", [b"CRYPTED\x03\x07" + bytes(range(256)), bytes(500)])
+def test_what_is_not_mail_is_not_learnt(raw):
+    spam_filter = SpamFilter()
+    with pytest.raises(InputError, match="cannot be learnt"):
+        spam_filter.partial_fit([HAM[0], raw], ["ham", "ham"])
+    assert spam_filter.status().ham == 0
