@@ -110,9 +110,7 @@ def main():
     parser.add_argument("--messages", type=int, default=50_000)
     parser.add_argument("--index")
     options = parser.parse_args()
-    print(
-        f"| {options.messages:,} messages | First run | Its memory | Nothing new | One new message |"
-    )
+    print(f"| {options.messages:,} | First run | Its memory | Nothing new | One new message |")
     print("|---|---|---|---|---|")
     on_disk("Maildir", add_to_maildir, mail(options.index), options.messages)
     on_disk("mbox", add_to_mbox, mail(options.index), options.messages)

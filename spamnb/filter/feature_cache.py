@@ -11,7 +11,7 @@ from spamnb.filter.reading import features_of, split
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.ledger import Ledger
 
-_MOST_BYTES = 110_000_000
+MAX_BYTES = 110_000_000
 _ENTRY_BYTES = 250  # of an array and its place in the dictionary, beside its features
 
 
@@ -23,6 +23,7 @@ class FeatureCache:
     """
 
     def __init__(self, ledger: Ledger) -> None:
+        self.max_bytes = MAX_BYTES
         self._ledger = ledger
         self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()  # by identity, oldest first
         self._bytes = 0
@@ -35,14 +36,14 @@ class FeatureCache:
         if missing := [identity for identity in identities if identity not in self._kept]:
             excerpts = map(Excerpt.from_bytes, self._ledger.excerpts(missing))
             made = dict(zip(missing, split(features_of(excerpts, boilerplate)), strict=True))
-            if self._bytes < _MOST_BYTES:
+            if self._bytes < self.max_bytes:
                 self._add(made)
         return [made[each] if each in made else self._kept[each] for each in identities]
 
     def keep(self, features: Mapping[int, NDArray[Any]], boilerplate: Boilerplate) -> None:
         """Take the features of messages that are being learnt."""
         self._use(boilerplate)
-        while self._bytes > _MOST_BYTES:
+        while self._bytes > self.max_bytes:
             self._bytes -= self._kept.popitem(last=False)[1].nbytes + _ENTRY_BYTES
         self._add(features)
 

@@ -16,6 +16,8 @@ from spamnb.sync.run import Report, Run
 from spamnb.sync.state import SyncState
 from spamnb.sync.view import Cache, Errors, Progress, View, chunks
 
+FEATURE_CACHE_BYTES = 20_000_000  # sync runs unattended, where memory matters more than time
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -35,6 +37,7 @@ class Sync:
         self.filter, self.mailboxes, self.progress = spam_filter, mailboxes, progress
         self.ledger = spam_filter.model.ledger
         spam_filter.command = "sync"
+        spam_filter.model.features.max_bytes = FEATURE_CACHE_BYTES
 
     def plan(self) -> Plan:
         return SyncState(self.ledger).plan

@@ -17,8 +17,8 @@ from spamnb.sync.tracks import Delivery
 
 Progress = Callable[[Iterable[Entry], str, int], Iterable[Entry]]
 
-CACHE_BYTES = 24 << 20  # of all folders together
-_CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 16 << 20
+CACHE_BYTES = 16 << 20  # of all folders together
+_CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 12 << 20
 _MIN_AUTOMATIC = 10  # messages with a not-junk keyword, for that to be a mail program's habit
 
 

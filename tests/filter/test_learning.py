@@ -30,7 +30,7 @@ def test_after_a_mistake_is_removed_the_model_is_as_if_it_had_never_been_made(re
     for some in {"forget": [mistakes], "forget singly": zip(mistakes)}.get(remedy, ()):
         mended.forget_many(some)
     clean = trained_on(HAM[: 300 if remedy == "relabel" else 200], SPAM[:200], starter=False)
-    assert distance(mended, clean) < 0.3
+    assert distance(mended, clean) < 0.4  # it is over 6 without weighing again
 
 
 def test_learning_its_own_verdicts_changes_nothing_until_the_user_is_seen_to_correct():

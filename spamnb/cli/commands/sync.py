@@ -12,7 +12,6 @@ from spamnb.cli import ERROR, options
 from spamnb.cli.terminal import printable, progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
-from spamnb.filter.workers import all_cores
 from spamnb.sync import planning, watching
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.plan import DAY, MOSTLY_SPAM, Plan
@@ -75,8 +74,9 @@ def command(
         raise click.UsageError("--recheck takes no option but --dry-run and --model.")
     seconds = None if wait is None else wait.total_seconds()
     changes = Changes({"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet)
+    # No workers: each would add 45 MB, and two saved only a quarter of a first run's time.
     with (
-        SpamFilter(model, starter=starter, workers=all_cores()) as spam_filter,
+        SpamFilter(model, starter=starter) as spam_filter,
         Mailboxes() as mail,
     ):
         sync = Sync(spam_filter, mail, None if quiet else progress)
