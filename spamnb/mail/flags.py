@@ -103,6 +103,15 @@ def maildir_flags(letters: str, keywords: Mapping[str, str]) -> Flags:
     return _of_letters(letters, junk)
 
 
+def eml_flags(path: str) -> Flags:
+    """Thunderbird's variant of Maildir keeps flags in the header. An unreadable file has none."""
+    try:
+        with Path(path).open("rb") as file:
+            return _flags_above_received(_header(file.read(_HEADER_BYTES))) or Flags(seen=False)
+    except OSError:
+        return Flags()
+
+
 def emlx_flags(path: str) -> Flags:
     """From the property list that follows a message of Apple Mail. An unreadable file has none.
 

@@ -23,8 +23,13 @@ def destinations(views: Sequence[View]) -> dict[View, View]:
             for junk in working
             if junk.is_junk and inbox.folder.can_move_to(junk.folder)
         }
-        if shared_levels:
-            junk_of[inbox] = max(shared_levels, key=shared_levels.__getitem__)
+        # A tree may hold several accounts. A Junk that was found serves the inbox next to it.
+        if usable := [
+            junk
+            for junk, levels in shared_levels.items()
+            if levels >= len(path) - 1 or not junk.followed.account
+        ]:
+            junk_of[inbox] = max(usable, key=shared_levels.__getitem__)
     if not junk_of and len(working) == len(views):
         raise InputError(
             "--move needs an inbox and a spam folder in one IMAP account whose server has MOVE or "
@@ -64,10 +69,16 @@ def _movable(state: SyncState, inbox: View) -> list[int]:
         for key, (delivery, flags) in inbox.copies.items()
         if not (flags.seen or flags.flagged or flags.junk is not None)
         and (track := state.tracks.get(delivery))
-        and not (track.pinned or track.in_junk or track.stage == Stage.CONFLICT)
+        and (track.filed == key or not (track.pinned or track.in_junk))
+        and track.stage != Stage.CONFLICT
     ]
     if not keys:
         return []
     # A second copy that stayed behind would later look like a rescue.
     copies = Counter(copy.delivery for folder in state.copies.values() for copy in folder.values())
-    return [key for key in keys if copies[inbox.copies[key].delivery] == 1]
+    deliveries = {key: inbox.copies[key].delivery for key in keys}
+    return [
+        key
+        for key, delivery in deliveries.items()
+        if copies[delivery] == 1 or state.tracks[delivery].filed == key  # a move that was cut short
+    ]

@@ -23,7 +23,7 @@ def forget(spam_filter: SpamFilter, messages: Iterable[bytes]) -> list[bool]:
 
     with exclusive_run(ledger):
         known = spam_filter.forget_many(noted())
-        _withhold(SyncState(ledger), identities)
+        _withhold(SyncState(spam_filter.model), identities)
     return known
 
 

@@ -14,11 +14,15 @@ from spamnb.store.roster import Label, Origin
 from spamnb.sync import rules
 from spamnb.sync.plan import DAY
 from spamnb.sync.state import SyncState
-from spamnb.sync.tracks import FORGOTTEN, NONE, VERDICTS, Delivery, Stage, Track
+from spamnb.sync.tracks import FORGOTTEN, NONE, UNKNOWN, VERDICTS, Delivery, Stage, Track
+from spamnb.sync.vetting import is_disposal
 from spamnb.sync.view import Message, View, chunks
 
 HABIT_SECONDS = 90 * DAY  # how far back the user's handling of unsure mail is looked at
 _SAME_ARRIVAL = 3600  # seconds
+# Thunderbird's and Apple Mail's own filters put a not-junk keyword on all that they let by. From
+# this many on, the keywords are taken for theirs.
+_MIN_AUTOMATIC = 10
 MAX_MOVE_RATE = 0.9  # nobody is taken to miss nothing
 
 
@@ -52,29 +56,39 @@ class Labeller:
         spam_filter: SpamFilter,
         state: SyncState,
         counts: Counts,
-        inboxes: Sequence[View],
+        ham: Sequence[View],
         now: int,
     ) -> None:
         self.filter, self.state, self.counts, self.now = spam_filter, state, counts, now
         self.tracks, self.plan = state.tracks, state.plan
         self.cutoff = now - self.plan.wait  # mail that came by then has waited long enough
-        self._inboxes = inboxes
+        self._ham = ham
 
     def label(self, view: View, other: Side) -> None:
         """Learn what has become a label in one folder. `other` is the opposite side."""
         if view.failed:
             return
         self._habits = habits_of(self.filter, self.state, self.now)
-        self._trusts_unread = not (self.plan.wait and view.keeps_read_flags())
-        self._ignores_not_junk = any(inbox.marks_all_as_not_junk() for inbox in self._inboxes)
+        self._trusts_unread = not (self.plan.wait and view.keeps_read_flags(self._ham))
+        not_junk = (flags for each in self._ham for flags in each.flags() if flags.junk is False)
+        self._ignores_not_junk = sum(1 for _ in not_junk) >= _MIN_AUTOMATIC
         due = [key for key in list(view.copies) if self._is_due(view, key, other)]
         for chunk in chunks(view.read(due + view.new_keys())):
             self.state.check_unchanged()
             for message in chunk:
                 self._start_track(view, message, other)
             self._judge(view, chunk)
+            self._pass_over_disposal(view, chunk)
             self._learn(view, chunk, other)
             self.state.save_if_due()
+
+    def _pass_over_disposal(self, view: View, chunk: list[Message]) -> None:
+        if view.is_junk or view.is_inbox:
+            return
+        moved = [message for message in chunk if self.tracks[message.delivery].in_junk]
+        if is_disposal([message.mail.raw for message in moved]):
+            for message in moved:
+                self._advance(view, message.entry.key, _Decision(None, Stage.SETTLED))
 
     def _is_due(self, view: View, key: int, other: Side) -> bool:
         """Whether a message has to be read. A decision that has no label needs no reading."""
@@ -96,7 +110,9 @@ class Labeller:
         if since > self.cutoff and is_first:  # a copied mailbox has lost its times
             since = min(since, int(arrival_time(message.mail.raw) or since))
         stage = Stage.CONFLICT if message.delivery in other.deliveries else Stage.WAITING
-        if Delivery(message.delivery.identity, FORGOTTEN) in self.tracks:
+        flags = view.copies[message.entry.key].flags
+        is_contradicted = view.is_junk and flags.junk is False  # nothing tells which came last
+        if is_contradicted or Delivery(message.delivery.identity, FORGOTTEN) in self.tracks:
             stage = Stage.SETTLED
         is_backlog = is_first and since <= self.now - max(self.plan.wait, DAY)
         self.tracks[message.delivery] = Track(
@@ -106,7 +122,7 @@ class Labeller:
             pinned=view.is_junk or is_backlog,
             was_there_first=is_first,
             was_in_inbox=view.is_inbox,
-            mark=_stored(view.copies[message.entry.key].flags) if stage == Stage.SETTLED else NONE,
+            mark=_stored(flags) if stage == Stage.SETTLED else NONE,
             arrived=max(arrived, 0),
         )
 
@@ -129,6 +145,8 @@ class Labeller:
     def _decide(self, view: View, key: int, other: Side) -> _Decision | None:
         delivery, flags = view.copies[key]
         track = self.tracks[delivery]
+        if track.mark == UNKNOWN and view.listing:
+            self.tracks[delivery] = track._replace(mark=_stored(flags))
         mark = None if flags.junk is None else self._new_mark(view, delivery, flags)
         if mark is None and track.in_junk == view.is_junk and not _may_change(track, flags):
             return None
@@ -168,7 +186,8 @@ class Labeller:
         if flags.junk == track.mark:
             return None
         # Mail programs mark what reaches Junk as junk, whoever put it there.
-        is_automatic = view.is_junk if flags.junk else self._ignores_not_junk and track.mark != 1
+        was_junk = track.mark == 1 or track.in_junk
+        is_automatic = view.is_junk if flags.junk else self._ignores_not_junk and not was_junk
         if is_automatic:
             self.tracks[delivery] = track._replace(mark=_stored(flags))
         return None if is_automatic else flags.junk
@@ -215,8 +234,8 @@ class Labeller:
         track, (identity, route) = self.tracks[message.delivery], message.delivery
         # A move keeps the time of arrival. Without a Received field, only that tells a second copy.
         is_new_copy = track.interrupted and message.entry.arrived > track.arrived + _SAME_ARRIVAL
-        keeps_times = view.copies[message.entry.key].flags.seen is not None  # MH does not
-        if track.in_junk and not view.is_junk and is_new_copy and keeps_times and not route:
+        is_unread = view.copies[message.entry.key].flags.seen is False
+        if track.in_junk and not view.is_junk and is_new_copy and is_unread and not route:
             return False
         if (old := held.get(identity)) is None:  # if it was learnt before, it has been forgotten
             return decision.overrules or track.stage not in (Stage.PROVISIONAL, Stage.PLACED)
@@ -224,7 +243,7 @@ class Labeller:
             return True
         if not decision.overrules or old.spam == decision.label.spam:
             return False
-        if old.spam and track.in_junk and track.interrupted:
+        if old.spam and track.in_junk and track.was_erased:
             return False  # Junk was emptied, and this is a copy from a backup
         if _is_as_first_seen(view, track):
             return False  # nothing says that the keyword is newer than the label
@@ -248,7 +267,7 @@ class Labeller:
         track = self.tracks[delivery]._replace(stage=decision.stage)
         if decision.stage == Stage.SETTLED:
             track = track._replace(in_junk=view.is_junk, since=self.now, mark=_stored(flags))
-            track = track._replace(pinned=True, filed=0, interrupted=False)
+            track = track._replace(pinned=True, filed=0, interrupted=False, was_erased=False)
         self.tracks[delivery] = track
 
 

@@ -14,6 +14,7 @@ from spamnb.mail.arrival import arrival_time
 from spamnb.mail.flags import (
     FlagReader,
     Flags,
+    eml_flags,
     emlx_flags,
     is_folder_data,
     maildir_flags,
@@ -96,6 +97,8 @@ class Maildir(_Files):
             name, letters = name_and_letters(path)
             key = _key(os.fsencode(name))
             listing[key], self._paths[key] = maildir_flags(letters, keywords), path
+            if path.endswith(".eml"):
+                listing[key] = eml_flags(path)
         return listing
 
     def can_move_to(self, other: Folder) -> bool:

@@ -14,6 +14,7 @@ from spamnb.sync.roles import Use
 
 ROLES: dict[Use, Role] = {"inbox": "ham", "junk": "spam", "sent": "sent", "own": "ham"}
 _REASONS: dict[Use, str] = {
+    "suspect": "its name suggests spam",
     "trash": "deleted mail is neither ham nor spam",
     "drafts": "it holds mail that was not sent",
     "archive view": "it shows mail that is in other folders",
@@ -45,8 +46,10 @@ def follow(
     for role, sources_in_role in named.items():
         for source in (_checked(mailboxes, each) for each in sources_in_role):
             is_new = not any(_is_within(folder, source) for folder in plan.folders)
+            had_other_role = source in plan.folders and plan.folders[source].role != role
             if (
                 role == "ham"
+                and not had_other_role
                 and (is_new or source in plan.accounts)
                 and _is_account(mailboxes, source)
             ):

@@ -32,7 +32,7 @@ def doubtful_labels(spam_filter: SpamFilter, views: Sequence[View]) -> Iterator[
         for view in views:
             _train(reference, starter, view)
         for view, keys in suspects.items():
-            doubts_unread = view.keeps_read_flags() and not view.is_junk
+            doubts_unread = view.keeps_read_flags(views) and not view.is_junk
             for chunk in chunks(view.read(keys)):
                 verdicts = reference.classify_many(message.mail.raw for message in chunk)
                 for message, verdict in zip(chunk, verdicts, strict=True):

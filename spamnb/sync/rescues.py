@@ -10,9 +10,10 @@ from spamnb.store.roster import Origin
 from spamnb.sync.folder import Folder
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.plan import MOSTLY_SPAM
+from spamnb.sync.roles import Use
 from spamnb.sync.state import SyncState
 from spamnb.sync.tracks import Delivery, Stage
-from spamnb.sync.vetting import SAMPLE_SIZE, is_mostly_spam
+from spamnb.sync.vetting import SAMPLE_SIZE, is_disposal, is_mostly_spam
 
 
 def learn_rescues(
@@ -31,7 +32,9 @@ def learn_rescues(
         with suppress(InputError), naming(source):
             folder = mailboxes.open(source)
             found = dict(_moved_in(folder, state.plan.last_run, arrivals, missing))
-            if found and not is_mostly_spam(spam_filter, _sample(folder)):
+            if not found or is_disposal([*found.values()]):
+                continue
+            if not is_mostly_spam(spam_filter, _sample(folder)):
                 spam_filter.learn_from(Origin.PERSON, found.values(), ["ham"] * len(found), False)
                 for delivery in found:
                     track = state.tracks[delivery]._replace(in_junk=False, since=now, filed=0)
@@ -40,20 +43,36 @@ def learn_rescues(
     return rescued
 
 
+def find_in_trash(
+    state: SyncState, mailboxes: Mailboxes, junk: Sequence[str], missing: set[Delivery]
+) -> set[Delivery]:
+    arrivals = {state.tracks[delivery].arrived for delivery in missing}
+    found: set[Delivery] = set()
+    for source, use in _uses_beside(mailboxes, junk).items():
+        if use == "trash":
+            with suppress(InputError), naming(source):
+                moved = _moved_in(mailboxes.open(source), state.plan.last_run, arrivals, missing)
+                found.update(delivery for delivery, _ in moved)
+    return found
+
+
 def _candidates(state: SyncState, mailboxes: Mailboxes, junk: Sequence[str]) -> list[str]:
     """The user's own folders, and Gmail's All Mail, which shows neither Spam nor Trash."""
-    sources = []
-    for source in junk:
-        with suppress(InputError), naming(source):
-            for other, use in mailboxes.uses_beside(source)[1].items():
-                if use in ("inbox", "own") or (use == "archive view" and "/[" in other):
-                    sources.append(other)
     plan = state.plan
     return [
         source
-        for source in dict.fromkeys(sources)
+        for source, use in _uses_beside(mailboxes, junk).items()
+        if use in ("inbox", "own") or (use == "archive view" and "/[" in source)
         if source not in plan.folders and plan.left_out.get(source) != MOSTLY_SPAM
     ]
+
+
+def _uses_beside(mailboxes: Mailboxes, sources: Sequence[str]) -> dict[str, Use]:
+    uses: dict[str, Use] = {}
+    for source in sources:
+        with suppress(InputError), naming(source):
+            uses |= mailboxes.uses_beside(source)[1]
+    return uses
 
 
 def _moved_in(

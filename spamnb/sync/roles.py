@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Use = Literal["inbox", "own", "junk", "sent", "trash", "drafts", "archive view", "view", "other"]
+Use = Literal[
+    "inbox", "own", "junk", "suspect", "sent", "trash", "drafts", "archive view", "view", "other"
+]
 
 # As the large providers and mail programs name them, in lower case and without punctuation.
 _NAMES: dict[Use, str] = {
@@ -29,7 +31,10 @@ _NAMES: dict[Use, str] = {
     "|elementos eliminados|lixeira|lixo|itens excluídos|itens eliminados|cestino|posta eliminata"
     "|prullenbak|verwijderde items|papperskorg|papperskorgen|borttaget|papirkurv|slettet post"
     "|roskakori|kosz|elementy usunięte|koš|odstraněná pošta|çöp kutusu|silinmiş öğeler|корзина"
-    "|удаленные|ゴミ箱|ごみ箱|削除済みアイテム|已删除|已删除邮件|垃圾桶|휴지통",
+    "|удаленные|ゴミ箱|ごみ箱|削除済みアイテム|已删除|已删除邮件|垃圾桶|휴지통"
+    "|지운 편지함|刪除的郵件|kuka|törölt elemek|lomtár|κάδος|κάδος απορριμμάτων|διαγραμμένα"
+    "|slettet|slettede elementer|borttagna objekt|poistetut|prullenmand|eliminados|cestinati"
+    "|удалённые|кошик|coș de gunoi|mülleimer|poubelle|wastebasket|recycle bin|rubbish|garbage",
     "drafts": "draft|drafts|templates|outbox|unsent messages|scheduled|entwürfe"
     "|vorlagen|postausgang|brouillons|boîte d envoi|borradores|bandeja de salida|rascunhos"
     "|caixa de saída|bozze"
@@ -48,6 +53,7 @@ _BY_ATTRIBUTE: dict[str, Use] = {
 }
 _BY_ATTRIBUTE |= {"all": "archive view", "flagged": "view", "important": "view"}
 _AT_ANY_LEVEL = ("sent", "trash", "drafts")  # but "Research/Spam" may be a folder about spam
+_SUSPECT_WORDS = {"spam", "junk", "phishing", "scam", "scams", "quarantine"}
 _CONTAINERS = ("gmail", "google mail", "local folders")  # what is in these is at the top level
 _USE_OF_NAME = {name: use for use, names in _NAMES.items() for name in names.split("|")}
 
@@ -80,7 +86,8 @@ def uses_of(folders: Sequence[Listed]) -> dict[str, Use]:
                 return use
         if path and path[0] == "Labels":  # Proton Bridge shows each label as a view
             return "view"
-        return "own"
+        words = _plain(" ".join(path)).split()
+        return "suspect" if _SUSPECT_WORDS.intersection(words) else "own"
 
     return {each.source: use_of(each.path) for each in folders}
 

@@ -50,9 +50,8 @@ def endorsement(message: Facts) -> Label | None:
     flags = message.flags
     if flags.answered:
         return Label(False, Origin.PERSON)
-    if flags.flagged:  # a rule on the server can flag mail too, but does not open it
-        is_read_ham = flags.seen is not False and not message.in_junk
-        return Label(message.in_junk, Origin.PERSON if is_read_ham else Origin.FOLDER)
+    if flags.flagged and not message.in_junk:  # a rule can flag mail too, but does not open it
+        return Label(False, Origin.FOLDER if flags.seen is False else Origin.PERSON)
     return None
 
 
@@ -63,10 +62,12 @@ def placement(message: Facts, habits: Habits) -> Label | None:
     is_read = message.flags.seen is not False
     if message.was_there_first and not message.has_waited:
         agrees = called == ("spam" if message.in_junk else "ham")
-        is_plausible = habits.model_is_new and (message.in_junk or called != "spam")
+        is_plausible = habits.model_is_new and (message.in_junk or (is_read and called != "spam"))
         return Label(message.in_junk, Origin.INFERRED) if agrees or is_plausible else None
 
     if message.in_junk:
+        if message.flags.flagged:
+            return Label(True, Origin.FOLDER)
         if not message.has_waited:
             return None
         if message.was_there_first or not verdict or called != "spam":

@@ -15,9 +15,9 @@ from spamnb.sync.filing import file_spam
 from spamnb.sync.labelling import Counts, Labeller, Side
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.plan import DAY, MOSTLY_SPAM
-from spamnb.sync.rescues import learn_rescues
+from spamnb.sync.rescues import find_in_trash, learn_rescues
 from spamnb.sync.state import SyncState
-from spamnb.sync.tracks import Delivery
+from spamnb.sync.tracks import Delivery, Stage
 from spamnb.sync.view import Errors, View
 
 _REMEMBERED = 90 * DAY  # a message may come back from Trash, or from another unfollowed folder
@@ -80,8 +80,7 @@ class Run:
     def _label(self) -> None:
         """Each side is decided knowing the other. Only Junk, the smaller, may be read twice."""
         ham, spam = self._in_role("ham"), self._in_role("spam")
-        inboxes = [view for view in ham if view.is_inbox]
-        labeller = Labeller(self.filter, self.state, self.report, inboxes, self.now)
+        labeller = Labeller(self.filter, self.state, self.report, ham, self.now)
         for view in spam:
             for message in view.read(view.new_keys()):
                 view.keep(message)
@@ -129,6 +128,17 @@ class Run:
             self.report.corrected += rescued
             if rescued:
                 self.plan.last_correction = self.now
+            self._note_erased(junk, missing)
+
+    def _note_erased(self, junk: list[str], missing: set[Delivery]) -> None:
+        """What a person marked as spam can come back from Trash, or else only from a backup."""
+        tracks = self.tracks
+        marked = {
+            each for each in missing if tracks[each].in_junk and tracks[each].stage == Stage.SETTLED
+        }
+        if marked:
+            for delivery in marked - find_in_trash(self.state, self.mailboxes, junk, marked):
+                tracks[delivery] = tracks[delivery]._replace(was_erased=True)
 
     def _sweep(self) -> None:
         """Note what has gone or is on both sides, drop what is long gone, and count what waits."""
@@ -144,7 +154,7 @@ class Run:
             elif delivery.identity in in_both:
                 self.tracks[delivery] = track._replace(gone=0, interrupted=True)
             elif track.gone or track.interrupted:
-                self.tracks[delivery] = track._replace(gone=0, interrupted=False)
+                self.tracks[delivery] = track._replace(gone=0, interrupted=False, was_erased=False)
             if (
                 track.is_waiting
                 and track.since > cutoff

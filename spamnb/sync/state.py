@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 import zstandard
 
 from spamnb.errors import ModelError
+from spamnb.filter.model import Model
 from spamnb.mail.flags import Flags
 from spamnb.store.ledger import Ledger
 from spamnb.sync.plan import Followed, Plan, looks_like_inbox
-from spamnb.sync.tracks import SENT, Delivery, Stage, Track
+from spamnb.sync.tracks import NONE, SENT, UNKNOWN, Delivery, Stage, Track
 
 FORMAT = 2
 
@@ -26,7 +27,7 @@ _PLAN, _PROGRESS = "sync", "sync progress"
 _SAVE_SECONDS = 10
 # By format: a key, a delivery and its flags; and a delivery and its track.
 _COPY = {1: struct.Struct("<QqI"), 2: struct.Struct("<QqIB")}
-_TRACK = {1: struct.Struct("<qI?IB?QI"), 2: struct.Struct("<qI?IB?QI???bIbf")}
+_TRACK = {1: struct.Struct("<qI?IB?QI"), 2: struct.Struct("<qI?IB?QI???bIbf?")}
 _FLAGS = [
     Flags(seen, bool(bits & 1), bool(bits & 2), junk=junk, sent=bool(bits & 4))
     for seen, junk in product((None, False, True), repeat=2)
@@ -43,7 +44,8 @@ class Copy(NamedTuple):
 
 
 class SyncState:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, model: Model) -> None:
+        self._model, ledger = model, model.ledger
         self._ledger = ledger
         self.copies: dict[str, dict[int, Copy]] = {}  # by source, then by key
         self.tracks: dict[Delivery, Track] = {}
@@ -83,6 +85,9 @@ class SyncState:
                 self.tracks[Delivery(identity, route)] = Track(in_junk, since, stages[stage], *rest)
         except (zstandard.ZstdError, struct.error, IndexError) as error:
             raise self._damaged() from error
+        for source in self.copies.keys() - self.plan.folders:  # its mail has not moved anywhere
+            for delivery in self.tracks.keys() & (each for each, _ in self.copies[source].values()):
+                self.tracks[delivery] = self.tracks[delivery]._replace(gone=int(time.time()))
         self.copies = {source: self.copies.get(source, {}) for source in self.plan.folders}
         if self._format == 1:
             self._upgrade_progress()
@@ -107,7 +112,7 @@ class SyncState:
             return
         heading = {"format": FORMAT, "token": os.urandom(8).hex()}
         plan = json.dumps(heading | asdict(self.plan)).encode()
-        with self._ledger.writing():
+        with self._model.changing():  # which migrates a ledger of format 1
             self._check_unchanged()
             self._ledger.save_note(_PLAN, plan)
             if changed:
@@ -150,6 +155,7 @@ class SyncState:
             self.tracks[delivery] = track._replace(
                 stage=Stage.WAITING if delivery.route == SENT else track.stage,
                 was_there_first=track.stage == Stage.PROVISIONAL,
+                mark=NONE if track.is_waiting else UNKNOWN,
                 arrived=track.since,
             )
         for source, folder in self.plan.folders.items():

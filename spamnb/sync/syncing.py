@@ -40,7 +40,7 @@ class Sync:
         spam_filter.model.features.max_bytes = FEATURE_CACHE_BYTES
 
     def plan(self) -> Plan:
-        return SyncState(self.ledger).plan
+        return SyncState(self.filter.model).plan
 
     def run(self, changes: Changes, move: bool = False) -> Report:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
@@ -87,7 +87,7 @@ class Sync:
         return {}
 
     def _state(self, changes: Changes, report: Report) -> SyncState:
-        state = SyncState(self.ledger)
+        state = SyncState(self.filter.model)
         plan = state.plan
         self.mailboxes.resume(plan.paused)
         known = list(plan.accounts)

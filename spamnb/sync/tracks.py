@@ -14,6 +14,7 @@ from spamnb.mail.mime import parse
 SENT, FORGOTTEN = 1, 2
 VERDICTS: tuple[Label, ...] = ("ham", "unsure", "spam")
 NONE = -1  # for a keyword or a verdict, which are stored as small numbers
+UNKNOWN = -2  # for a keyword: format 1 did not look
 
 
 class Delivery(NamedTuple):
@@ -54,6 +55,7 @@ class Track(NamedTuple):
     arrived: int = 0
     called: int = NONE  # its place in VERDICTS, when it was first seen
     log_odds: float = 0.0
+    was_erased: bool = False  # it left its folder, and not for Trash
 
     @property
     def is_waiting(self) -> bool:

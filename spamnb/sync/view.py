@@ -19,7 +19,6 @@ Progress = Callable[[Iterable[Entry], str, int], Iterable[Entry]]
 
 CACHE_BYTES = 16 << 20  # of all folders together
 _CHUNK_MESSAGES, _CHUNK_BYTES = 2000, 12 << 20
-_MIN_AUTOMATIC = 10  # messages with a not-junk keyword, for that to be a mail program's habit
 
 
 @dataclass
@@ -104,14 +103,13 @@ class View:
         newest = self.followed.newest
         return not self.followed.known and (newest is None or key <= newest)
 
-    def keeps_read_flags(self) -> bool:
-        """A folder in which nothing is read was copied or exported without its flags."""
-        return any(flags.seen for flags in self._flags())
+    def flags(self) -> Iterable[Flags]:
+        return self.listing.values() or (copy.flags for copy in self.copies.values())
 
-    def marks_all_as_not_junk(self) -> bool:
-        """Thunderbird's and Apple Mail's own filters put that keyword on all that they let by."""
-        marks = [flags.junk is False for flags in self._flags()]
-        return sum(marks) >= max(_MIN_AUTOMATIC, len(marks) / 2)
+    def keeps_read_flags(self, views: Sequence["View"]) -> bool:
+        """An account in which no ham is read was copied or exported without its flags."""
+        account = views if self.is_inbox or self.followed.account else [self]
+        return any(flags.seen for view in account if not view.is_junk for flags in view.flags())
 
     def read(self, keys: Sequence[int]) -> Iterator[Message]:
         """Yield these messages, and enter each among the copies."""
@@ -162,9 +160,6 @@ class View:
         """Gmail labels spam that forges the user's address as sent."""
         is_misplaced = flags.sent and self.followed.role != "sent" and not flags.junk
         return not (flags.deleted or flags.draft or flags.unknown_labels or is_misplaced)
-
-    def _flags(self) -> Iterable[Flags]:
-        return self.listing.values() or (copy.flags for copy in self.copies.values())
 
     def _fetch(self, keys: list[int], is_backlog: bool) -> Iterator[Message]:
         with self.guarded():

@@ -128,7 +128,7 @@ def test_a_run_gives_up_on_one_that_does_not_end(maildir, sync, spam_filter, mon
 
 
 def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_filter):
-    stale = state.SyncState(spam_filter.model.ledger)
+    stale = state.SyncState(spam_filter.model)
     sync(maildir)
     with pytest.raises(ModelError, match="another sync"):
         stale.load_progress()

@@ -169,3 +169,15 @@ def test_train_honours_a_junk_keyword(imap, spamnb, spam_filter):
     imap.set_keyword("Inbox", SPAM[0], "$Junk")
     assert "marked as junk" in spamnb("train", "--ham", imap.source("Inbox")).stdout
     assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham!", "spam!"]
+
+
+@pytest.mark.usefixtures("trained")
+def test_a_move_that_was_cut_short_after_its_copy_is_finished(imap, sync):
+    with scripted(imap.server) as proxy:
+        proxy.rewrite(rb" MOVE", b"")
+        sync(accounts=[proxy.url(imap.box)])
+        imap.add("Inbox", SPAM[0])
+        proxy.answer("UID COPY", None, forward=True, times=1)
+        assert sync(move=True).errors.folders
+        sync(move=True)
+    assert (imap.messages("Inbox"), imap.messages("Junk")) == ([], [SPAM[0]])

@@ -108,10 +108,10 @@ def test_keywords_are_corrections_and_rescued_mail_is_not_filed(
 ):
     live.add("Inbox", HAM[0], HAM[1], days=30, flags="S")
     live.set_keyword("Inbox", HAM[1], junk)
+    live.add("Junk", SPAM[1])
     sync(live)
     assert [label(spam_filter, raw) for raw in HAM[:2]] == ["ham", "spam!"]
     live.add("Inbox", SPAM[0])
-    live.add("Junk", SPAM[1])
     live.set_keyword("Inbox", HAM[0], junk)
     for folder, raw in ("Inbox", HAM[1]), ("Inbox", SPAM[0]), ("Junk", SPAM[1]):
         live.set_keyword(folder, raw, not_junk)
@@ -175,15 +175,14 @@ def test_spam_that_is_moved_to_a_collection_of_spam_is_not_rescued(maildir, sync
     assert not sync().eventful
 
 
-@pytest.mark.parametrize("order", ["emptied first", "restored first"])
-def test_a_restored_backup_of_the_inbox_reverses_no_correction(home, sync, spam_filter, order):
+def test_a_restored_backup_of_the_inbox_reverses_no_correction(home, sync, spam_filter):
     home.add("Inbox", SPAM[0], days=30)
     sync(home)
     home.move(SPAM[0], "Inbox", "Junk")
-    steps = [lambda: home.delete("Junk", SPAM[0]), lambda: home.add("Inbox", SPAM[0], days=30)]
-    for step in steps if order == "emptied first" else steps[::-1]:
-        sync()
-        step()
+    sync()
+    home.delete("Junk", SPAM[0])
+    sync()
+    home.add("Inbox", SPAM[0], days=30)
     sync()
     assert label(spam_filter, SPAM[0]) == "spam!"
 

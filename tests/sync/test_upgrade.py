@@ -62,3 +62,18 @@ def test_the_spam_that_it_took_for_ham_can_be_listed_withdrawn_and_filed(spamnb,
     assert len([*(root / "new").iterdir()]) < 10
     assert {label(spam_filter, raw) for raw in UNREAD_SPAM} == {None}
     assert spamnb("sync", "--recheck").stdout == ""
+
+
+def test_a_first_run_with_nothing_to_learn_migrates_the_model(spamnb, spam_filter, root):
+    shutil.rmtree(root / ".Sent/cur")
+    (root / ".Sent/cur").mkdir()
+    assert spamnb("sync", "--quiet").stderr == ""
+    assert spam_filter.status().spam == 45
+
+
+def test_keywords_that_were_there_before_the_upgrade_reverse_nothing(spamnb, spam_filter, root):
+    (root / ".Junk/dovecot-keywords").write_text("0 NonJunk\n")
+    for path in list(root.glob(".Junk/cur/*")):
+        path.rename(f"{path}a")
+    spamnb("sync")
+    assert spam_filter.status().spam == 45
