@@ -27,7 +27,7 @@ def test_reading_ahead_changes_no_verdict(workers):
 
 def test_a_full_cache_of_features_changes_no_verdict(monkeypatch):
     expected = score_then_learn(SpamFilter(), MAIL)
-    monkeypatch.setattr(feature_cache, "_MOST_BYTES", 10_000)
+    monkeypatch.setattr(feature_cache, "MAX_BYTES", 10_000)
     assert score_then_learn(SpamFilter(), MAIL) == expected
 
 
