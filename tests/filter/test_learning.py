@@ -12,12 +12,56 @@ HAM, SPAM = (random.Random(0).sample(written(name), 460) for name in ("ham", "sp
 HELD_OUT = HAM[300:] + SPAM[300:]
 
 
+SORTED = [(raw, "ham") for raw in HAM[:200]] + [(raw, "spam") for raw in SPAM[:200]]
+MIXED = random.Random(1).sample(SORTED, len(SORTED))
+
+
+def trained(pairs, batch_size=400):
+    spam_filter = SpamFilter(starter=False)
+    for start in range(0, len(pairs), batch_size):
+        spam_filter.partial_fit(*zip(*pairs[start : start + batch_size], strict=True))
+    return spam_filter
+
+
+def log_loss(spam_filter):
+    signs = np.repeat([1, -1], len(HELD_OUT) // 2)
+    return np.logaddexp(0, signs * scores(spam_filter)).mean()
+
+
 def scores(spam_filter):
     return np.array([verdict.log_odds for verdict in spam_filter.classify_many(HELD_OUT)])
 
 
 def distance(one, other):
     return abs(scores(one) - scores(other)).mean()
+
+
+def test_it_learns_to_tell_mail_that_it_has_not_seen():
+    assert log_loss(trained(MIXED)) < 0.3  # guessing gives 0.69, and plain counts 2.1
+
+
+def test_a_message_counts_only_as_much_as_the_model_was_wrong_about_it():
+    candidates = SPAM[200:300]
+    verdicts = trained(MIXED).classify_many(candidates)
+    ranked = sorted(zip([verdict.log_odds for verdict in verdicts], candidates, strict=True))
+    moves = []
+    for before, raw in (ranked[10], ranked[-1]):
+        spam_filter = trained(MIXED)
+        spam_filter.learn(raw, "spam")
+        moves.append(abs(spam_filter.classify(raw).log_odds - before))
+    assert moves[0] > 4 * moves[1]
+
+
+@pytest.mark.parametrize(("batch_size", "limit"), [(1, 0.6), (200, 0.25)])
+def test_ham_first_and_then_spam_gives_the_model_of_a_mixed_order(batch_size, limit):
+    # Without replay the first is 13.8, and without the review of a long batch the second is 0.4.
+    assert distance(trained(SORTED, batch_size), trained(MIXED)) < limit
+
+
+def test_labels_that_contradict_the_rest_are_doubted():
+    other = {"ham": "spam", "spam": "ham"}
+    noisy = [(raw, label if n % 10 else other[label]) for n, (raw, label) in enumerate(MIXED)]
+    assert log_loss(trained(noisy)) < 0.355  # 0.39 when every label is believed
 
 
 @pytest.mark.parametrize("remedy", ["forget", "forget singly", "relabel"])
