@@ -16,7 +16,7 @@ from spamnb import SpamFilter
 from spamnb.bayes import weighted
 from spamnb.evaluation.protocols import Rules, compete
 from spamnb.mail.header import evidence_lines
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 from spamnb.text.folding import fold
 from spamnb.text.hashing import Document
 

@@ -23,7 +23,7 @@ from spamnb.evaluation.bogofilter import Bogofilter
 from spamnb.evaluation.metrics import calibration_error
 from spamnb.evaluation.protocols import Rules, compete
 from spamnb.filter.reading import read
-from spamnb.mail.labelled import read_csv, read_index
+from spamnb.mail.sources.labelled import read_csv, read_index
 
 STREAMS = ["spamassassin", "enron1", "enron3", "enron5"]
 SPLITS = 8

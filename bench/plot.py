@@ -8,7 +8,7 @@ from spamnb import SpamFilter
 from spamnb.evaluation.bogofilter import Bogofilter
 from spamnb.evaluation.protocols import Rules, compete
 from spamnb.evaluation.report import save_roc_plot
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 
 if __name__ == "__main__":
     index, picture = sys.argv[1:]

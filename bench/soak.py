@@ -25,7 +25,7 @@ from spamnb.mail.sources import read_source
 
 WRITTEN = Path(__file__).parents[1] / "corpora/written"
 CLIENTS, ROUNDS, TIMEOUT = 32, 10, 2
-MOST_GROWTH = 1.05  # from the most in the first third of the run to the least in the last
+MAX_GROWTH = 1.05  # from the most in the first third of the run to the least in the last
 SHARES = {"ordinary": 930, "malformed": 40, "vanishing": 15, "slow": 12, "silent": 3}
 
 
@@ -136,7 +136,7 @@ def main():
     print(
         f"| MB of anonymous memory, at each tenth | {', '.join(f'{size:.0f}' for size in memory)} |"
     )
-    grew = min(memory[-(ROUNDS // 3) :]) > MOST_GROWTH * max(memory[: ROUNDS // 3])
+    grew = min(memory[-(ROUNDS // 3) :]) > MAX_GROWTH * max(memory[: ROUNDS // 3])
     return bool(wrong or deaths or grew or daemon.process.returncode)
 
 

@@ -24,7 +24,7 @@ from timing import Timing, run
 
 import spamnb
 from spamnb import SpamFilter
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 
 SPAMNB = str(Path(sys.executable).with_name("spamnb"))
 START_UP = f"{sys.executable} -c 'import numpy, click'"

@@ -18,8 +18,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from bench.timing import run
-from spamnb.mail.labelled import read_index
 from spamnb.mail.sources import read_source
+from spamnb.mail.sources.labelled import read_index
 from tests.dovecot import Mailbox, running
 
 WRITTEN = Path(__file__).parents[1] / "corpora/written"

@@ -16,7 +16,7 @@ import click
 import numpy as np
 
 from spamnb import SpamFilter
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 
 ENRON = ("enron1", "enron3", "enron5")
 ALL = (*ENRON, "spamassassin")

@@ -21,7 +21,7 @@ import numpy as np
 from sections import FOLDER
 
 from spamnb import SpamFilter
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.syncing import Changes, Sync
 

@@ -19,8 +19,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from spamnb.filter import starter
 from spamnb.filter.reading import read
-from spamnb.mail.labelled import read_index
 from spamnb.mail.sources import read_source
+from spamnb.mail.sources.labelled import read_index
 from spamnb.text.hashing import Document, hash_features
 
 # What one message of each source counts for. Large, narrow and old sources count for little.

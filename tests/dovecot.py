@@ -16,8 +16,8 @@ from pathlib import Path
 
 from imapclient import IMAPClient
 
-from spamnb.mail.imap import Account
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.imap.account import Account
+from spamnb.mail.sources.imap.url import ImapUrl
 
 PASSWORD, TOKEN = "correct-hörse", "token-of-the-day"
 LOOPBACK = ("127.0.0.1", 0)

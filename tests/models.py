@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from spamnb import SpamFilter
+from spamnb.bayes.rows import split
 from spamnb.filter.profile import boilerplate_of
-from spamnb.filter.reading import features_of, split
+from spamnb.filter.reading import features_of
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
@@ -89,7 +90,7 @@ def assert_is_the_sum(state, ledger):
     assert np.allclose(state.table.totals, [column.sum() for column in counts.T])
     fields = ["identity", "spam", "origin", "disputed", "weight", "as_of", "held"]
     expected = [(*record[:5], record.as_of, bool(record.packed)) for record in everything]
-    assert state.roster.entries[fields].tolist() == expected
+    assert state.index.entries[fields].tolist() == expected
     assert state.tags.by_identity() == {
         each.identity: each.tags for each in everything if each.tags
     }

@@ -5,8 +5,6 @@ Each numeric array of the state is a member of its own, named in the JSON as {"$
 """
 
 import json
-import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection
@@ -16,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.atomic import replacing
 from spamnb.errors import ModelError
 
 FORMAT = 1
@@ -49,14 +48,8 @@ def write(path: str | Path, kind: str, state: State) -> None:
     header = json.dumps({"format": FORMAT, "kind": kind, "state": state}, default=encode)
     members["header"] = np.frombuffer(header.encode(), np.uint8)
     try:
-        with tempfile.TemporaryDirectory(dir=Path(path).parent, prefix=".spamnb-") as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                np.savez_compressed(file, **members)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        with replacing(Path(path)) as file:
+            np.savez_compressed(file, **members)
     except OSError as error:
         raise ModelError(f"cannot save {path}: {error.strerror}") from error
 

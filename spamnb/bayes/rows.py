@@ -1,6 +1,8 @@
 """Sparse rows in plain numpy: importing scipy.sparse takes longer than classifying a message."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -76,3 +78,25 @@ class Matrix:
 
 
 Batch = Rows | Matrix
+
+
+def in_slots(features: Rows, slots: int) -> Rows:
+    """The features as rows of a table with this many slots, a power of two."""
+    return Rows(features.starts, np.bitwise_and(features.columns, slots - 1, dtype=np.intp))
+
+
+def split(rows: Rows) -> list[NDArray[Any]]:
+    starts = rows.starts.tolist()
+    return [rows.columns[start:end] for start, end in pairwise(starts)]
+
+
+def stack(columns: Sequence[NDArray[Any]]) -> Rows:
+    starts = np.array([0, *accumulate(map(len, columns))])
+    return Rows(starts, np.concatenate(columns) if columns else np.zeros(0, np.uint32))
+
+
+def select(rows: Rows, chosen: Sequence[int]) -> Rows:
+    """Some of the rows, given in rising order."""
+    if len(chosen) == len(rows):
+        return rows
+    return stack([rows.columns[rows.starts[row] : rows.starts[row + 1]] for row in chosen])

@@ -13,7 +13,7 @@ from spamnb.bayes.estimator import sklearn_class
 from spamnb.errors import InputError
 
 # With no smoothing at all, one unseen feature for each class would rule every class out.
-LEAST_ALPHA = 1e-10
+MIN_ALPHA = 1e-10
 MIXED_LABELS = "labels must be all text or all numbers, and none missing"
 
 
@@ -57,7 +57,9 @@ def check_form(X: Any) -> None:
         )
     if 0 in X.shape:
         what = "feature" if X.shape[0] else "sample"
-        raise InputError(f"Found 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required.")
+        raise InputError(
+            f"RawMessage 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required."
+        )
 
 
 def check_values(X: Any, least: float = 0, most: float = math.inf) -> None:
@@ -155,4 +157,4 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
 
 
 def smoothing(alpha: Any) -> float:
-    return max(non_negative(alpha, "alpha"), LEAST_ALPHA)
+    return max(non_negative(alpha, "alpha"), MIN_ALPHA)

@@ -32,7 +32,7 @@ WRONG_LABELS = 0.08
 DOUBT = 2.0
 DOUBT_WEIGHT = 10.0  # the smaller class's weight at which doubt has half its strength
 # Above 0, so that corrections which agree win in the end; 0.03 let in a sixth more noise.
-LEAST_BELIEF = 0.01
+MIN_BELIEF = 0.01
 # Weights are whole numbers of this step, so float32 sums are exact and forgetting leaves no trace.
 STEP = 1 / 256
 
@@ -66,7 +66,7 @@ def weights(table: CountTable, sizes: NDArray[Any], margins: NDArray[Any]) -> ND
     seen = table.class_weights.min()
     sureness = DOUBT * seen / (seen + DOUBT_WEIGHT)
     belief = logistic(sureness * margins + np.log((1 - WRONG_LABELS) / WRONG_LABELS))
-    w = logistic(-margins) * np.maximum(belief, LEAST_BELIEF)
+    w = logistic(-margins) * np.maximum(belief, MIN_BELIEF)
     return np.round(w * (500 / (sizes + SHORT)) ** WEIGHT_POWER / STEP) * STEP
 
 

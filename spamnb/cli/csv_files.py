@@ -11,12 +11,12 @@ from typing import Any
 import click
 from numpy.typing import NDArray
 
-from spamnb.cli.terminal import printable
 from spamnb.errors import InputError
+from spamnb.text.printable import printable
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-_ROWS_AT_ONCE = 30
+_ROWS_PER_BATCH = 30
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=@＝＠]|\s*[-+－＋].", re.DOTALL)
 _NUMBER = re.compile(r"[+-](?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 # Some spreadsheets cut at semicolons and tabs too, and so could find a formula in mid-cell.
@@ -47,7 +47,7 @@ def print_csv(
     if sys.stdout.isatty():
         rows = (list(map(printable, row)) for row in rows)
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
-        while run := list(islice(rows, _ROWS_AT_ONCE)):
+        while run := list(islice(rows, _ROWS_PER_BATCH)):
             doubtful = filterfalse(_SURELY_PLAIN.fullmatch, set(chain.from_iterable(run)))
             written = {cell: as_csv(cell) for cell in doubtful}.get
             stream.write("".join([",".join(map(written, row, row)) + next(ends) for row in run]))

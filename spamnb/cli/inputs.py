@@ -10,20 +10,15 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from spamnb.cli import ERROR
-from spamnb.cli.terminal import printable, warn
+from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.mail.binary import why_not_mail
-from spamnb.mail.sources import (
-    Found,
-    Unreadable,
-    check_one_host,
-    check_source,
-    is_imap,
-    read_source,
-)
+from spamnb.mail.sources import check_one_host, check_source, is_imap, read_source
+from spamnb.mail.sources.messages import RawMessage, Unreadable
+from spamnb.text.printable import printable
 
 if TYPE_CHECKING:
-    from spamnb.mail.labelled import Label, Labelled
+    from spamnb.mail.sources.labelled import Label, Labelled
 
 Item = TypeVar("Item")
 
@@ -40,11 +35,11 @@ class Inputs:
     def status(self) -> int:
         return ERROR if self.unreadable or self.failed else 0
 
-    def notes(self) -> list[str]:
+    def metadata(self) -> list[str]:
         """Lines for a summary, on the messages that did not take the label that they came with."""
         return [f"{count} {what}" for what, count in sorted(self._exceptions.items())]
 
-    def mail(self, sources: Sequence[str]) -> Iterator[Found]:
+    def mail(self, sources: Sequence[str]) -> Iterator[RawMessage]:
         """The messages of these sources. A missing one is an error before any is read."""
         _check(sources)
         return chain.from_iterable(self._readable(read_source(source)) for source in sources)
@@ -66,8 +61,8 @@ class Inputs:
         for source in spam:
             if os.path.realpath(source) in map(os.path.realpath, ham) and not is_imap(source):
                 raise click.UsageError(f"{printable(source)} is given as both spam and ham.")
-        from spamnb.mail.labelled import merge_by_date, read_csv, read_index
-        from spamnb.mail.marks import spam_over_ham
+        from spamnb.mail.sources.labelled import merge_by_date, read_csv, read_index
+        from spamnb.mail.sources.marks import spam_over_ham
 
         _check([*spam, *ham])
         lists = [*map(read_index, index), *map(read_csv, csv)]
@@ -80,7 +75,7 @@ class Inputs:
         return chain(merge_by_date(mail) if by_date else mail, listed)
 
     def _marked(self, sources: Sequence[str], label: "Label") -> Iterator["Labelled"]:
-        from spamnb.mail.marks import by_marks
+        from spamnb.mail.sources.marks import by_marks
 
         for source in sources:
             mail = self._readable(read_source(source))

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import chain
 
 _BLOCK_BYTES = 1 << 18
-_PATIENCE_SECONDS = 1
+_TIMEOUT_SECONDS = 1
 
 MAY_BE_PIPED = "that would take the place of a piped message; if there is none, add </dev/null"
 
@@ -51,7 +51,7 @@ def is_unread_waiting() -> bool:
     with suppress(OSError):
         if os.isatty(0):
             return False
-        if select.select([0], [], [], _PATIENCE_SECONDS)[0]:
+        if select.select([0], [], [], _TIMEOUT_SECONDS)[0]:
             return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         return True

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from spamnb.errors import SpamnbError
 from spamnb.filter import Verdict
-from spamnb.filter.findings import Label
+from spamnb.filter.findings import VerdictLabel
 
-_LABELS: tuple[Label, ...] = ("spam", "ham", "unsure")  # by exit status
+_LABELS: tuple[VerdictLabel, ...] = ("spam", "ham", "unsure")  # by exit status
 _TINY = 1e-17  # it prints 16 decimals
 
 

@@ -13,8 +13,8 @@ from spamnb.evaluation.metrics import Run
 from spamnb.evaluation.risk import FirstMessages
 from spamnb.filter import Verdict
 from spamnb.mail.excerpt import subject_of
-from spamnb.mail.labelled import Labelled
 from spamnb.mail.mime import parse
+from spamnb.mail.sources.labelled import Labelled
 
 PROTOCOLS = ("full", "mistakes", "noise", "holdout")
 _OTHER = {"spam": "ham", "ham": "spam"}

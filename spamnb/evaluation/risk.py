@@ -7,7 +7,8 @@ from typing import Self
 from spamnb.filter import SpamFilter
 from spamnb.mail.addresses import first_address
 from spamnb.mail.mime import Part
-from spamnb.mail.sources import Found, read_source
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.messages import RawMessage
 
 # Model-written receipts, codes, notices and newsletters, which the starter has not learnt from.
 EVERYDAY = Path(__file__).with_name("everyday.mbox")
@@ -20,7 +21,7 @@ class Junked:
 
     @classmethod
     def of_everyday_mail(cls, spam_filter: SpamFilter) -> Self:
-        mail = [found.raw for found in read_source(str(EVERYDAY)) if isinstance(found, Found)]
+        mail = [found.raw for found in read_source(str(EVERYDAY)) if isinstance(found, RawMessage)]
         labels = [verdict.label for verdict in spam_filter.classify_many(mail)]
         return cls(labels.count("spam"), len(labels))
 

@@ -2,5 +2,6 @@
 
 from spamnb.filter.judging import Verdict
 from spamnb.filter.spam_filter import SpamFilter
+from spamnb.store.index import Label, Origin
 
-__all__ = ["SpamFilter", "Verdict"]
+__all__ = ["Label", "Origin", "SpamFilter", "Verdict"]

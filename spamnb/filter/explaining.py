@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows
+from spamnb.bayes.rows import Rows, in_slots, stack
 from spamnb.bayes.weighted import by_class, log_ratios
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Stage, Verdict
-from spamnb.filter.model import Model
-from spamnb.filter.reading import Reading, document_of, in_slots, stack
+from spamnb.filter.reading import Reading, document_of, excerpts_of
 from spamnb.mail.sender import Sender
+from spamnb.store.replica import Replica
 from spamnb.text.folding import fold
 from spamnb.text.hashing import Document, features_of, tokenize
 from spamnb.text.sketch import differences, sketch
@@ -55,7 +55,7 @@ class Explanation:
     precedents: list[Precedent]  # none from a model that is not the user's own
 
 
-def explain(model: Model, judge: Judge, reading: Reading) -> Explanation:
+def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:
     reading = reading.without(judge.examiner.boilerplate)
     document = document_of(reading.excerpts[0], reading.boilerplate)
     totals: dict[tuple[str, str], float] = defaultdict(float)
@@ -112,10 +112,10 @@ def _structure(name: str, value: str) -> tuple[str, str]:
     return ("structure", kind) if name in ("tags", "unseen") else (kind, value)
 
 
-def _precedents(model: Model, blend: Blend, features: Rows) -> list[Precedent]:
+def _precedents(model: Replica, blend: Blend, features: Rows) -> list[Precedent]:
     scorer, share = blend.models[0]
     state = scorer.state
-    entries = state.roster.entries[state.roster.entries["weight"] > 0]
+    entries = state.index.entries[state.index.entries["weight"] > 0]
     similar = differences(sketch(features), entries["sketch"])[0].argsort(kind="stable")
     weighty = (-entries["weight"]).argsort(kind="stable")
     entries = entries[np.union1d(similar[:_CANDIDATES], weighty[:_CANDIDATES])]
@@ -131,7 +131,7 @@ def _precedents(model: Model, blend: Blend, features: Rows) -> list[Precedent]:
     pulls = pulls * share * scorer.scale(features.sizes)
 
     strongest = [index for index in (-abs(pulls)).argsort()[:_PRECEDENTS] if pulls[index]]
-    excerpts = model.excerpts(entries["identity"][strongest].tolist())
+    excerpts = excerpts_of(model, entries["identity"][strongest].tolist())
     return [
         Precedent(
             "spam" if entries["spam"][index] else "ham",

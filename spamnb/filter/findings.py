@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.bayes.rows import in_slots, select
 from spamnb.errors import ModelError
 from spamnb.filter.blend import Blend
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
-from spamnb.filter.reading import Reading, in_slots, select
+from spamnb.filter.reading import Reading
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.sender_checks import AGREES, Check, check_sender
 from spamnb.filter.senders import SenderMemory, Standing
@@ -19,12 +20,12 @@ from spamnb.filter.similar import Labelled
 from spamnb.filter.starter import text_only
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
 from spamnb.store.snapshot import State
 from spamnb.text.hashing import Document, hash_features
 from spamnb.text.sketch import sketch
 
-Label = Literal["spam", "ham", "unsure"]
+VerdictLabel = Literal["spam", "ham", "unsure"]
 
 OPENING_BYTES = 16  # stand in for the subject of a message that has none
 # The log-odds that trained models may add to the second opinion on a consistent sender. Without a
@@ -52,7 +53,7 @@ class Findings:
     padded: bool = False
     second_opinion: float = math.inf  # its log-odds, if it is asked
     overruled: bool = False  # the user's marks overrule the second opinion
-    given: Label | None = None  # a person's label on this very message
+    given: VerdictLabel | None = None  # a person's label on this very message
 
 
 class Examiner:
@@ -66,7 +67,7 @@ class Examiner:
         self._trusted = {name for state in self._states for name in trusted_servers(state.settings)}
         self._senders = [SenderMemory(state, self._trusted) for state in self._states]
         self._labelled = [
-            Labelled(scorer.state.roster, share < 0.9 or not scorer.is_sure_of_copies)
+            Labelled(scorer.state.index, share < 0.9 or not scorer.is_sure_of_copies)
             for scorer, share in blend.models
         ]
         self._novelty = [max(0.0, 1 - scorer.fewest / ENOUGH) for scorer, _ in blend.models]
@@ -176,9 +177,9 @@ class Examiner:
 
     def _find_labels_given(self, reading: Reading, found: list[Findings]) -> None:
         for state in reversed(self._states):
-            places, known = state.roster.find(reading.identities)
+            places, known = state.index.find(reading.identities)
             for index in known.nonzero()[0].tolist():
-                if (entry := state.roster.entries[places[index]])["origin"] == Origin.PERSON:
+                if (entry := state.index.entries[places[index]])["origin"] == Origin.PERSON:
                     found[index].given = "spam" if entry["spam"] else "ham"
 
 

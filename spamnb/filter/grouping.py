@@ -21,8 +21,8 @@ ALIKE = 0.45  # two vectors
 BELONGS = 0.56  # a vector and its centre
 SAME = 0.6  # two centres
 
-_AT_ONCE = 512
-_MOST_LONERS = 10_000  # leaders that wait for a follower: more would make the pass quadratic
+_BATCH_SIZE = 512
+_MAX_LONERS = 10_000  # leaders that wait for a follower: more would make the pass quadratic
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def find_groups(vectors: NDArray[Any]) -> Groups:
 def _follow_leaders(vectors: NDArray[Any], alike: float) -> NDArray[Any]:
     """Each vector's leader: the nearest earlier leader if that is alike, and otherwise itself."""
     leader_of, leaders = np.arange(len(vectors)), np.zeros(0, np.intp)
-    for start in range(0, len(vectors), _AT_ONCE):
-        block = np.arange(start, min(start + _AT_ONCE, len(vectors)))
+    for start in range(0, len(vectors), _BATCH_SIZE):
+        block = np.arange(start, min(start + _BATCH_SIZE, len(vectors)))
         nearest, closeness = _nearest(vectors[block], vectors[leaders])
         follows = closeness >= alike
         leader_of[block[follows]] = leaders[nearest[follows]]
@@ -63,15 +63,15 @@ def _follow_leaders(vectors: NDArray[Any], alike: float) -> NDArray[Any]:
                 leader_of[rest[near & (rest > index)]] = index
         leaders = np.append(leaders, rest[leader_of[rest] == rest])
         loners = np.flatnonzero(np.bincount(leader_of)[leaders] == 1)
-        leaders = np.delete(leaders, loners[:-_MOST_LONERS])
+        leaders = np.delete(leaders, loners[:-_MAX_LONERS])
     return leader_of
 
 
 def _nearest(vectors: NDArray[Any], centres: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each vector, the centre with which it has the largest product, and that product."""
     nearest, closeness = np.zeros(len(vectors), np.intp), np.zeros(len(vectors))
-    for start in range(0, len(vectors) if len(centres) else 0, _AT_ONCE):
-        some = slice(start, start + _AT_ONCE)
+    for start in range(0, len(vectors) if len(centres) else 0, _BATCH_SIZE):
+        some = slice(start, start + _BATCH_SIZE)
         products = vectors[some] @ centres.T
         nearest[some], closeness[some] = products.argmax(axis=1), products.max(axis=1)
     return nearest, closeness

@@ -18,7 +18,6 @@ from spamnb.bayes.families import Multinomial
 from spamnb.bayes.logspace import logistic
 from spamnb.bayes.mixture_steps import MixtureSteps
 from spamnb.filter import pruning
-from spamnb.filter.model import Model
 from spamnb.filter.pools import pools
 from spamnb.filter.reader import Packed, Prepared
 from spamnb.filter.reading import Reading
@@ -26,7 +25,8 @@ from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.seeds import Seeds
 from spamnb.filter.teaching import TRANSACTION_MESSAGES, Teacher
 from spamnb.filter.words import Words, row_shares
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
+from spamnb.store.replica import Replica
 
 HAM, SPAM, UNDECIDED, LABELLED = range(4)
 
@@ -36,10 +36,10 @@ SEED_SHARE = 0.15  # each class's seeds weigh this share of the pool
 STEPS = 3  # run to its end, EM follows topics and drifts away from the labels
 SHARPNESS = 3  # of the first guess
 # With ten seeds a class, these let 6 in 7 mixed streams by, and no bad split of 128 inboxes.
-LEAST_HAM, LEAST_SPAM = 0.2, 0.18  # of the pool must be more typical of a class than half its seeds
+MIN_HAM, MIN_SPAM = 0.2, 0.18  # of the pool must be more typical of a class than half its seeds
 CLEAR_HAM = -0.6  # evidence that is typical enough, whatever the seeds have
-LEAST_PURITY = 0.85  # a smaller group of spam will do if the seeds take this share of it for spam
-LEAST_LIKENESS = 0.4  # the log ratio a word by which the two groups must tell the seeds apart
+MIN_PURITY = 0.85  # a smaller group of spam will do if the seeds take this share of it for spam
+MIN_LIKENESS = 0.4  # the log ratio a word by which the two groups must tell the seeds apart
 AGREEMENT = 2.5  # log-odds that the seeds must give a label, for each e-fold of them past ENOUGH
 
 
@@ -55,7 +55,7 @@ class Inferred:
 
 
 def learn_unlabelled(
-    model: Model, messages: Iterable[Prepared], starter: bool, command: str
+    model: Replica, messages: Iterable[Prepared], starter: bool, command: str
 ) -> Inferred:
     seeds = Seeds.of(model, starter)
     inferred = Inferred()
@@ -83,7 +83,7 @@ def infer(seeds: Seeds, pool: Reading) -> NDArray[Any]:
     of_seeds, of_pool = np.split(ratios, [len(seeds.spam)])
     ham_centre, spam_centre = of_seeds[~seeds.spam].mean(), of_seeds[seeds.spam].mean()
     spam = of_pool > (ham_centre + spam_centre) / 2
-    if min(-ham_centre, spam_centre) >= LEAST_LIKENESS and _has_both(seeds, evidence, spam):
+    if min(-ham_centre, spam_centre) >= MIN_LIKENESS and _has_both(seeds, evidence, spam):
         # EM may overrule a few seeds where they are unsure. Many know better, and must agree.
         agreement = AGREEMENT * np.log(seeds.fewest / ENOUGH)
         labels[spam & (log_odds > agreement)] = SPAM
@@ -93,9 +93,9 @@ def infer(seeds: Seeds, pool: Reading) -> NDArray[Any]:
 
 def _has_both(seeds: Seeds, evidence: NDArray[Any], spam: NDArray[Any]) -> bool:
     """Whether the seeds' evidence shows ham and spam in a pool, of which EM takes some for spam."""
-    has_ham = (evidence < max(seeds.typical_ham, CLEAR_HAM)).mean() >= LEAST_HAM
-    much_spam = (evidence > seeds.typical_spam).mean() >= LEAST_SPAM
-    pure_spam = spam.any() and (evidence[spam] > 0).mean() >= LEAST_PURITY
+    has_ham = (evidence < max(seeds.typical_ham, CLEAR_HAM)).mean() >= MIN_HAM
+    much_spam = (evidence > seeds.typical_spam).mean() >= MIN_SPAM
+    pure_spam = spam.any() and (evidence[spam] > 0).mean() >= MIN_PURITY
     return bool(has_ham and (much_spam or pure_spam))
 
 
@@ -120,17 +120,17 @@ def _log_ratios(X: Any, known: NDArray[Any], guesses: NDArray[Any]) -> NDArray[A
     return X @ np.log(spam_words / ham_words)
 
 
-def _labels_held(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
+def _labels_held(model: Replica, identities: NDArray[Any]) -> NDArray[Any]:
     """(2, messages): which of these a person has labelled, and which the model holds as spam."""
     flags = np.zeros((2, len(identities)), bool)
     with model.reading() as state:
-        places, found = state.roster.find(identities)
-        entries = state.roster.entries[places[found]]
+        places, found = state.index.find(identities)
+        entries = state.index.entries[places[found]]
     flags[:, found] = entries["origin"] > Origin.INFERRED, entries["spam"]
     return flags
 
 
-def _teach(model: Model, pool: Reading, labels: NDArray[Any], command: str) -> int:
+def _teach(model: Replica, pool: Reading, labels: NDArray[Any], command: str) -> int:
     """Learn the inferred labels. Return how many replace another."""
     prepared, revised = Packed.of(pool).messages(), 0
     decided = np.flatnonzero((labels == SPAM) | (labels == HAM))
@@ -144,7 +144,7 @@ def _teach(model: Model, pool: Reading, labels: NDArray[Any], command: str) -> i
     return revised
 
 
-def _withdraw(model: Model, identities: NDArray[Any]) -> int:
+def _withdraw(model: Replica, identities: NDArray[Any]) -> int:
     """Forget these, but for any that a person or sync has labelled. Return how many went."""
     with model.lock:
         by_person, _ = _labels_held(model, identities)

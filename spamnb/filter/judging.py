@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spamnb.bayes.logspace import logistic
 from spamnb.filter.blend import Blend
-from spamnb.filter.findings import Examiner, Findings, Label
+from spamnb.filter.findings import Examiner, Findings, VerdictLabel
 from spamnb.filter.reading import Reading
 from spamnb.filter.senders import Standing
 from spamnb.store.settings import Settings
@@ -21,7 +21,7 @@ _CLEAR = 0.01  # how far past a threshold a safeguard puts a message
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    label: Label
+    label: VerdictLabel
     probability: float  # that the message is spam
     log_odds: float
 
@@ -100,7 +100,7 @@ class Judge:
                 "a person labelled this very message", min(log_odds, self.ham_edge - _CLEAR)
             )
 
-    def _label(self, log_odds: float) -> Label:
+    def _label(self, log_odds: float) -> VerdictLabel:
         if log_odds >= self.spam_edge:
             return "spam"
         return "ham" if log_odds <= self.ham_edge else "unsure"

@@ -4,7 +4,7 @@ Nothing, unless a wrong one might have been corrected. For a user who does corre
 model in balance: trained on rescues alone, one went from catching 59% of spam to 41%.
 """
 
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
 
 CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a user corrects
 

@@ -14,7 +14,7 @@ from spamnb.filter.reader import Prepared
 from spamnb.filter.reading import Reading, features_of
 from spamnb.mail.excerpt import Excerpt
 
-MOST_MESSAGES = 6000
+MAX_MESSAGES = 6000
 
 
 def pools(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[Reading]:
@@ -36,7 +36,7 @@ def pools(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[Re
                 spans[message.identity] = spool.tell(), spool.write(message.packed)
             if not spans:
                 return
-            count = math.ceil(len(spans) / MOST_MESSAGES)
+            count = math.ceil(len(spans) / MAX_MESSAGES)
             for identities in np.array_split(np.array(sorted(spans), np.int64), count):
                 excerpts = list(map(excerpt, identities.tolist()))
                 yield Reading(identities, excerpts, features_of(excerpts, boilerplate), boilerplate)

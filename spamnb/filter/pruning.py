@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import profiling
-from spamnb.filter.lookout import warn
-from spamnb.filter.model import Change, Model
-from spamnb.filter.weighing import MOST_REVIEWED, recover, weigh_again, weigh_all
-from spamnb.store.settings import SMALLEST_SIZE
+from spamnb.filter.weighing import MAX_REVIEWED, recover, weigh_again, weigh_all
+from spamnb.store.poller import warn
+from spamnb.store.replica import Change, Replica
+from spamnb.store.settings import MIN_SIZE
 from spamnb.store.snapshot import SLOT_BYTES, State, table_bytes
 
 # 2^19 slots cost the 5,000-message streams 6% more error than 2^22, and 2^21 nothing.
 _SLOTS_A_MESSAGE = 256
-_FEWEST_BITS, _MOST_BITS = 19, 22
+_MIN_BITS, _MAX_BITS = 19, 22
 _SPARSE_BITS = 3  # a table that is stored without its zeros has eight times the slots
 _NOVELTY = 0.7  # distinct features grow as this power of the text (Heaps' law)
 _TABLE_SHARE = 0.45  # of a size limit
@@ -26,47 +26,47 @@ _ENTRY_BYTES = 150  # in the ledger and the snapshot together
 _PACKING = 1.12  # an excerpt's bytes in the ledger, to its own
 _AFTER_CAP = 0.75  # a model that reaches its cap prunes itself to this share of it
 _HARMLESS_LOSS = 0.05  # of the weight. After losing a fifth, not weighing again tripled the error
-_MOST_ROUNDS, _FAR_OFF = 8, 1.6
+_MAX_ROUNDS, _FAR_OFF = 8, 1.6
 
 
-def keep_in_shape(model: Model, change: Change, held_before: int) -> None:
+def keep_in_shape(model: Replica, change: Change, held_before: int) -> None:
     """After learning: give the table room for more messages."""
     state = model.state
     cap, now = state.settings.max_size, state.settings.table_bits
-    held = state.roster.held()
+    held = state.index.held()
     bits = _table_bits(held, cap)
     if now < bits <= _table_bits(held_before, cap):
         bits = min(bits, _table_bits(held, model.size()))  # a pruned table grows with the ledger
     if bits > now:
-        sparse = state.settings.sparse and bits <= _FEWEST_BITS
-        model.recount(change, state.roster.entries, table_bits=bits, sparse=sparse)
+        sparse = state.settings.sparse and bits <= _MIN_BITS
+        model.recount(change, state.index.entries, table_bits=bits, sparse=sparse)
 
 
-def is_over_cap(model: Model) -> bool:
+def is_over_cap(model: Replica) -> bool:
     size = model.size()
-    return size > model.state.settings.max_size and size > SMALLEST_SIZE + _note_bytes(model)
+    return size > model.state.settings.max_size and size > MIN_SIZE + _note_bytes(model)
 
 
-def prune_to_cap(model: Model) -> None:
+def prune_to_cap(model: Replica) -> None:
     """Follows learning that is stored already, so a failure is a warning and not an error."""
     try:
         with model.reading() as state:
             if not is_over_cap(model):  # another writer has just seen to it, or it was close
                 return
             notes = _note_bytes(model)
-            cap = max(state.settings.max_size, SMALLEST_SIZE + notes)
+            cap = max(state.settings.max_size, MIN_SIZE + notes)
         _shrink(model, cap, int(_AFTER_CAP * (cap - notes)) + notes, None)
     except ModelError as error:
         warn(f"the mail was learnt, but the model could not prune itself: {error}")
 
 
-def forget(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
+def forget(model: Replica, identities: NDArray[Any]) -> NDArray[Any]:
     """Remove messages altogether. Return which of them were there."""
     with model.reading():
         if not model.ledger.database.exists():
             return np.zeros(len(identities), bool)
     with model.changing() as change:
-        places, found = model.state.roster.find(identities)
+        places, found = model.state.index.find(identities)
         places = np.unique(places[found])
         remove(model, change, places)
         if found.any():
@@ -77,18 +77,18 @@ def forget(model: Model, identities: NDArray[Any]) -> NDArray[Any]:
     return found
 
 
-def prune(model: Model, max_size: int | None, max_age: float | None) -> int:
+def prune(model: Replica, max_size: int | None, max_age: float | None) -> int:
     """Evict messages, but keep their identities and labels. Return how many."""
     with model.reading():
         model.ledger.must_exist()
         if max_size is not None and model.size() > max_size:
-            least = int(_AFTER_CAP * SMALLEST_SIZE) + _note_bytes(model)
+            least = int(_AFTER_CAP * MIN_SIZE) + _note_bytes(model)
             if max_size < least:
                 raise InputError(f"with its notes on mailboxes, this model needs {least} bytes")
     return _shrink(model, max_size, max_size, max_age)
 
 
-def rebuild(model: Model, learner: str | None) -> None:
+def rebuild(model: Replica, learner: str | None) -> None:
     """Count and weigh every held message again, trusting nothing but the ledger."""
     with model.reading():
         model.ledger.must_exist()
@@ -101,10 +101,10 @@ def rebuild(model: Model, learner: str | None) -> None:
         weigh_all(model, change, passes=3)
 
 
-def _shrink(model: Model, max_size: int | None, aim: int | None, max_age: float | None) -> int:
+def _shrink(model: Replica, max_size: int | None, aim: int | None, max_age: float | None) -> int:
     """Evict down to what should take `aim` bytes, and then on until `max_size` is truly met."""
     evicted = 0
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         with model.changing() as change:
             evicted += _prune(model, change, aim, max_age)
         with model.reading():
@@ -121,15 +121,15 @@ def _shrink(model: Model, max_size: int | None, aim: int | None, max_age: float 
     )
 
 
-def _prune(model: Model, change: Change, max_size: int | None, max_age: float | None) -> int:
+def _prune(model: Replica, change: Change, max_size: int | None, max_age: float | None) -> int:
     times, sizes = model.ledger.times_and_sizes()
-    held = model.state.roster.entries["held"].copy()
+    held = model.state.index.entries["held"].copy()
     keep = held & (times >= (0 if max_age is None else time.time() - max_age))
     dropped = np.zeros(len(keep), bool)
     if max_size is not None and model.size() > max_size:
         room = max_size - _note_bytes(model)
         _shrink_table(model, change, int(keep.sum()), room)
-        entries = model.state.roster.entries
+        entries = model.state.index.entries
         # A disputed message is a correction, or a rare kind of mail: those go last.
         best_first = np.lexsort((-times, -entries["weight"], ~entries["disputed"], ~keep))
         # Identities are small, but a model that learns for ever has to drop the oldest too.
@@ -143,32 +143,32 @@ def _prune(model: Model, change: Change, max_size: int | None, max_age: float | 
     _evict(model, change, evicted)
     remove(model, change, dropped.nonzero()[0])
     if model.state.table.class_weights.sum() < (1 - _HARMLESS_LOSS) * weight:
-        weigh_again(model, change, MOST_REVIEWED)
+        weigh_again(model, change, MAX_REVIEWED)
     change.erases = True
     return len(evicted)
 
 
-def _shrink_table(model: Model, change: Change, held: int, room: int) -> None:
+def _shrink_table(model: Replica, change: Change, held: int, room: int) -> None:
     state = model.state
     bits = min(state.settings.table_bits, _table_bits(held, room))
     sparse = bits > _dense_bits(room)
     if (bits, sparse) != (state.settings.table_bits, state.settings.sparse):
-        model.recount(change, state.roster.entries, table_bits=bits, sparse=sparse)
+        model.recount(change, state.index.entries, table_bits=bits, sparse=sparse)
 
 
 def _bytes_needed(state: State, sizes: NDArray[Any], order: NDArray[Any]) -> NDArray[Any]:
     """About what the table and the excerpts take, with each further message in this order."""
-    counted = (sizes * (state.roster.entries["weight"] > 0))[order].cumsum()
+    counted = (sizes * (state.index.entries["weight"] > 0))[order].cumsum()
     share = counted / counted.max(initial=1) if state.settings.sparse else 1
     return (_PACKING * sizes[order] + 30).cumsum() + table_bytes(state) * share**_NOVELTY
 
 
-def _note_bytes(model: Model) -> int:
-    return sum(model.ledger.note_sizes().values())
+def _note_bytes(model: Replica) -> int:
+    return sum(model.ledger.metadata_sizes().values())
 
 
-def _evict(model: Model, change: Change, places: NDArray[Any]) -> None:
-    leaving = model.state.roster.entries[places]
+def _evict(model: Replica, change: Change, places: NDArray[Any]) -> None:
+    leaving = model.state.index.entries[places]
     leaving["weight"], leaving["held"], leaving["disputed"] = 0, False, False
     model.apply(leaving)
     model.ledger.delete_excerpts(leaving["identity"].tolist())
@@ -176,18 +176,18 @@ def _evict(model: Model, change: Change, places: NDArray[Any]) -> None:
     change.ends_history |= bool(len(places))
 
 
-def remove(model: Model, change: Change, places: NDArray[Any]) -> None:
+def remove(model: Replica, change: Change, places: NDArray[Any]) -> None:
     _evict(model, change, places)
     state = model.state
-    model.ledger.delete(state.roster.identities[places].tolist())
-    state.tags = state.tags.without(state.roster.identities[places])
-    state.roster = state.roster.without(places)
+    model.ledger.delete(state.index.identities[places].tolist())
+    state.tags = state.tags.without(state.index.identities[places])
+    state.index = state.index.without(places)
 
 
 def _table_bits(held: int, max_size: int) -> int:
-    wanted = min(max((held * _SLOTS_A_MESSAGE).bit_length(), _FEWEST_BITS), _MOST_BITS)
+    wanted = min(max((held * _SLOTS_A_MESSAGE).bit_length(), _MIN_BITS), _MAX_BITS)
     dense = _dense_bits(max_size)
-    return min(wanted, max(dense, min(dense + _SPARSE_BITS, _FEWEST_BITS)))
+    return min(wanted, max(dense, min(dense + _SPARSE_BITS, _MIN_BITS)))
 
 
 def _dense_bits(max_size: int) -> int:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows
+from spamnb.bayes.rows import Rows, split
 from spamnb.filter.profile import Boilerplate
-from spamnb.filter.reading import Mail, Reading, batches, read, split
+from spamnb.filter.reading import Mail, Reading, batches, read
 from spamnb.filter.senders import tags_of
 from spamnb.filter.workers import in_order
 from spamnb.mail.excerpt import Excerpt

@@ -1,13 +1,13 @@
 """From messages to what the model works on: identities, excerpts and features."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows
+from spamnb.batching import batched
+from spamnb.bayes.rows import Rows, split, stack
 from spamnb.errors import InputError, LimitError
 from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
 from spamnb.mail.decoding import from_text
@@ -15,6 +15,7 @@ from spamnb.mail.excerpt import Excerpt, excerpt_of
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
+from spamnb.store.replica import Replica
 from spamnb.text.hashing import Document, hash_features
 
 if TYPE_CHECKING:
@@ -58,6 +59,11 @@ def read(messages: Iterable[bytes], boilerplate: Boilerplate = NO_BOILERPLATE) -
     return Reading(np.array(identities, np.int64), excerpts, features, boilerplate)
 
 
+def excerpts_of(model: Replica, identities: list[int]) -> list[Excerpt]:
+    """The stored excerpts of these messages. The ledger must be open."""
+    return list(map(Excerpt.from_bytes, model.ledger.excerpts(identities)))
+
+
 def features_of(excerpts: Iterable[Excerpt], boilerplate: Boilerplate) -> Rows:
     return hash_features([document_of(excerpt, boilerplate) for excerpt in excerpts])
 
@@ -65,28 +71,6 @@ def features_of(excerpts: Iterable[Excerpt], boilerplate: Boilerplate) -> Rows:
 def document_of(excerpt: Excerpt, boilerplate: Boilerplate) -> Document:
     context = evidence_lines(excerpt.header, boilerplate.relays) + b"\n" + excerpt.structure
     return Document(excerpt.subject, boilerplate.stripped(excerpt.text), context)
-
-
-def in_slots(features: Rows, slots: int) -> Rows:
-    """The features as rows of a table with this many slots, a power of two."""
-    return Rows(features.starts, np.bitwise_and(features.columns, slots - 1, dtype=np.intp))
-
-
-def split(rows: Rows) -> list[NDArray[Any]]:
-    starts = rows.starts.tolist()
-    return [rows.columns[start:end] for start, end in pairwise(starts)]
-
-
-def stack(columns: Sequence[NDArray[Any]]) -> Rows:
-    starts = np.array([0, *accumulate(map(len, columns))])
-    return Rows(starts, np.concatenate(columns) if columns else np.zeros(0, np.uint32))
-
-
-def select(rows: Rows, chosen: Sequence[int]) -> Rows:
-    """Some of the rows, given in rising order."""
-    if len(chosen) == len(rows):
-        return rows
-    return stack([rows.columns[rows.starts[row] : rows.starts[row + 1]] for row in chosen])
 
 
 def as_bytes(message: Mail) -> bytes:
@@ -110,12 +94,4 @@ def as_bytes(message: Mail) -> bytes:
 def batches(messages: Iterable[Mail]) -> Iterator[list[bytes]]:
     if isinstance(messages, bytes | str) or hasattr(messages, "as_bytes"):
         raise InputError("several messages were expected; put a single one in a list")
-    batch, size = [], 0
-    for raw in map(as_bytes, messages):
-        batch.append(raw)
-        size += len(raw)
-        if len(batch) == BATCH_MESSAGES or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return batched(map(as_bytes, messages), BATCH_MESSAGES, _BATCH_BYTES, len)

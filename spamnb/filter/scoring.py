@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes import likelihoods, weighted
-from spamnb.bayes.rows import Rows
-from spamnb.filter.reading import in_slots
-from spamnb.store.roster import Origin
+from spamnb.bayes.rows import Rows, in_slots
+from spamnb.store.index import Origin
 from spamnb.store.snapshot import State
 
 # The calibration is fixed. One fitted to taught messages turns upside down when people teach
@@ -37,10 +36,10 @@ class Scorer(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> "Scorer":
-        roster = state.roster
-        ham, spam = roster.taught()
-        if (uncorrected := roster.entries["origin"] == Origin.UNCORRECTED).any():
-            more_ham, more_spam = roster.count(uncorrected & roster.entries["held"])
+        index = state.index
+        ham, spam = index.taught()
+        if (uncorrected := index.entries["origin"] == Origin.UNCORRECTED).any():
+            more_ham, more_spam = index.count(uncorrected & index.entries["held"])
             ham += int(UNCORRECTED_SHARE * more_ham)
             spam += int(UNCORRECTED_SHARE * more_spam)
         fewest = min(ham, spam)
@@ -83,7 +82,7 @@ class Scorer(NamedTuple):
 
 def _caution(state: State, fewest: int) -> float:
     """1, less a part for the share of spam's weight that only the program vouches for."""
-    entries = state.roster.entries
+    entries = state.index.entries
     guessed = entries["spam"] & (entries["origin"] == Origin.INFERRED)
     if not (weight := float(entries["weight"] @ guessed)):
         return 1.0

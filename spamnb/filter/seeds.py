@@ -8,20 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes import weighted
-from spamnb.bayes.rows import Rows
+from spamnb.bayes.rows import Rows, in_slots
 from spamnb.errors import InputError
 from spamnb.filter.blend import Blend
-from spamnb.filter.model import Model
+from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.profile import Boilerplate, boilerplate_of
 from spamnb.filter.reader import Packed
-from spamnb.filter.reading import Reading, features_of, in_slots
+from spamnb.filter.reading import Reading, excerpts_of, features_of
 from spamnb.filter.teaching import Teacher
 from spamnb.mail.excerpt import Excerpt
-from spamnb.store.ledger import Ledger
-from spamnb.store.location import open_database
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
+from spamnb.store.replica import Replica
 
-MOST_SEEDS = 1000  # of each class
+MAX_SEEDS = 1000  # of each class
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,10 @@ class Seeds:
     typical_spam: float
 
     @classmethod
-    def of(cls, model: Model, starter: bool) -> Self:
+    def of(cls, model: Replica, starter: bool) -> Self:
         with model.reading() as state:
-            entries = state.roster.entries
-            entries = entries[state.roster.by_user() & entries["held"]]
+            entries = state.index.entries
+            entries = entries[state.index.by_user() & entries["held"]]
             classes = {"ham": entries[~entries["spam"]], "spam": entries[entries["spam"]]}
             if missing := [label for label, members in classes.items() if not len(members)]:
                 raise InputError(
@@ -46,16 +45,19 @@ class Seeds:
                     f"holds no {' and no '.join(missing)} that a person labelled; "
                     "first teach it ten of each with `spamnb train --spam ... --ham ...`"
                 )
-            entries = np.sort(np.concatenate([each[:MOST_SEEDS] for each in classes.values()]))
-            excerpts = model.excerpts(entries["identity"].tolist())
-            spam, boilerplate = entries["spam"], model.boilerplate
+            entries = np.sort(np.concatenate([each[:MAX_SEEDS] for each in classes.values()]))
+            excerpts = excerpts_of(model, entries["identity"].tolist())
+            spam, boilerplate = entries["spam"], boilerplate_of(model.settings)
         reading = Reading(
             entries["identity"], excerpts, features_of(excerpts, boilerplate), boilerplate
         )
-        with closing(Model(Ledger(open_database(None)))) as taught:
+        with closing(open_mail_model(None)) as taught:
             Teacher(taught, Origin.PERSON).teach(Packed.of(reading).messages(), spam.tolist())
-            state, features = taught.state, reading.without(taught.boilerplate).features
-        rows, held = in_slots(features, state.table.features), state.roster.entries["weight"]
+            state, features = (
+                taught.state,
+                reading.without(boilerplate_of(taught.settings)).features,
+            )
+        rows, held = in_slots(features, state.table.features), state.index.entries["weight"]
         margins = weighted.margins(state.table, rows, spam, held)
         ham_margin, spam_margin = (max(np.median(margins[side]), 0.0) for side in (~spam, spam))
         return cls(excerpts, spam, Blend.of([state], starter), -ham_margin, spam_margin)

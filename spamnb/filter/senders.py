@@ -18,7 +18,7 @@ from spamnb.filter.profile import Profile
 from spamnb.mail.addresses import first_address
 from spamnb.mail.authentication import Authenticity
 from spamnb.mail.sender import Links, Sender
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
 from spamnb.store.snapshot import State
 from spamnb.store.tags import pack_tags
 
@@ -164,8 +164,8 @@ class SenderMemory:
         return self._histories[first]
 
     def _summarise(self, kinds: NDArray[Any], identities: NDArray[Any]) -> _History:
-        roster = self._state.roster
-        entries = roster.take(roster.places(identities))
+        index = self._state.index
+        entries = index.take(index.places(identities))
         received = kinds < _WRITTEN_TO
         kept = received & ~entries["spam"] & (entries["origin"] >= Origin.UNCORRECTED)
         wanted = kept | (kinds == _WRITTEN_TO)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows
 from spamnb.filter.starter import CLEARLY_WANTED, Starter, text_only
-from spamnb.store.roster import Roster
+from spamnb.store.index import MessageIndex
 from spamnb.text.sketch import BITS, differences
 
 NEAR_BITS = 26  # sketches this close share about 60% of their features
@@ -19,7 +19,7 @@ _BATCH_SIZE = 2048
 
 
 def topics_of(features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The roster's `topic` and `everyday` for each row."""
+    """The index's `topic` and `everyday` for each row."""
     starter, text = Starter.bundled(), text_only(features)
     return starter.topic_sketches(text), starter.log_odds(text) <= CLEARLY_WANTED
 
@@ -27,15 +27,15 @@ def topics_of(features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
 class Labelled:
     """The user's labels in one model."""
 
-    def __init__(self, roster: Roster, watch_all: bool) -> None:
+    def __init__(self, index: MessageIndex, watch_all: bool) -> None:
         """Unless `watch_all`, only messages that the counts are unsure of have their copies found.
 
         Counts that are sure of a message are at worst unsure of its near copies.
         """
-        self._roster = roster
-        self._by_user = roster.by_user()
-        watched = roster.entries["held" if watch_all else "disputed"]
-        self._watched = roster.take((watched & self._by_user).nonzero()[0])
+        self._roster = index
+        self._by_user = index.by_user()
+        watched = index.entries["held" if watch_all else "disputed"]
+        self._watched = index.take((watched & self._by_user).nonzero()[0])
 
     def near_copies(self, sketches: NDArray[Any]) -> NDArray[Any]:
         """(2, messages): which are near copies of the user's ham, and which of their spam."""

@@ -6,9 +6,9 @@ The daemon leaves it in the user's folder, so that every command gives the daemo
 import os
 from contextlib import suppress
 
+from spamnb.atomic import replacing
 from spamnb.errors import ModelError
 from spamnb.store.database import Database
-from spamnb.store.snapshot import discard, new_draft
 
 _NAME = "site"
 
@@ -39,9 +39,7 @@ def link_site(user: Database, site: Database) -> None:
         return
     if site.file and not site.file.exists():
         return
-    draft = new_draft(user.file)
     with suppress(OSError):
-        draft.touch(mode=user.file.stat().st_mode & 0o666, exist_ok=False)
-        draft.write_bytes(os.fsencode(f"{site.location}\n"))
-        draft.replace(user.file.with_name(_NAME))
-    discard(draft)
+        mode = user.file.stat().st_mode & 0o666
+        with replacing(user.file.with_name(_NAME), mode) as link:
+            link.write(os.fsencode(f"{site.location}\n"))

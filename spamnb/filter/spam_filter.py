@@ -15,22 +15,22 @@ from spamnb.errors import InputError
 from spamnb.filter import pruning
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
-from spamnb.filter.model import Model
+from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
-from spamnb.filter.profile import trusted_servers
+from spamnb.filter.profile import boilerplate_of, trusted_servers
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
-from spamnb.filter.site import check_linked, linked_site
+from spamnb.filter.site import check_linked, link_site, linked_site
 from spamnb.filter.teaching import Outcome, Teacher, is_spam, learner_for
 from spamnb.mail.binary import why_not_mail
-from spamnb.mail.stamping import Mark
-from spamnb.store.ledger import Ledger, Provenance
-from spamnb.store.location import open_database
-from spamnb.store.roster import Label, Origin
+from spamnb.mail.verdict_headers import Mark
+from spamnb.store.index import Label, Origin
+from spamnb.store.ledger import Provenance
 from spamnb.store.settings import THRESHOLDS, Settings
 from spamnb.store.snapshot import State
+from spamnb.store.storage import Storage
 
 if TYPE_CHECKING:
     from spamnb.filter.explaining import Explanation
@@ -79,8 +79,9 @@ class SpamFilter:
         workers: int = 1,
         site: "SpamFilter | None" = None,
     ) -> None:
-        self.model = Model(Ledger(open_database(model)))
-        self._reader = Reader(workers, self.model.lock, lambda: self.model.boilerplate)
+        self.model = open_mail_model(model)
+        self.storage = Storage(self.model)
+        self._reader = Reader(workers, self.model.lock, lambda: boilerplate_of(self.model.settings))
         self.command = "library"  # recorded with each label; a command puts its own name here
         self._starter, self._learner = starter, learner
         chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
@@ -90,7 +91,7 @@ class SpamFilter:
         with ExitStack() as opened:
             opened.callback(self.model.close)
             if not site and (linked := linked_site(self.model.ledger.database)):
-                self._site = opened.enter_context(closing(Model(Ledger(open_database(linked)))))
+                self._site = opened.enter_context(closing(open_mail_model(linked)))
                 check_linked(self.model.ledger.database, self._site.ledger.database)
             self._settings(self.model.current())
             self._closing = opened.pop_all()
@@ -165,7 +166,7 @@ class SpamFilter:
         _check_counts(mail, spam)
         with self.model.lock:
             state = self.model.current()
-            is_new = min(state.roster.taught()) < ENOUGH
+            is_new = min(state.index.taught()) < ENOUGH
             checked = is_checked(state.settings.last_correction, time.time(), is_new)
         origins = [
             origin_of_verdict(checked)
@@ -235,7 +236,7 @@ class SpamFilter:
     def labels_of(self, identities: Iterable[int]) -> dict[int, Label]:
         """The label and its origin, for those of these messages that were learnt."""
         with self.model.lock:
-            return self.model.current().roster.labels(identities)
+            return self.model.current().index.labels(identities)
 
     def provenance_of(self, identities: Sequence[int]) -> dict[int, Provenance]:
         """When each of those labels was given, and by which command."""
@@ -281,20 +282,25 @@ class SpamFilter:
                 state.settings, **{k: v for k, v in chosen.items() if v is not None}
             )
 
+    def remember_site(self) -> None:
+        """Record the site's model in this one's folder, so that every command uses both."""
+        if self._site:
+            link_site(self.model.ledger.database, self._site.ledger.database)
+
     def status(self) -> Status:
         with self._locked():
             state, size = self.model.survey()
             states = self._with_site(state)
-            is_new = all(min(each.roster.taught()) < ENOUGH for each in states)
+            is_new = all(min(each.index.taught()) < ENOUGH for each in states)
             servers = {name.decode() for each in states for name in trusted_servers(each.settings)}
-            ham, spam = state.roster.count()
-            taught_ham, taught_spam = state.roster.taught()
+            ham, spam = state.index.count()
+            taught_ham, taught_spam = state.index.taught()
             return Status(
                 model=self.model.ledger.database.name,
                 spam=spam,
                 ham=ham,
-                by_program=ham + spam - sum(state.roster.count(state.roster.by_user())),
-                pruned=ham + spam - state.roster.held(),
+                by_program=ham + spam - sum(state.index.count(state.index.by_user())),
+                pruned=ham + spam - state.index.held(),
                 spam_needed=max(ENOUGH - taught_spam, 0),
                 ham_needed=max(ENOUGH - taught_ham, 0),
                 starter=self._starter and is_new,
@@ -325,7 +331,7 @@ class SpamFilter:
 
     def _judge_of(self, state: State) -> Judge:
         states = self._with_site(state)
-        key = [(id(each), each.stamp) for each in states]  # the judge keeps these states alive
+        key = [(id(each), each.revision) for each in states]  # the judge keeps these states alive
         if self._judged is None or self._judged[0] != key:
             self._judged = key, Judge(Blend.of(states, self._starter), self._settings(*states))
         return self._judged[1]

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows
-from spamnb.filter.reading import in_slots
+from spamnb.bayes.rows import Rows, in_slots
 from spamnb.text.hashing import CONTEXT
 
 TABLE_PATH, TOPICS_PATH = (Path(__file__).with_name(name) for name in ("starter.npy", "topics.npy"))

@@ -11,12 +11,13 @@ import numpy as np
 
 from spamnb.errors import InputError
 from spamnb.filter import profiling, pruning, weighing
-from spamnb.filter.model import Change, Model
+from spamnb.filter.profile import boilerplate_of
 from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
 from spamnb.filter.scoring import ENOUGH
+from spamnb.store.index import Label, Origin, entries_of
 from spamnb.store.ledger import Provenance
-from spamnb.store.roster import Label, Origin, entries_of
+from spamnb.store.replica import Change, Replica
 from spamnb.store.snapshot import State
 
 Outcome = Literal["new", "known", "relabelled"]
@@ -29,7 +30,7 @@ MAX_MARKED_TOGETHER = 10  # more messages than this, labelled at once, are a fol
 class Teacher(NamedTuple):
     """One source of labels."""
 
-    model: Model
+    model: Replica
     origin: Origin
     command: str = "library"
     learner: str | None = None  # the one that a new model is to have
@@ -55,7 +56,7 @@ class Teacher(NamedTuple):
                 state = model.state
                 if (learner := learner_for(state, self.learner)) != state.settings.learner:
                     state.settings = replace(state.settings, learner=learner)
-                held, counts = state.roster.held(), state.roster.count()
+                held, counts = state.index.held(), state.index.count()
                 outcomes = _record(model, change, messages, labels, self.command, in_bulk)
                 has_weight = any(label.origin != Origin.VERDICT for label in labels)
                 if change.learnt and (has_weight or "relabelled" in outcomes):
@@ -104,7 +105,7 @@ def is_spam(label: str) -> bool:
 
 def learner_for(state: State, wanted: str | None) -> str:
     """The model's learner. Another may be wanted only while it has learnt nothing."""
-    if wanted and wanted != state.settings.learner and len(state.roster):
+    if wanted and wanted != state.settings.learner and len(state.index):
         raise InputError(
             f"the model's learner is {state.settings.learner}; "
             f"to change it, run `spamnb rebuild --learner {wanted}`"
@@ -125,7 +126,7 @@ def as_of_folder(date: bytes, now: int) -> int:
 
 
 def _record(
-    model: Model,
+    model: Replica,
     change: Change,
     messages: Sequence[Prepared],
     labels: Sequence[Label],
@@ -134,13 +135,13 @@ def _record(
 ) -> list[Outcome]:
     """Enter the labels, with no weight yet."""
     _make_way_for_replies(model, change, messages, labels)
-    roster = model.state.roster
-    places, found = roster.find(np.array([message.identity for message in messages], np.int64))
-    known = roster.take(places[found])
-    current = roster.labels(known["identity"].tolist())
+    index = model.state.index
+    places, found = index.find(np.array([message.identity for message in messages], np.int64))
+    known = index.take(places[found])
+    current = index.labels(known["identity"].tolist())
     held = set(known["identity"][known["held"]].tolist())
     # An evicted message is not learnt again, unless pruning has left too few of its class.
-    starved = [count < ENOUGH for count in roster.taught()]
+    starved = [count < ENOUGH for count in index.taught()]
 
     outcomes: list[Outcome] = []
     changed: dict[int, Prepared] = {}
@@ -163,9 +164,9 @@ def _record(
     arriving = [message for message in changed.values() if message.identity not in held]
     model.ledger.add_excerpts({message.identity: message.packed for message in arriving})
     model.add_tags(change, {message.identity: message.tags for message in arriving})
-    boilerplate = model.boilerplate
+    boilerplate = boilerplate_of(model.settings)
     fresh = {each.identity: each.features for each in arriving if each.boilerplate == boilerplate}
-    model.features.keep(fresh, boilerplate)
+    model.features.keep(fresh, model.settings)
     entries = [(each, *current[each], True, False, 0, as_of[each]) for each in changed]
     model.apply(entries_of(entries))
     change.touched.update(changed)
@@ -183,14 +184,14 @@ def _replaces(new: Label, old: Label) -> bool:
 
 
 def _make_way_for_replies(
-    model: Model, change: Change, messages: Sequence[Prepared], labels: Sequence[Label]
+    model: Replica, change: Change, messages: Sequence[Prepared], labels: Sequence[Label]
 ) -> None:
     """A sent message and its synthetic reply share an identity, so only one can be held.
 
     That is the reply, unless a person has labelled the message itself.
     """
-    roster, leaving = model.state.roster, []
-    current = roster.labels(message.identity for message in messages)
+    index, leaving = model.state.index, []
+    current = index.labels(message.identity for message in messages)
     for message, label in zip(messages, labels, strict=True):
         if old := current.get(message.identity):
             is_labelled = label.origin == Origin.PERSON and old.origin == Origin.SENT
@@ -198,4 +199,4 @@ def _make_way_for_replies(
             if is_labelled or is_sent:
                 leaving.append(message.identity)
     if leaving:
-        pruning.remove(model, change, roster.places(np.unique(leaving)))
+        pruning.remove(model, change, index.places(np.unique(leaving)))

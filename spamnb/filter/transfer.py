@@ -12,16 +12,17 @@ import numpy as np
 from spamnb.bayes.weighted import STEP
 from spamnb.errors import LimitError, ModelError
 from spamnb.filter import profiling, pruning
-from spamnb.filter.model import Change, Model
+from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.profile import Profile
 from spamnb.filter.upgrade import upgraded
 from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
 from spamnb.store.database import FORMAT, Damaged
+from spamnb.store.index import Origin, entries_of
 from spamnb.store.ledger import Ledger, Provenance, Record
 from spamnb.store.location import open_database
-from spamnb.store.roster import Origin, entries_of
+from spamnb.store.replica import Change, Replica
 from spamnb.store.salvage import Salvage
 
 _BATCH_MESSAGES = 2000
@@ -73,17 +74,19 @@ def import_model(
         Profile.parse(reader.settings.profile)
     except (ValueError, TypeError) as error:
         raise reader.damaged("its settings make no sense") from error
-    with closing(Model(Ledger(open_database(location)))) as model, model.changing() as change:
-        roster, settings = model.state.roster, model.state.settings
-        is_copy, held_before = not len(roster), roster.held()
+    with closing(open_mail_model(location)) as model, model.changing() as change:
+        index, settings = model.state.index, model.state.settings
+        is_copy, held_before = not len(index), index.held()
         if is_copy and (taken := replace(reader.settings, **settings.chosen())) != settings:
-            model.recount(change, roster.entries, **vars(taken))
+            model.recount(change, index.entries, **vars(taken))
         # Weights hold only for the messages, the learner and the features that they were made with.
         same_learner = model.state.settings.learner == reader.settings.learner
         exact = is_copy and same_learner and reader.version == FORMAT
 
         outcomes: Counter[str] = Counter()
-        with_notes = not model.ledger.note_sizes()  # they belong together, so two sets cannot mix
+        with_notes = (
+            not model.ledger.metadata_sizes()
+        )  # they belong together, so two sets cannot mix
         for records in _batches(model, reader, with_notes):
             outcomes += _enter(model, change, records, exact)
             if change.learnt and not is_copy:
@@ -94,17 +97,17 @@ def import_model(
                 _check_room(model, name)
             profiling.update(model, change)
             weigh_all(model, change, passes=3)
-        notes = len(model.ledger.note_sizes()) if with_notes else 0
+        notes = len(model.ledger.metadata_sizes()) if with_notes else 0
     return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"], notes)
 
 
-def _batches(model: Model, reader: export.Reader, with_notes: bool) -> Iterator[list[Record]]:
+def _batches(model: Replica, reader: export.Reader, with_notes: bool) -> Iterator[list[Record]]:
     """The export's messages in batches. Its notes are stored on the way, or passed over."""
     batch, size = [], 0
     for item in reader:
         if isinstance(item, export.Note):
             if with_notes:
-                model.ledger.save_note(*item)
+                model.ledger.save_metadata(*item)
             continue
         try:
             excerpt = Excerpt.from_bytes(item.excerpt) if item.excerpt else None
@@ -120,10 +123,10 @@ def _batches(model: Model, reader: export.Reader, with_notes: bool) -> Iterator[
     yield batch
 
 
-def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> Counter[str]:
-    roster = model.state.roster
-    places, found = roster.find(np.array([record.identity for record in records], np.int64))
-    rows = roster.entries[places[found]][["identity", "spam", "origin", "held"]].tolist()
+def _enter(model: Replica, change: Change, records: list[Record], exact: bool) -> Counter[str]:
+    index = model.state.index
+    places, found = index.find(np.array([record.identity for record in records], np.int64))
+    rows = index.entries[places[found]][["identity", "spam", "origin", "held"]].tolist()
     ours = {identity: flags for identity, *flags in rows}
 
     outcomes: Counter[str] = Counter()
@@ -163,7 +166,7 @@ def _enter(model: Model, change: Change, records: list[Record], exact: bool) -> 
     return outcomes
 
 
-def _check_room(model: Model, name: str) -> None:
+def _check_room(model: Replica, name: str) -> None:
     """Past its cap a model prunes itself, and that could evict what it knew before."""
     if pruning.is_over_cap(model):
         raise LimitError(

@@ -1,33 +1,32 @@
 """What format 1 did not store, worked out from its excerpts."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamnb.filter.model import Change, Model
 from spamnb.filter.profiling import profile_of
+from spamnb.filter.reading import excerpts_of
 from spamnb.filter.senders import tags_of, tags_of_reply
 from spamnb.filter.teaching import as_of_folder
 from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Record
-from spamnb.store.roster import Origin
+from spamnb.store.replica import Change, Replica
 
 _BATCH_SIZE = 2000
 
 
-def upgrade(model: Model, change: Change, entries: NDArray[Any]) -> None:
+def upgrade(model: Replica) -> None:
     """Fill an empty state from the entries of a ledger of format 1, which is only read."""
-    entries = entries[entries["identity"].argsort()]
+    change, entries = Change(), model.ledger.entries()
     times, _ = model.ledger.times_and_sizes()
     held = entries["held"].nonzero()[0]
     tags = {}
     for places in np.array_split(held, 1 + len(held) // _BATCH_SIZE):
         rows = entries[places][["identity", "spam", "origin"]].tolist()
-        excerpts = model.excerpts([identity for identity, _, _ in rows])
+        excerpts = excerpts_of(model, [identity for identity, _, _ in rows])
         for place, (identity, spam, origin), excerpt in zip(places, rows, excerpts, strict=True):
             added = _additions(excerpt, spam, origin, int(times[place]))
             entries["origin"][place], entries["as_of"][place], tags[identity] = added

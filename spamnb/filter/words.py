@@ -12,7 +12,7 @@ from scipy.sparse import diags, vstack
 from spamnb.mail.excerpt import Excerpt
 from spamnb.text.vectorizer import Vectorizer
 
-_AT_ONCE = 1000
+_BATCH_SIZE = 1000
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Words:
         texts = ((each.subject + b" " + each.text).decode(errors="replace") for each in excerpts)
         vectorizer = Vectorizer(binary=True)
         blocks = [vectorizer.fit_transform([])]
-        while some := list(islice(texts, _AT_ONCE)):
+        while some := list(islice(texts, _BATCH_SIZE)):
             blocks.append(vectorizer.partial_fit_transform(some))
         kept = np.flatnonzero(vectorizer.term_counts_ >= fewest)
         for block in blocks:

@@ -16,12 +16,12 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 _SMALL_JOB = 4  # batches: fewer are done before workers would have started
-_MOST_WORKERS = 8  # one process reads for all, and cannot feed more
+_MAX_WORKERS = 8  # one process reads for all, and cannot feed more
 
 
 def all_cores() -> int:
     """Workers are forked, to share the counts, which is safe only on Linux."""
-    return min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if sys.platform == "linux" else 1
+    return min(len(os.sched_getaffinity(0)), _MAX_WORKERS) if sys.platform == "linux" else 1
 
 
 def in_order(

@@ -22,7 +22,7 @@ _ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s){0,200}" % (_ENCODED_WORD, _ENCODED_W
 _PADDED_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 _HALF_CHARACTER = r"[\ud800-\udc7f\udd00-\udfff]"  # surrogates that stand for no byte
 _DECLARED = r"""(?i)\ncontent-type:.{0,200}?\s{0,20}charset=["']?+(?!us-ascii)([\w-]++)"""
-_MOST_PADDING = 500  # past this many, padding is a ploy to waste time, and is ignored
+_MAX_PADDING = 500  # past this many, padding is a ploy to waste time, and is ignored
 _NOT_BASE64 = bytes(range(256)).translate(
     None, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 )
@@ -34,7 +34,7 @@ def from_base64(encoded: bytes) -> bytes:
     >>> from_base64(b"SGk=IHRo!ZXJl")
     b'Hi there'
     """
-    runs = encoded.translate(None, _NOT_BASE64).split(b"=", _MOST_PADDING)
+    runs = encoded.translate(None, _NOT_BASE64).split(b"=", _MAX_PADDING)
     runs[-1] = runs[-1].replace(b"=", b"")
     whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
     return b"".join(binascii.a2b_base64(run + b"==") for run in whole)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spamnb.mail.decoding import from_encoded_words, from_transfer_encoding, to_utf8
-from spamnb.mail.stamping import stamp
+from spamnb.mail.verdict_headers import stamp
 
 MAX_MESSAGE_BYTES = 150_000_000
 MAX_HEADER_BYTES = 1 << 20  # of all the parts' headers together

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from spamnb.network.graph import Array, Cases, Dag
-from spamnb.network.search import LARGEST_TABLE
+from spamnb.network.search import MAX_TABLE
 
 SIGNIFICANCE = 0.01
 # The sets of a variable's neighbours grow exponentially in number, so only the likeliest are tried.
@@ -24,7 +24,7 @@ def pc(cases: Cases, sizes: tuple[int, ...], max_parents: int) -> Dag:
     for child, candidates in enumerate(parents):
         candidates.sort(key=lambda parent: g_test(cases, sizes, (parent, child)))
         while len(candidates) > max_parents or (
-            sizes[child] * prod(sizes[parent] for parent in candidates) > LARGEST_TABLE
+            sizes[child] * prod(sizes[parent] for parent in candidates) > MAX_TABLE
         ):
             candidates.pop()
     return Dag(sizes, tuple(tuple(sorted(kept)) for kept in parents))
@@ -65,7 +65,7 @@ def _skeleton(cases: Cases, sizes: tuple[int, ...], depth: int) -> tuple[Array, 
             ends = (combinations(likely[frozen[end, likely]].tolist(), size) for end in (x, y))
             for given in dict.fromkeys(chain(*(islice(sets, most) for sets in ends))):
                 if (
-                    prod(sizes[variable] for variable in (*given, x, y)) <= LARGEST_TABLE
+                    prod(sizes[variable] for variable in (*given, x, y)) <= MAX_TABLE
                     and g_test(cases, sizes, (*given, x, y))[0] > SIGNIFICANCE
                 ):
                     joined[x, y] = joined[y, x] = False

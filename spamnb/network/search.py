@@ -14,7 +14,7 @@ import numpy as np
 from spamnb.network.graph import Dag
 from spamnb.network.scores import Score, Variables
 
-LARGEST_TABLE = 20_000  # cells
+MAX_TABLE = 20_000  # cells
 NOISE = 1e-3  # a gain below this is rounding
 
 
@@ -54,7 +54,7 @@ class ParentFinder:
         return branch.shrunk
 
     def _branch(self, parents: Variables) -> Branch:
-        room = LARGEST_TABLE // self.score.cells(parents | {self.child})
+        room = MAX_TABLE // self.score.cells(parents | {self.child})
         fits = self.sizes <= room
         if len(parents) >= self.max_parents or not fits.any():
             return Branch(parents, [])

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spamnb.filter import SpamFilter
-from spamnb.filter.site import link_site
-from spamnb.mail.stamping import Mark
+from spamnb.mail.verdict_headers import Mark
 from spamnb.store.database import gone
 from spamnb.store.sqlite import LEDGER
 
-_MOST_OPEN = 64  # each takes four file descriptors
+_MAX_OPEN = 64  # each takes four file descriptors
 
 
 class Required:
@@ -58,9 +57,11 @@ class Models:
         if folder is None or not folder.exists():
             return _marks(self.open(None), messages)
         own = self.open(folder)
-        before = own.model.stamp
+        before = own.storage.revision
         marks = _marks(own, messages)
-        if own.model.stamp != before:  # following its training has taken memory past the budget
+        if (
+            own.storage.revision != before
+        ):  # following its training has taken memory past the budget
             self._close(folder)
         return marks
 
@@ -79,14 +80,10 @@ class Models:
         if not (entry := self._users.pop(folder, None)):
             self._make_room()
             own = SpamFilter(folder, starter=self._starter, site=self.open(None))
-            self.link_site(own)
-            state = own.model.state
-            entry = _Open(own, state.table.counts.nbytes + state.roster.entries.nbytes, inode)
+            own.remember_site()
+            entry = _Open(own, own.storage.memory_bytes, inode)
         self._users[folder] = entry
         return entry.spam_filter
-
-    def link_site(self, user: SpamFilter) -> None:
-        link_site(user.model.ledger.database, self.open(None).model.ledger.database)
 
     def close(self) -> None:
         while self._users:
@@ -96,7 +93,7 @@ class Models:
 
     def _make_room(self) -> None:
         users = self._users
-        while len(users) >= _MOST_OPEN or sum(each.size for each in users.values()) > self._budget:
+        while len(users) >= _MAX_OPEN or sum(each.size for each in users.values()) > self._budget:
             self._close_stalest()
 
     def _close_stalest(self) -> None:

@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from spamnb.mail.stamping import FLAG, REQUIRED_POINTS, Mark, stamp
+from spamnb.mail.verdict_headers import FLAG, REQUIRED_POINTS, Mark, stamp
 
 SCORING_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 VERBS = (*SCORING_VERBS, "TELL", "PING", "SKIP")

@@ -44,7 +44,7 @@ def teach(models: Models, folder: Path | None, request: Request) -> Answer:
         if head.learn:
             outcome = models.open(folder).learn(request.message, head.learn)
             if folder:  # this may have created it
-                models.link_site(models.open(folder))
+                models.open(folder).remember_site()
         elif head.forget:
             outcome = "forgotten" if models.open(folder).forget(request.message) else "unknown"
         models.required.check()  # to note what this has created

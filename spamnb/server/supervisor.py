@@ -27,7 +27,7 @@ def serve(config: Config, address: str) -> None:
     with SpamFilter(config.model, starter=config.starter) as site:
         site.classify(b"Content-Type: text/html\n\n<p>warming up</p>")
         status = site.status()
-        places = [(site.model.ledger.database.file, status.model), (users, str(users))]
+        places = [(site.storage.file, status.model), (users, str(users))]
         required = Required({path: name for path, name in places if path})
     _fill_buffer_cache()
     gc.freeze()

@@ -29,8 +29,8 @@ _TICK_SECONDS = 0.25
 _TRIM_SECONDS = 5
 _USER_COUNTS_BYTES = 400_000_000  # that all the workers together keep open
 _LARGE_BYTES = 1_000_000
-_MOST_HELD = 4  # times the largest message: the mail in memory past which large ones are put off
-_ACCEPTED_AT_ONCE = 16
+_MAX_HELD = 4  # times the largest message: the mail in memory past which large ones are put off
+_ACCEPTED_PER_BATCH = 16
 _C_LIBRARY = ctypes.CDLL(None)
 
 
@@ -92,7 +92,7 @@ class Worker:
             self._selector.unregister(self._listener)
         self._listening = wanted
 
-    def _accept(self, most: int = _ACCEPTED_AT_ONCE) -> None:
+    def _accept(self, most: int = _ACCEPTED_PER_BATCH) -> None:
         for _ in range(min(most, self._places - len(self._connections))):
             try:
                 connection = Connection(self._listener.accept()[0], self._config.max_size)
@@ -149,7 +149,7 @@ class Worker:
             self._to_score[folder][connection] = request
 
     def _check_memory(self, connection: Connection) -> None:
-        most = _MOST_HELD * self._config.max_size
+        most = _MAX_HELD * self._config.max_size
         if connection.held > _LARGE_BYTES and sum(c.held for c in self._connections) > most:
             raise RefusalError(os.EX_TEMPFAIL, "too many large messages at once; try again")
 

@@ -9,7 +9,7 @@ from spamnb.errors import ModelError
 
 # The format version is raised, with a migration, whenever this or what is stored in it changes.
 FORMAT = 2
-PATIENCE_SECONDS = 300  # for a writer's turn
+TIMEOUT_SECONDS = 300  # for a writer's turn
 
 Reach = Literal["process", "host", "network"]
 
@@ -64,7 +64,7 @@ def gone(name: str) -> ModelError:
     return ModelError(f"the model in {name} is gone; put it back, or restart to begin a new one")
 
 
-class Disturbed(ModelError):
+class ConcurrentWrite(ModelError):
     """A writer got in the way of a reader that can take no locks. Reading again will do."""
 
 
@@ -84,17 +84,17 @@ class Database(Protocol):
     file: Path | None  # the ledger's, if it has one: whoever may read it may read the snapshot
     reach: Reach  # where other writers may be
 
-    def transaction(self, write: bool, hurried: bool = False) -> AbstractContextManager[None]:
+    def transaction(self, write: bool, short_timeout: bool = False) -> AbstractContextManager[None]:
         """One unchanging view. Writers take turns, and readers wait for nobody.
 
-        A hurried reader soon gives up on a server that does not answer.
+        A short_timeout reader soon gives up on a server that does not answer.
         """
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None: ...
 
-    def revision(self) -> object | None:
+    def change_token(self) -> object | None:
         """A cheap value that changes whenever another connection has written. None: unknown.
 
         Called outside a transaction.
@@ -115,7 +115,7 @@ class Database(Protocol):
     def is_personal(self) -> bool:
         """Whether the mail in it is this user's own, and not a site's."""
 
-    def twin(self) -> "Database":
+    def clone(self) -> "Database":
         """The same database, for another thread."""
 
     def close(self) -> None: ...

@@ -15,8 +15,8 @@ import zstandard
 
 from spamnb.errors import InputError, LimitError
 from spamnb.store.database import FORMAT
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Ledger, Record
-from spamnb.store.roster import Origin
 from spamnb.store.rows import MAX_EXCERPT_BYTES, is_plausible, unpack
 from spamnb.store.settings import Settings
 from spamnb.store.tags import MAX_TAGS, TAG_BYTES
@@ -30,7 +30,7 @@ _SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
 _FRAME = struct.Struct(">cI")
 _RECORD = struct.Struct(">q?B?fq")
 _SINCE_FORMAT_2 = struct.Struct(">qHB")  # `as_of`, and the sizes of the tags and the command
-_MOST_SETTINGS_BYTES = 7000
+_MAX_SETTINGS_BYTES = 7000
 
 
 class Note(NamedTuple):
@@ -60,7 +60,7 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
     ledger.check_structure()
     file.write(b"%s%d\n" % (MAGIC, ledger.format))
     frame(_SETTINGS, json.dumps(ledger.settings().chosen()).encode())
-    notes = [name.encode() + b"\0" + value for name, value in sorted(ledger.notes().items())]
+    notes = [name.encode() + b"\0" + value for name, value in sorted(ledger.metadata().items())]
     for note in notes:
         frame(_NOTE, note)
     messages = 0
@@ -137,7 +137,7 @@ class Reader:
         head = self._exactly(_FRAME.size)
         kind, size = _FRAME.unpack(head)
         limits = {_NOTE: self._note_room, _MESSAGE: MAX_EXCERPT_BYTES}
-        if size > limits.get(kind, _MOST_SETTINGS_BYTES):
+        if size > limits.get(kind, _MAX_SETTINGS_BYTES):
             raise self.damaged(f"a piece of {size:,} bytes is over the limit")
         payload = self._exactly(size)
         self._checksum = zlib.crc32(payload, zlib.crc32(head, self._checksum))

@@ -21,19 +21,19 @@ from spamnb.errors import ModelError
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import migration
 from spamnb.store.database import FORMAT, Damaged, Database
-from spamnb.store.roster import STORED, entries_of
+from spamnb.store.index import STORED, entries_of
 from spamnb.store.rows import Row, labels_checksum, pair_checksum, unpack, verified
 from spamnb.store.settings import Settings
 
 _STEPS_KEPT = 2000
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 _COLUMNS = [*Row._fields, "checksum"]
 _PUT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (identity) DO UPDATE
     SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])}"""
 
 
-class Stamp(NamedTuple):
+class Revision(NamedTuple):
     position: int = 0
     token: int = 0
 
@@ -74,8 +74,8 @@ class Ledger:
         self._is_mid_step = False  # rows have changed that the last step's checksum does not cover
 
     @contextmanager
-    def reading(self, hurried: bool = False) -> Iterator[None]:
-        with self.database.transaction(write=False, hurried=hurried):
+    def reading(self, short_timeout: bool = False) -> Iterator[None]:
+        with self.database.transaction(write=False, short_timeout=short_timeout):
             self._check_format()
             yield
 
@@ -90,34 +90,36 @@ class Ledger:
 
     def must_exist(self) -> None:
         """A first transaction that failed leaves empty tables, which are no model either."""
-        if not (self.database.reach == "process" or self.stamp().position or self.note_sizes()):
+        if not (
+            self.database.reach == "process" or self.revision().position or self.metadata_sizes()
+        ):
             raise ModelError(
                 f"there is no model in {self.database.name}; check --model, or train one first"
             )
 
-    def stamp(self) -> Stamp:
+    def revision(self) -> Revision:
         last = self._last_step("position, token")
-        return Stamp(*last[0]) if last else Stamp()
+        return Revision(*last[0]) if last else Revision()
 
     def oldest_token(self) -> int:
         """The token of the step that began the history, for as long as that is remembered."""
         first = self.database.query("SELECT token FROM steps ORDER BY position LIMIT 1")
         return first[0][0] if first else 0
 
-    def remembers(self, stamp: Stamp) -> bool:
+    def remembers(self, revision: Revision) -> bool:
         return bool(
-            self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", stamp)
+            self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", revision)
         )
 
-    def step(self, after: Stamp, ending_history: bool, entries: NDArray[Any]) -> Stamp:
+    def step(self, after: Revision, ending_history: bool, entries: NDArray[Any]) -> Revision:
         """Begin the next step. `entries` are all that the model will have after it."""
-        stamp = Stamp(after.position + 1, int.from_bytes(os.urandom(7)))
-        oldest = stamp.position if ending_history else stamp.position - _STEPS_KEPT
+        revision = Revision(after.position + 1, int.from_bytes(os.urandom(7)))
+        oldest = revision.position if ending_history else revision.position - _STEPS_KEPT
         self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
-        row = (*stamp, labels_checksum(entries))
+        row = (*revision, labels_checksum(entries))
         self.database.execute("INSERT INTO steps VALUES (?, ?, ?)", [row])
         self._is_mid_step = True
-        return stamp
+        return revision
 
     def check_structure(self) -> None:
         """Look for the damage that no row's checksum shows, such as a lost setting."""
@@ -143,37 +145,37 @@ class Ledger:
     def records(self) -> Iterator[Record]:
         """Every message, in order of identity, with a few excerpts in memory at a time."""
         rows = self._all_rows()
-        for start in range(0, len(rows), _AT_ONCE):
-            yield from self._records_of(rows[start : start + _AT_ONCE])
+        for start in range(0, len(rows), _BATCH_SIZE):
+            yield from self._records_of(rows[start : start + _BATCH_SIZE])
 
     def put(
         self,
         entries: NDArray[Any],
-        stamp: Stamp,
+        revision: Revision,
         learnt: Mapping[int, Provenance],
         tags: Mapping[int, bytes],
     ) -> None:
         """Add or update entries. `learnt` and `tags` give those that are new, by identity."""
         found = self._rows_of(self._select_messages, entries["identity"].tolist())
         old = {row.identity: row for row in self._checked(found)}
-        self._put(entries, old, stamp, learnt, tags)
+        self._put(entries, old, revision, learnt, tags)
 
     def migrate(self, entries: NDArray[Any], tags: Mapping[int, bytes]) -> None:
         """Turn format 1 into today's, with these entries and tags. The caller saves settings."""
-        old, notes = {row.identity: row for row in self._all_rows()}, self.notes()
+        old, notes = {row.identity: row for row in self._all_rows()}, self.metadata()
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
         self.format, self._is_mid_step = FORMAT, True
-        self._put(entries, old, self.stamp(), {}, tags)
+        self._put(entries, old, self.revision(), {}, tags)
         for name, value in notes.items():
-            self.save_note(name, value)
+            self.save_metadata(name, value)
 
     def delete(self, identities: Iterable[int]) -> None:
         self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
         self._is_mid_step = True
 
     def times_and_sizes(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """In the roster's order: when each message was labelled, and its excerpt's bytes."""
+        """In the index's order: when each message was labelled, and its excerpt's bytes."""
         # Two scans: a join would fetch a page of excerpts for each message.
         rows = self._all_rows()
         sizes = dict(self.database.query("SELECT identity, LENGTH(packed) FROM excerpts"))
@@ -208,20 +210,20 @@ class Ledger:
         self.database.execute("DELETE FROM settings")
         self._insert("settings", {k: json.dumps(v) for k, v in settings.chosen().items()})
 
-    def note(self, name: str) -> bytes | None:
+    def metadata_value(self, name: str) -> bytes | None:
         """What a program keeps beside the messages, such as how far it has read a mailbox."""
         rows = self.database.query("SELECT * FROM notes WHERE name = ?", (name,))
         # If there is none, damage may have changed its name.
-        return (self._checked_notes(rows) or self.notes()).get(name)
+        return (self._checked_metadata(rows) or self.metadata()).get(name)
 
-    def notes(self) -> dict[str, bytes]:
-        return self._checked_notes(self._select("notes"))
+    def metadata(self) -> dict[str, bytes]:
+        return self._checked_metadata(self._select("notes"))
 
-    def note_sizes(self) -> dict[str, int]:
+    def metadata_sizes(self) -> dict[str, int]:
         sql = "SELECT name, COALESCE(LENGTH(value), 0) FROM notes ORDER BY name"
         return dict(self.database.query(sql))
 
-    def save_note(self, name: str, value: bytes | None) -> None:
+    def save_metadata(self, name: str, value: bytes | None) -> None:
         self.database.execute("DELETE FROM notes WHERE name = ?", [(name,)])
         if value is not None:
             self._insert("notes", {name: bytes(value)})
@@ -257,7 +259,7 @@ class Ledger:
         self,
         entries: NDArray[Any],
         old: Mapping[int, Row],
-        stamp: Stamp,
+        revision: Revision,
         learnt: Mapping[int, Provenance],
         tags: Mapping[int, bytes],
     ) -> None:
@@ -268,7 +270,7 @@ class Ledger:
             seconds, command = given or (old[key].learnt, old[key].command)
             its_tags = tags.get(key, old[key].tags if key in old else b"")
             state = key, *map(int, flags), weight + 0.0, as_of  # SQLite would store -0.0 as 0.0
-            row = Row._make((*state, seconds, stamp.position, its_tags, command))
+            row = Row._make((*state, seconds, revision.position, its_tags, command))
             rows.append((*row, row.checksum()))
         self.database.execute(_PUT, rows)
 
@@ -308,7 +310,7 @@ class Ledger:
     def _settings_of(self, rows: Iterable[Sequence[Any]]) -> Settings:
         return Settings.from_stored({name: json.loads(value) for name, value, *_ in rows})
 
-    def _checked_notes(self, rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:
+    def _checked_metadata(self, rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:
         for row in rows:
             if not (self._is_sound(row) and isinstance(row[0], str) and isinstance(row[1], bytes)):
                 raise self._damaged("a note has changed")
@@ -326,8 +328,8 @@ class Ledger:
         self.database.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     def _rows_of(self, select: str, identities: Sequence[int]) -> Iterator[Any]:
-        for start in range(0, len(identities), _AT_ONCE):
-            some = identities[start : start + _AT_ONCE]
+        for start in range(0, len(identities), _BATCH_SIZE):
+            some = identities[start : start + _BATCH_SIZE]
             sql = f"{select} WHERE identity IN ({', '.join('?' * len(some))})"
             yield from self.database.query(sql, some)
 

@@ -4,9 +4,9 @@ import os
 from fnmatch import fnmatch
 from pathlib import Path
 
+from spamnb.atomic import DRAFTS
 from spamnb.errors import InputError, ModelError
 from spamnb.store.database import Database
-from spamnb.store.snapshot import DRAFTS
 from spamnb.store.sqlite import LEDGER, SNAPSHOT, SQLite
 
 

@@ -8,7 +8,7 @@ commands or checksums.
 from collections.abc import Sequence
 from typing import Any
 
-from spamnb.store.roster import Origin
+from spamnb.store.index import Origin
 from spamnb.store.rows import Row, is_plausible
 
 COLUMNS = "identity, spam, person, held, disputed, weight, learnt, changed"

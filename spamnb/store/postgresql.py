@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 from psycopg.conninfo import conninfo_to_dict
 
 from spamnb.errors import InputError, ModelError
-from spamnb.store.database import PATIENCE_SECONDS, Reach, Unreachable, schema
+from spamnb.store.database import TIMEOUT_SECONDS, Reach, Unreachable, schema
 from spamnb.store.sqlite import SQLite
 
 Answer = TypeVar("Answer")
@@ -36,7 +36,7 @@ _UNLESS_GIVEN = {
     "keepalives_idle": 60,  # firewalls forget a connection that is idle between lessons
 }
 _TURN_SECONDS = 5
-_AT_ONCE = 1000
+_BATCH_SIZE = 1000
 # SQLSTATEs that pass: the connection, a shutdown, a timeout, and a standby's conflict with replay.
 _PASSING = ("08", "57P", "57014", "55P03", "40")
 # A stray @ means that libpq would take part of the password for a name, and repeat it in errors.
@@ -76,10 +76,10 @@ class PostgreSQL:
         self._empty: SQLite | None = None  # what is read in place of a model that does not exist
 
     @contextmanager
-    def transaction(self, write: bool, hurried: bool = False) -> Iterator[None]:
+    def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
         try:
-            self._seconds = _HURRIED_GREETING_SECONDS if hurried else _GREETING_SECONDS
-            working = _HURRIED_SECONDS if hurried else _WORKING_SECONDS
+            self._seconds = _HURRIED_GREETING_SECONDS if short_timeout else _GREETING_SECONDS
+            working = _HURRIED_SECONDS if short_timeout else _WORKING_SECONDS
             was_there = self.snapshot and os.path.isfile(self.snapshot)  # noqa: PTH113 (never raises)
             found = self._begin(write, working)
             if write:
@@ -113,10 +113,10 @@ class PostgreSQL:
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
         sql, rows = sql.replace("?", "%s"), iter(rows)
-        while some := list(islice(rows, _AT_ONCE)):
+        while some := list(islice(rows, _BATCH_SIZE)):
             self._ask(lambda cursor: cursor.executemany(sql, some))
 
-    def revision(self) -> None:
+    def change_token(self) -> None:
         return None
 
     def exists(self) -> bool:
@@ -136,23 +136,23 @@ class PostgreSQL:
             raise ModelError(f"only the role that owns the tables in {self.name} can rewrite them")
         # VACUUM FULL would copy the rows that anyone still sees, and say nothing.
         [(now,)] = self.query("SELECT mod(txid_current(), 1::bigint << 32)")
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.query(_SEEN, [str(now)]):
             if time.monotonic() > deadline:
                 raise ModelError(
                     f"an older transaction is open on the server of {self.name}; end it"
                 )
             time.sleep(0.05)
-        self._seconds = PATIENCE_SECONDS
+        self._seconds = TIMEOUT_SECONDS
         self._script("VACUUM FULL " + ", ".join(f"spamnb.{table}" for table in _TABLES))
 
     def is_personal(self) -> bool:
         return False
 
-    def twin(self) -> "PostgreSQL":
-        twin = PostgreSQL(self._url)
-        twin.snapshot = self.snapshot
-        return twin
+    def clone(self) -> "PostgreSQL":
+        clone = PostgreSQL(self._url)
+        clone.snapshot = self.snapshot
+        return clone
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -191,8 +191,8 @@ class PostgreSQL:
     def _take_turn(self, found: bool) -> None:
         """Wait for the writers' lock, a little at a time, so that a hung server is noticed."""
         # A writer whose host has died must not keep the lock for ever.
-        self._script(f"SET LOCAL idle_in_transaction_session_timeout = '{PATIENCE_SECONDS}s'")
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        self._script(f"SET LOCAL idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s'")
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         lock = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'spamnb')})"
         while True:
             try:

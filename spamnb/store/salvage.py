@@ -37,9 +37,9 @@ class Salvage(Ledger):
             return self._settings_of(filter(self._is_sound, self._select("settings")))
         return Settings()
 
-    def notes(self) -> dict[str, bytes]:
+    def metadata(self) -> dict[str, bytes]:
         with suppress(Damaged):
-            return super().notes()
+            return super().metadata()
         # They belong together, so none is of use without the others.
         self._report("the notes are damaged, and are left out; name your folders to sync again")
         return {}

@@ -11,8 +11,8 @@ from spamnb.errors import InputError
 LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
 THRESHOLDS = ("spam_threshold", "ham_threshold")
 INTERNAL = ("table_bits", "sparse", "profile", "last_correction")  # the filter sets these itself
-SMALLEST_SIZE = 500_000
-LARGEST_SIZE = 10**18
+MIN_SIZE = 500_000
+MAX_SIZE = 10**18
 
 # For each type of field: what it takes, which includes numpy's numbers, and the words for that.
 _KINDS: dict[Any, tuple[type, str]] = {
@@ -47,12 +47,10 @@ class Settings:
                 f"the ham threshold ({self.ham_threshold}) and the spam threshold "
                 f"({self.spam_threshold}) must lie between 0 and 1, in that order"
             )
-        if self.max_size < SMALLEST_SIZE:
-            raise InputError(f"a model needs {SMALLEST_SIZE // 1000}KB or more; give a larger size")
-        if self.max_size > LARGEST_SIZE:
-            raise InputError(
-                f"a model can take {LARGEST_SIZE:,} bytes at most; give a smaller size"
-            )
+        if self.max_size < MIN_SIZE:
+            raise InputError(f"a model needs {MIN_SIZE // 1000}KB or more; give a larger size")
+        if self.max_size > MAX_SIZE:
+            raise InputError(f"a model can take {MAX_SIZE:,} bytes at most; give a smaller size")
         if self.table_bits not in range(10, 25):
             raise InputError(f"a table cannot have 2 ** {self.table_bits} slots")
         if not re.fullmatch(r"([\w.-]{1,100} ?){0,12}+", self.authserv_ids, re.ASCII):
@@ -64,8 +62,8 @@ class Settings:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Settings":
         """Format 1 took any number as a size, even infinity. Such a model still opens."""
-        if "max_size" in stored and stored["max_size"] >= SMALLEST_SIZE:
-            stored = stored | {"max_size": int(min(stored["max_size"], LARGEST_SIZE))}
+        if "max_size" in stored and stored["max_size"] >= MIN_SIZE:
+            stored = stored | {"max_size": int(min(stored["max_size"], MAX_SIZE))}
         return cls(**stored)
 
     def chosen(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The snapshot: the counts and the roster as of one step, in a file that is mapped, not read.
+"""The snapshot: the counts and the index as of one step, in a file that is mapped, not read.
 
 It is disposable. One that is missing, damaged or of another version is simply not loaded, and one
 that cannot be written costs only time.
@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.atomic import DRAFTS, drafting
 from spamnb.bayes.counts import CountTable
-from spamnb.store.ledger import Stamp
-from spamnb.store.roster import ENTRY, Roster
+from spamnb.store.index import ENTRY, MessageIndex
+from spamnb.store.ledger import Revision
 from spamnb.store.settings import Settings
 from spamnb.store.tags import TAG_BYTES, TagIndex
 
@@ -27,7 +28,6 @@ _LAYOUT = 4
 _HEADER_BYTES = 8192
 _PAGE_BYTES = 4096
 _ABANDONED_SECONDS = 60
-DRAFTS = f"new-{'[0-9a-f]' * 14}.tmp*"
 SLOT_BYTES = 8  # two float32 counts
 
 
@@ -35,20 +35,22 @@ SLOT_BYTES = 8  # two float32 counts
 class State:
     """All that scoring needs."""
 
-    stamp: Stamp
+    revision: Revision
     settings: Settings
     table: CountTable  # (slots, 2): ham, then spam
-    roster: Roster
+    index: MessageIndex
     tags: TagIndex
 
     @classmethod
     def empty(cls, settings: Settings) -> "State":
         counts = np.zeros((1 << settings.table_bits, 2), np.float32)
-        return cls(Stamp(), settings, CountTable(counts, np.zeros(2)), Roster(), TagIndex())
+        return cls(
+            Revision(), settings, CountTable(counts, np.zeros(2)), MessageIndex(), TagIndex()
+        )
 
 
 def size_of(state: State) -> int:
-    index_bytes = state.roster.entries.nbytes + 2 * TAG_BYTES * len(state.tags)
+    index_bytes = state.index.entries.nbytes + 2 * TAG_BYTES * len(state.tags)
     return _HEADER_BYTES + table_bytes(state) + index_bytes
 
 
@@ -82,23 +84,17 @@ def load(path: Path, features_version: int) -> State | None:
     counts = _expanded(*stored) if settings.sparse else stored[0]
     table = CountTable(counts.reshape(-1, 2), header["totals"], header["class_weights"])
     tags = TagIndex(*pairs)
-    return State(Stamp(*header["stamp"]), settings, table, Roster(entries), tags)
-
-
-def new_draft(path: Path, token: int | None = None) -> Path:
-    """Where to write a file before it is put in place. With a step's token, others can find it."""
-    token = int.from_bytes(os.urandom(7)) if token is None else token
-    return path.with_name(f"new-{token:014x}.tmp")
+    return State(Revision(*header["revision"]), settings, table, MessageIndex(entries), tags)
 
 
 def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
     """Write a draft that is private, or else has the owner and the readers of the file `like`."""
     counts = state.table.counts.astype("<f4", copy=False).ravel()
     stored = [np.packbits(counts != 0), counts[counts != 0]] if state.settings.sparse else [counts]
-    arrays = [*stored, state.tags.tags, state.tags.identities, state.roster.entries]
+    arrays = [*stored, state.tags.tags, state.tags.identities, state.index.entries]
     header = {
         "versions": [_LAYOUT, features_version],
-        "stamp": state.stamp,
+        "revision": state.revision,
         "settings": state.settings.chosen(),
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
@@ -106,29 +102,20 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
         "checksum": _checksum(arrays),
     }
     text = json.dumps(header).encode().ljust(_HEADER_BYTES - 4)
-    try:
+    with suppress(OSError):
         if like is None:
             draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         remove_abandoned(draft.parent)
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with drafting(draft) as file:
             file.write(zlib.crc32(text).to_bytes(4) + text)
             file.writelines(array.view(np.uint8).data for array in arrays)
-            file.flush()
             if like:
                 _share(file.fileno(), like.stat())
-            os.fsync(file.fileno())
-    except OSError:
-        discard(draft)
 
 
 def publish(draft: Path, path: Path) -> None:
     with suppress(OSError):
         draft.replace(path)
-
-
-def discard(draft: Path) -> None:
-    with suppress(OSError):
-        draft.unlink()
 
 
 def remove_abandoned(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from weakref import WeakSet
 
+from spamnb.atomic import draft_path
 from spamnb.errors import ModelError
-from spamnb.store.database import PATIENCE_SECONDS, Damaged, Disturbed, Reach, gone, schema
-from spamnb.store.snapshot import new_draft
+from spamnb.store.database import TIMEOUT_SECONDS, ConcurrentWrite, Damaged, Reach, gone, schema
 
 LEDGER, SNAPSHOT = "ledger.sqlite", "counts.snapshot"
 _SCHEMA = schema("WITHOUT ROWID")
@@ -60,7 +60,7 @@ class SQLite:
             _ON_DISK.add(self)
 
     @contextmanager
-    def transaction(self, write: bool, hurried: bool = False) -> Iterator[None]:
+    def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
         with self._in_use:
             connection = self._connected(write)
             with self._writer_lock() if write else nullcontext():
@@ -81,7 +81,7 @@ class SQLite:
             raise self._explained(error) from error
         finally:
             if self._mode == "frozen" and self._version() != self._opened:
-                raise Disturbed(f"the model in {self.name} changed as it was read; try again")
+                raise ConcurrentWrite(f"the model in {self.name} changed as it was read; try again")
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
         assert self._connection
@@ -90,7 +90,7 @@ class SQLite:
         except sqlite3.Error as error:
             raise self._explained(error) from error
 
-    def revision(self) -> object | None:
+    def change_token(self) -> object | None:
         with self._in_use:
             if self._mode != "writable" or not self._still_serves(self._version(), write=False):
                 return None
@@ -113,7 +113,7 @@ class SQLite:
         with self._in_use:
             self._connected(write=True)
             self._query_as_writer("VACUUM")
-            deadline = time.monotonic() + PATIENCE_SECONDS
+            deadline = time.monotonic() + TIMEOUT_SECONDS
             while self.file and self._query_as_writer("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 if time.monotonic() > deadline:
                     raise ModelError(f"another program is still reading the model in {self.name}")
@@ -125,7 +125,7 @@ class SQLite:
         status = self.file.stat()
         return status.st_uid == os.geteuid() and not status.st_mode & 0o044
 
-    def twin(self) -> "SQLite":
+    def clone(self) -> "SQLite":
         return SQLite(self.file and self.file.parent)
 
     def close(self) -> None:
@@ -160,7 +160,7 @@ class SQLite:
         except OSError as error:
             raise self._explained(error) from error
         try:
-            deadline = time.monotonic() + PATIENCE_SECONDS
+            deadline = time.monotonic() + TIMEOUT_SECONDS
             while not _try_lock(log):
                 if time.monotonic() > deadline:
                     raise self._busy()
@@ -277,7 +277,9 @@ class SQLite:
             return self._busy()
         if self._mode == "shared":
             self._opened = None  # the log may have gone with its writer: connect anew
-            return Disturbed(f"{start}: {error}; its readers must be able to read all its files")
+            return ConcurrentWrite(
+                f"{start}: {error}; its readers must be able to read all its files"
+            )
         if code in _NO_ROOM:
             return ModelError(f"{start}: {error}; check for a full disk or a limit on file size")
         return ModelError(f"{start}: {error}")
@@ -327,7 +329,7 @@ def _try_lock(descriptor: int) -> bool:
 
 def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
     """The rows of a statement, once whoever has the lock lets go."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while True:
         try:
             return connection.execute(sql, parameters).fetchall()
@@ -339,7 +341,7 @@ def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any]
 def _create(path: Path) -> None:
     """Put a complete empty ledger in place at once, so that an empty file is always damage."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = new_draft(path)
+    draft = draft_path(path)
     draft.touch(mode=0o600, exist_ok=False)
     try:
         with closing(sqlite3.connect(draft, isolation_level=None)) as connection:

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from spamnb.mail.flags import Flags
-from spamnb.mail.sources import Found, Unreadable
+from spamnb.mail.sources.flags import Flags
+from spamnb.mail.sources.messages import RawMessage, Unreadable
 
 
 class Entry(NamedTuple):
     """A message as it lies in a folder."""
 
     key: int
-    mail: Found | Unreadable
+    mail: RawMessage | Unreadable
     arrived: float  # when it was delivered, by the mailbox's clock and not the sender's
     placed: float  # it was put in this folder no later than this
 

@@ -11,8 +11,8 @@ from spamnb.sync.tracks import FORGOTTEN, SENT, Delivery, Stage, Track
 
 def forget(spam_filter: SpamFilter, messages: Iterable[bytes]) -> list[bool]:
     """`SpamFilter.forget_many`, which also holds for mail that waits, or that no run has seen."""
-    ledger = spam_filter.model.ledger
-    if not SyncState.exists(ledger):
+    storage = spam_filter.storage
+    if not SyncState.exists(storage):
         return spam_filter.forget_many(messages)
     identities = set()
 
@@ -21,9 +21,9 @@ def forget(spam_filter: SpamFilter, messages: Iterable[bytes]) -> list[bool]:
             identities.add(Delivery.of(raw).identity)
             yield raw
 
-    with exclusive_run(ledger):
+    with exclusive_run(storage):
         known = spam_filter.forget_many(noted())
-        _withhold(SyncState(spam_filter.model), identities)
+        _withhold(SyncState(storage), identities)
     return known
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spamnb.bayes.logspace import logistic
-from spamnb.filter import SpamFilter
+from spamnb.filter import Label, Origin, SpamFilter
 from spamnb.filter.own_verdicts import is_checked
 from spamnb.mail.arrival import arrival_time
-from spamnb.mail.flags import Flags
-from spamnb.store.roster import Label, Origin
+from spamnb.mail.sources.flags import Flags
 from spamnb.sync import rules
 from spamnb.sync.plan import DAY
 from spamnb.sync.state import SyncState

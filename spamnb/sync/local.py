@@ -11,7 +11,9 @@ from pathlib import Path
 
 from spamnb.errors import InputError
 from spamnb.mail.arrival import arrival_time
-from spamnb.mail.flags import (
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.files import read_file
+from spamnb.mail.sources.flags import (
     FlagReader,
     Flags,
     eml_flags,
@@ -21,8 +23,8 @@ from spamnb.mail.flags import (
     maildir_keywords,
     name_and_letters,
 )
-from spamnb.mail.folders import is_apple_mailbox, is_maildir, mail_files
-from spamnb.mail.sources import EmptySourceError, Found, Unreadable, read_file, read_source
+from spamnb.mail.sources.folders import is_apple_mailbox, is_maildir, mail_files
+from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
 from spamnb.sync.folder import Entry, Folder
 
 _SIZES = re.compile(r",[SW]=\d+")  # Maildir++ quotas and Dovecot read them from the name
@@ -83,7 +85,7 @@ class _Files(_Local):
                     keys.append(key)
         return keys
 
-    def _mail(self, path: str) -> Found | Unreadable:
+    def _mail(self, path: str) -> RawMessage | Unreadable:
         return read_file(path)
 
 
@@ -169,7 +171,7 @@ class MH(_Files):
         except (FileNotFoundError, UnicodeError, mailbox.FormatError):
             return {}
 
-    def _mail(self, path: str) -> Found | Unreadable:
+    def _mail(self, path: str) -> RawMessage | Unreadable:
         try:
             first, *others = islice(read_source(path), 2)
         except InputError as error:
@@ -188,7 +190,7 @@ class Mbox(_Local):
     def listing(self) -> dict[int, Flags]:
         listing, reader = {}, FlagReader(str(self.path))
         for key, mail in self._messages():
-            if not isinstance(mail, Found):
+            if not isinstance(mail, RawMessage):
                 listing[key] = Flags()
             elif not is_folder_data(mail.raw):
                 listing[key] = reader.flags(mail.origin, mail.raw)
@@ -207,13 +209,16 @@ class Mbox(_Local):
             key, mail = message
             if key in wanted:
                 wanted.remove(key)
-                arrived = _envelope_time(mail.raw) if isinstance(mail, Found) else None
+                arrived = _envelope_time(mail.raw) if isinstance(mail, RawMessage) else None
                 yield Entry(key, mail, arrived or written, written)
 
-    def _messages(self) -> Iterator[tuple[int, Found | Unreadable]]:
+    def _messages(self) -> Iterator[tuple[int, RawMessage | Unreadable]]:
         with suppress(EmptySourceError):
             for mail in read_source(str(self.path)):
-                yield _key(mail.raw if isinstance(mail, Found) else os.fsencode(mail.origin)), mail
+                yield (
+                    _key(mail.raw if isinstance(mail, RawMessage) else os.fsencode(mail.origin)),
+                    mail,
+                )
 
 
 def _may_change_unseen(changed: float) -> bool:

@@ -7,24 +7,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spamnb.errors import ModelError
-from spamnb.store.ledger import Ledger
+from spamnb.store.storage import Storage
 
 TIMEOUT_SECONDS = 60  # for another run to finish
 
 
 @contextmanager
-def exclusive_run(ledger: Ledger) -> Iterator[None]:
+def exclusive_run(storage: Storage) -> Iterator[None]:
     """Keep other runs on this host out. The system frees the lock however the process ends."""
-    if (snapshot := ledger.database.snapshot) is None:
+    if storage.folder is None:
         yield
         return
-    snapshot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = os.open(snapshot.parent, os.O_RDONLY)
+    storage.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(storage.folder, os.O_RDONLY)
     try:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while not _locked(folder):
             if time.monotonic() > deadline:
-                raise ModelError(f"another sync is at work on {ledger.database.name}; try later")
+                raise ModelError(f"another sync is at work on {storage.name}; try later")
             time.sleep(0.05)
         yield
     finally:

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_errors import LoginRefusedError, ThrottledError
-from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.sources import is_imap
+from spamnb.mail.sources.imap.errors import LoginRefusedError, ThrottledError
+from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.sync.folder import Folder
 from spamnb.sync.local import open_local
 from spamnb.sync.roles import Listed, Use, uses_of
 from spamnb.sync.trees import folders_under
 
 if TYPE_CHECKING:
-    from spamnb.mail.imap import Account
+    from spamnb.mail.sources.imap.account import Account
 
 
 class Mailboxes:
@@ -40,7 +40,7 @@ class Mailboxes:
         return ImapFolder(self.account(url), url)
 
     def account(self, url: ImapUrl) -> "Account":
-        from spamnb.mail.imap import Account
+        from spamnb.mail.sources.imap.account import Account
 
         return self._accounts.setdefault(url.account, Account(url))
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.sources import is_imap
+from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.sync.roles import is_inbox_name
 
 Role = Literal["ham", "spam", "sent"]

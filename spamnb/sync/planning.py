@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from spamnb.errors import InputError
-from spamnb.mail.folders import is_maildir, mail_files
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import check_one_host, check_source, is_imap, naming
+from spamnb.mail.sources import check_one_host, check_source, is_imap
+from spamnb.mail.sources.folders import is_maildir, mail_files
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import naming
 from spamnb.sync.mailboxes import Mailboxes, full_name
 from spamnb.sync.plan import BY_USER, Followed, Plan, Role, looks_like_inbox
 from spamnb.sync.roles import Use

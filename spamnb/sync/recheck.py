@@ -8,8 +8,7 @@ model in memory is trained on just the mail whose label the starter bears out.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spamnb.filter import SpamFilter, Verdict
-from spamnb.store.roster import Label, Origin
+from spamnb.filter import Label, Origin, SpamFilter, Verdict
 from spamnb.sync.state import SyncState
 from spamnb.sync.tracks import Delivery, Stage, Track
 from spamnb.sync.view import View, chunks

@@ -4,12 +4,12 @@ import hashlib
 import time
 from collections.abc import Collection, Iterator, Sequence
 
-from spamnb.mail.flags import Flags
-from spamnb.mail.imap import Account, Opened
-from spamnb.mail.imap_budget import daily_budget, log_download, recent_downloads
-from spamnb.mail.imap_errors import BudgetError
-from spamnb.mail.imap_flags import flags_by_uid, search_flags
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.flags import Flags
+from spamnb.mail.sources.imap.account import Account, Opened
+from spamnb.mail.sources.imap.budget import daily_budget, log_download, recent_downloads
+from spamnb.mail.sources.imap.errors import BudgetError
+from spamnb.mail.sources.imap.flags import flags_by_uid, search_flags
+from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.sync.folder import Entry, Folder
 
 _UID_BITS = 32

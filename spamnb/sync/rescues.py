@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from spamnb.errors import InputError
-from spamnb.filter import SpamFilter
-from spamnb.mail.sources import Found, naming
-from spamnb.store.roster import Origin
+from spamnb.filter import Origin, SpamFilter
+from spamnb.mail.sources.messages import RawMessage, naming
 from spamnb.sync.folder import Folder
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.plan import MOSTLY_SPAM
@@ -79,10 +78,13 @@ def _moved_in(
     folder: Folder, since: int, arrivals: Collection[int], wanted: set[Delivery]
 ) -> Iterator[tuple[Delivery, bytes]]:
     for entry in folder.read(folder.moved_in(since, arrivals)):
-        if isinstance(entry.mail, Found) and (delivery := Delivery.of(entry.mail.raw)) in wanted:
+        if (
+            isinstance(entry.mail, RawMessage)
+            and (delivery := Delivery.of(entry.mail.raw)) in wanted
+        ):
             yield delivery, entry.mail.raw
 
 
 def _sample(folder: Folder) -> Iterator[bytes]:
     entries = folder.read([*folder.listing()][-SAMPLE_SIZE:])
-    return (entry.mail.raw for entry in entries if isinstance(entry.mail, Found))
+    return (entry.mail.raw for entry in entries if isinstance(entry.mail, RawMessage))

@@ -5,10 +5,9 @@ Doing nothing is not a label, and unread mail is never a person's ham.
 
 from typing import NamedTuple
 
-from spamnb.filter import Verdict
+from spamnb.filter import Label, Origin, Verdict
 from spamnb.filter.own_verdicts import origin_of_verdict
-from spamnb.mail.flags import Flags
-from spamnb.store.roster import Label, Origin
+from spamnb.mail.sources.flags import Flags
 
 MAX_CHANCE_OF_SPAM = 0.2  # in unsure mail that is learnt as ham
 DILIGENT_RATE = 0.3

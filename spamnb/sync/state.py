@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 import zstandard
 
 from spamnb.errors import ModelError
-from spamnb.filter.model import Model
-from spamnb.mail.flags import Flags
-from spamnb.store.ledger import Ledger
+from spamnb.mail.sources.flags import Flags
+from spamnb.store.storage import Storage
 from spamnb.sync.plan import Followed, Plan, looks_like_inbox
 from spamnb.sync.tracks import NONE, SENT, UNKNOWN, Delivery, Stage, Track
 
@@ -44,30 +43,27 @@ class Copy(NamedTuple):
 
 
 class SyncState:
-    def __init__(self, model: Model) -> None:
-        self._model, ledger = model, model.ledger
-        self._ledger = ledger
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self.copies: dict[str, dict[int, Copy]] = {}  # by source, then by key
         self.tracks: dict[Delivery, Track] = {}
-        with ledger.reading():
-            self._stored = ledger.note(_PLAN)
+        [self._stored] = storage.read_metadata(_PLAN)
         self._format, self._saved = FORMAT, time.monotonic()
         self.plan = self._read_plan()
         self._rows = {source: folder.copies for source, folder in self.plan.folders.items()}
         self._progress = b""
 
     @staticmethod
-    def exists(ledger: Ledger) -> bool:
-        with ledger.reading():
-            return ledger.note(_PLAN) is not None
+    def exists(storage: Storage) -> bool:
+        return storage.read_metadata(_PLAN) != [None]
 
     def plan_is_saved(self) -> bool:
         return self.plan == self._read_plan() and self._format == FORMAT
 
     def load_progress(self) -> None:
-        with self._ledger.reading():
-            self._check_unchanged()
-            packed = self._ledger.note(_PROGRESS)
+        plan, packed = self._storage.read_metadata(_PLAN, _PROGRESS)
+        if plan != self._stored:
+            raise self._overlap()
         try:
             rows = self._progress = zstandard.decompress(packed) if packed else b""
             copy_row, track_row = _COPY[self._format], _TRACK[self._format]
@@ -112,23 +108,21 @@ class SyncState:
             return
         heading = {"format": FORMAT, "token": os.urandom(8).hex()}
         plan = json.dumps(heading | asdict(self.plan)).encode()
-        with self._model.changing():  # which migrates a ledger of format 1
-            self._check_unchanged()
-            self._ledger.save_note(_PLAN, plan)
-            if changed:
-                packed = zstandard.ZstdCompressor(write_checksum=True).compress(progress)
-                self._ledger.save_note(_PROGRESS, packed)
+        values = {_PLAN: plan}
+        if changed:
+            values[_PROGRESS] = zstandard.ZstdCompressor(write_checksum=True).compress(progress)
+        if not self._storage.write_metadata(values, expected={_PLAN: self._stored}):
+            raise self._overlap()
         self._stored, self._progress = plan, progress
         self._format, self._saved = FORMAT, time.monotonic()
 
     def check_unchanged(self) -> None:
         """Raise if a run on another host, which no lock here keeps out, has saved meanwhile."""
-        with self._ledger.reading():
-            self._check_unchanged()
+        if self._storage.read_metadata(_PLAN) != [self._stored]:
+            raise self._overlap()
 
-    def _check_unchanged(self) -> None:
-        if self._ledger.note(_PLAN) != self._stored:
-            raise ModelError(f"another sync is at work on {self._ledger.database.name}; try later")
+    def _overlap(self) -> ModelError:
+        return ModelError(f"another sync is at work on {self._storage.name}; try later")
 
     def _read_plan(self) -> Plan:
         if self._stored is None:
@@ -137,7 +131,7 @@ class SyncState:
             fields = json.loads(bytes(self._stored))
             if (version := fields.pop("format")) not in (1, FORMAT):
                 raise ModelError(
-                    f"what sync keeps in {self._ledger.database.name} has format {version}, and "
+                    f"what sync keeps in {self._storage.name} has format {version}, and "
                     f"this spamnb reads up to format {FORMAT}; upgrade spamnb"
                 )
             del fields["token"]
@@ -163,7 +157,7 @@ class SyncState:
                 self.copies[source] = {}
 
     def _damaged(self) -> ModelError:
-        name = self._ledger.database.name
+        name = self._storage.name
         return ModelError(f"what sync keeps in {name} is damaged; restore the model from a backup")
 
 

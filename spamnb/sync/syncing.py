@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from spamnb.errors import InputError
-from spamnb.filter import SpamFilter, Verdict
-from spamnb.store.roster import Label, Origin
+from spamnb.filter import Label, Origin, SpamFilter, Verdict
 from spamnb.sync import planning, recheck
 from spamnb.sync.filing import destinations
 from spamnb.sync.locking import exclusive_run
@@ -35,17 +34,16 @@ class Sync:
         self, spam_filter: SpamFilter, mailboxes: Mailboxes, progress: Progress | None = None
     ) -> None:
         self.filter, self.mailboxes, self.progress = spam_filter, mailboxes, progress
-        self.ledger = spam_filter.model.ledger
         spam_filter.command = "sync"
-        spam_filter.model.features.max_bytes = FEATURE_CACHE_BYTES
+        spam_filter.storage.limit_cache(FEATURE_CACHE_BYTES)
 
     def plan(self) -> Plan:
-        return SyncState(self.filter.model).plan
+        return SyncState(self.filter.storage).plan
 
     def run(self, changes: Changes, move: bool = False) -> Report:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
         report = Report()
-        with exclusive_run(self.ledger):
+        with exclusive_run(self.filter.storage):
             state = self._state(changes, report)
             views = self._views(state.plan, report.errors)
             junk_of = destinations(views) if move else {}
@@ -71,7 +69,7 @@ class Sync:
 
     def recheck(self, errors: Errors, dry_run: bool) -> list[recheck.Doubtful]:
         """Find the doubtful labels of format 1, and unless it is a dry run, withdraw them."""
-        with exclusive_run(self.ledger):
+        with exclusive_run(self.filter.storage):
             state = self._state(Changes(), Report(errors=errors))
             doubtful = list(
                 recheck.doubtful_labels(self.filter, self._current_views(state, errors))
@@ -87,7 +85,7 @@ class Sync:
         return {}
 
     def _state(self, changes: Changes, report: Report) -> SyncState:
-        state = SyncState(self.filter.model)
+        state = SyncState(self.filter.storage)
         plan = state.plan
         self.mailboxes.resume(plan.paused)
         known = list(plan.accounts)

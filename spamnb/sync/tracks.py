@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from spamnb.bayes.logspace import logistic
 from spamnb.filter import Verdict
-from spamnb.filter.findings import Label
+from spamnb.filter.findings import VerdictLabel
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 
 # Routes that stand for no arrival: a message as it was sent, and one that a person had forgotten.
 SENT, FORGOTTEN = 1, 2
-VERDICTS: tuple[Label, ...] = ("ham", "unsure", "spam")
+VERDICTS: tuple[VerdictLabel, ...] = ("ham", "unsure", "spam")
 NONE = -1  # for a keyword or a verdict, which are stored as small numbers
 UNKNOWN = -2  # for a keyword: format 1 did not look
 

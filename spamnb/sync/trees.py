@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from spamnb.mail.folders import is_apple_mailbox
+from spamnb.mail.sources.folders import is_apple_mailbox
 from spamnb.sync.roles import Listed, is_inbox_name
 
 MAX_DEPTH = 8

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spamnb.batching import batched
 from spamnb.errors import InputError
-from spamnb.mail.flags import Flags
-from spamnb.mail.imap_errors import BudgetError
-from spamnb.mail.sources import Found, naming
+from spamnb.mail.sources.flags import Flags
+from spamnb.mail.sources.imap.errors import BudgetError
+from spamnb.mail.sources.messages import RawMessage, naming
 from spamnb.sync.folder import Entry
 from spamnb.sync.mailboxes import Mailboxes
 from spamnb.sync.plan import Followed
@@ -32,7 +33,7 @@ class Errors:
 
 class Message(NamedTuple):
     entry: Entry
-    mail: Found
+    mail: RawMessage
     delivery: Delivery
 
 
@@ -168,7 +169,7 @@ class View:
                 entries = self._progress(entries, f"Reading {self.followed.role}", len(keys))
             for entry in entries:
                 self._missed.discard(key := entry.key)
-                if not isinstance(mail := entry.mail, Found):
+                if not isinstance(mail := entry.mail, RawMessage):
                     self._errors.messages.append(f"cannot read {mail.origin}: {mail.reason}")
                     continue
                 if key not in self.copies:
@@ -177,12 +178,4 @@ class View:
 
 
 def chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:
-    chunk, size = [], 0
-    for message in messages:
-        chunk.append(message)
-        size += len(message.mail.raw)
-        if len(chunk) == _CHUNK_MESSAGES or size >= _CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    return batched(messages, _CHUNK_MESSAGES, _CHUNK_BYTES, lambda each: len(each.mail.raw))

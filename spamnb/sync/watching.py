@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.sources import is_imap
+from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.sync.syncing import Sync
 
 POLL_SECONDS = 3  # between looks at folders on disk
@@ -30,7 +30,7 @@ def _idle(sync: Sync, inbox: str) -> Iterator[None]:
 
     It has a connection of its own, and goes on while the caller works, so no change falls in a gap.
     """
-    from spamnb.mail.imap import Account
+    from spamnb.mail.sources.imap.account import Account
 
     url, pause = ImapUrl.parse(inbox), POLL_SECONDS
     with Account(url) as account:

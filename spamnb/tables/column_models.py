@@ -18,8 +18,8 @@ from spamnb.errors import InputError
 from spamnb.tables.kinds import as_number
 
 MAX_BINS = 1000
-TEXT_AT_ONCE = 4_000_000  # characters: tokenizing takes over ten times their size in memory
-ROWS_AT_ONCE = 10_000  # each takes a number for every class
+TEXT_PER_BATCH = 4_000_000  # characters: tokenizing takes over ten times their size in memory
+ROWS_PER_BATCH = 10_000  # each takes a number for every class
 
 
 def read_numbers(values: NDArray[Any]) -> NDArray[Any]:
@@ -130,7 +130,7 @@ def _rising(edges: NDArray[Any]) -> bool:
 def portions(texts: list[str]) -> list[slice]:
     """Runs of rows that are small enough to tokenize at once."""
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
-    runs = (sizes / TEXT_AT_ONCE).clip(min=1 / ROWS_AT_ONCE).cumsum().astype(int)
+    runs = (sizes / TEXT_PER_BATCH).clip(min=1 / ROWS_PER_BATCH).cumsum().astype(int)
     starts = np.flatnonzero(np.diff(runs, prepend=-1)).tolist()
     return [slice(*ends) for ends in pairwise([*starts, len(texts)])]
 

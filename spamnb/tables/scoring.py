@@ -14,8 +14,8 @@ from spamnb.tables.column_models import read_numbers
 from spamnb.tables.files import Labelled
 from spamnb.tables.mixed import MixedNB
 
-SCORES_AT_ONCE = 1_000_000  # rows times classes
-CELLS_AT_ONCE = 10_000_000
+SCORES_PER_BATCH = 1_000_000  # rows times classes
+CELLS_PER_BATCH = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def probabilities(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> Iterat
             except InputError as error:
                 raise InputError(f"column {name!r}: {error}") from error
     rows = len(next(iter(columns.values())))
-    step = min(SCORES_AT_ONCE // len(model.classes_), CELLS_AT_ONCE // len(columns))
+    step = min(SCORES_PER_BATCH // len(model.classes_), CELLS_PER_BATCH // len(columns))
     return (
         model.predict_proba({name: column[at : at + step] for name, column in columns.items()})
         for at in range(0, rows, step)

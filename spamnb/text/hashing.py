@@ -23,14 +23,14 @@ CONTEXT = 1 << (HASH_BITS - 1)
 TITLE, BODY, CONTEXT_PIECE, PIECES = 0, 1, 2, 3
 _OPENING_BYTES = 300  # counting these again cut errors by 7%
 _STEM_BYTES = 5  # stems cut errors on text messages by a tenth, and on mail by nothing
-_DOCUMENTS_AT_ONCE = 48  # their arrays stay in the processor's cache
+_DOCUMENTS_PER_BATCH = 48  # their arrays stay in the processor's cache
 
 _IS_WORD = bytes(byte > 127 or chr(byte).isalnum() for byte in range(256))
 _NO_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 # The context loses its punctuation, which swamps it, and its digits, which are mostly dates.
 _CONTEXT_WORDS = bytes(_NO_DIGITS[byte] if _IS_WORD[byte] else 32 for byte in range(256))
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-_FIRST_KEYS = np.arange(_DOCUMENTS_AT_ONCE + 1, dtype=np.uint32) << HASH_BITS
+_FIRST_KEYS = np.arange(_DOCUMENTS_PER_BATCH + 1, dtype=np.uint32) << HASH_BITS
 _ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
@@ -54,8 +54,8 @@ class Tokens(NamedTuple):
 def hash_features(documents: Sequence[Document]) -> Rows:
     """A row a document: its distinct features, sorted."""
     starts, columns = np.zeros(len(documents) + 1, np.intp), [np.zeros(0, np.uint32)]
-    for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
-        some = documents[start : start + _DOCUMENTS_AT_ONCE]
+    for start in range(0, len(documents), _DOCUMENTS_PER_BATCH):
+        some = documents[start : start + _DOCUMENTS_PER_BATCH]
         tokens = tokenize(some)
         owners, features = features_of(tokens, tokens.documents)
         keys = owners << HASH_BITS | features

@@ -14,7 +14,7 @@ from spamnb.bayes.rows import Rows
 from spamnb.text.hashing import CONTEXT
 
 BITS = 128
-FEWEST_FEATURES = 8  # a text of a word or two is a copy of nothing: its sketch is all zeros
+MIN_FEATURES = 8  # a text of a word or two is a copy of nothing: its sketch is all zeros
 
 _POINTS = np.arange(BITS + 1, dtype=np.uint32) * (CONTEXT // BITS)  # the last is where text ends
 _SALTS = np.arange(BITS, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15
@@ -27,7 +27,7 @@ def sketch(features: Rows) -> NDArray[Any]:
     for row, (start, end) in enumerate(pairwise(features.starts.tolist())):
         columns = features.columns[start:end]
         places = columns.searchsorted(_POINTS)
-        if (in_text := places[-1]) >= FEWEST_FEATURES:
+        if (in_text := places[-1]) >= MIN_FEATURES:
             chosen[row] = columns[:in_text].take(places[:-1], mode="wrap")
             odd[row] = 0xD6E8FEB86659FD93
     mixed = (chosen + _SALTS) * odd

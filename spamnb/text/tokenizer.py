@@ -35,7 +35,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _SPACED = bytes(
     byte if byte > 127 or regex.match(r"\w", chr(byte)) else ord(" ") for byte in range(256)
 ).lower()
-_AT_ONCE = 4096  # items to number: `bytes.join` takes 80 bytes for each
+_BATCH_SIZE = 4096  # items to number: `bytes.join` takes 80 bytes for each
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _number(groups: Iterable[list[Any]]) -> tuple[list[Any], NDArray[Any]]:
     places: dict[Any, bytes] = defaultdict(map(Struct("=i").pack, count()).__next__)
     packed = bytearray()
     for group in groups:
-        for start in range(0, len(group), _AT_ONCE):
-            found = itemgetter(*group[start : start + _AT_ONCE])(places)
+        for start in range(0, len(group), _BATCH_SIZE):
+            found = itemgetter(*group[start : start + _BATCH_SIZE])(places)
             packed += b"".join(found) if isinstance(found, tuple) else found
     return list(places), np.frombuffer(packed, np.int32)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from spamnb.mail.labelled import read_index
+from spamnb.mail.sources.labelled import read_index
 
 SCRIPT = Path(__file__).parents[2] / "corpora" / "streams.py"
 MD5 = "ab" * 16

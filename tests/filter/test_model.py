@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from spamnb import ModelError, SpamFilter
 from spamnb.filter.reading import read
 from spamnb.store import snapshot
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Ledger
-from spamnb.store.roster import Origin
 from spamnb.text.hashing import VERSION
 from tests.letters import letters
 from tests.models import (
@@ -78,8 +78,8 @@ def test_any_sequence_of_changes_leaves_all_counts_equal_to_the_ledgers_sum(
         assert_sound(reader)
         with reader.model.reading():
             stored = snapshot.load(snapshot_of(location), VERSION)
-            assert reader.model.ledger.remembers(stored.stamp)
-            if stored.stamp == reader.model.stamp:
+            assert reader.model.ledger.remembers(stored.revision)
+            if stored.revision == reader.model.revision:
                 assert_is_the_sum(stored, reader.model.ledger)
     assert_opens_sound(location)  # the snapshot, with the steps since
 
@@ -119,9 +119,9 @@ def test_after_a_failure_a_filter_does_not_settle_for_an_older_snapshot(model, m
 def test_learning_what_is_known_writes_nothing(location):
     train(location)
     with SpamFilter(location) as spam_filter:
-        stamp = spam_filter.model.stamp
+        revision = spam_filter.model.revision
         assert spam_filter.learn(MAIL[0], "ham") == "known"
-        assert spam_filter.model.stamp == stamp
+        assert spam_filter.model.revision == revision
 
 
 def test_a_reader_follows_settings_and_a_table_that_grows(location):

@@ -17,7 +17,7 @@ from tests.models import LABELS, MAIL, assert_sound, labels_in, noise, records, 
 
 def add_note(location, size):
     with closing(open_database(location)) as database, (ledger := Ledger(database)).writing():
-        ledger.save_note("progress", random.Random(0).randbytes(size))
+        ledger.save_metadata("progress", random.Random(0).randbytes(size))
 
 
 def fail(*_):

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from spamnb import SpamFilter
-from spamnb.filter import feature_cache
+from spamnb.store import feature_cache
 from tests.letters import letters
 
 MAIL = [raw for pair in zip(letters("ham", 400), letters("spam", 400), strict=True) for raw in pair]

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from spamnb import InputError, LimitError, ModelError, SpamFilter
 from spamnb.filter.transfer import Imported, export_model, import_model
 from spamnb.store import export
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
-from spamnb.store.roster import Origin
 from tests.fuzz.import_ import SMALL, VERSIONS, check, framed, message
 from tests.letters import letters
 from tests.models import MAIL, UNPRIVILEGED, assert_opens_sound, labels_in, noise, records, train
@@ -34,8 +34,8 @@ def exported(location):
 def note(location, name, value=None):
     with closing(open_database(location)) as database, (ledger := Ledger(database)).writing():
         if value:
-            ledger.save_note(name, value)
-        return ledger.note(name)
+            ledger.save_metadata(name, value)
+        return ledger.metadata_value(name)
 
 
 def verdicts(location):

@@ -42,7 +42,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["spamnb"]):
-        from spamnb.mail.mbox import split
+        from spamnb.mail.sources.mbox import split
 
     atheris.Setup(sys.argv, lambda data: check(split, data))
     atheris.Fuzz()

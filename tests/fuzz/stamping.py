@@ -50,7 +50,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["spamnb"]):
-        from spamnb.mail.stamping import stamp
+        from spamnb.mail.verdict_headers import stamp
 
     atheris.Setup(sys.argv, lambda data: check(stamp, data))
     atheris.Fuzz()

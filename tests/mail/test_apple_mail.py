@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from spamnb.mail.flags import Flags, emlx_flags
-from spamnb.mail.folders import is_apple_mailbox, mail_files
-from spamnb.mail.sources import read_file, read_source
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.files import read_file
+from spamnb.mail.sources.flags import Flags, emlx_flags
+from spamnb.mail.sources.folders import is_apple_mailbox, mail_files
 from tests.letters import emlx, letters, mbox
 
 MAIL = letters("ham", 4)

@@ -10,7 +10,9 @@ import pytest
 
 from spamnb.errors import InputError
 from spamnb.mail.binary import why_not_mail
-from spamnb.mail.sources import Found, read_file, read_source
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.files import read_file
+from spamnb.mail.sources.messages import RawMessage
 from tests.dovecot import Mailbox, running
 from tests.letters import letters, mbox
 
@@ -113,7 +115,7 @@ def test_other_data_is_refused(content, cause, tmp_path):
 )
 def test_odd_mail_and_text_in_any_script_are_read(content, tmp_path):
     (path := tmp_path / "file").write_bytes(content)
-    assert list(read_source(str(path))) == [Found(str(path), content)]
+    assert list(read_source(str(path))) == [RawMessage(str(path), content)]
 
 
 def test_the_filter_passes_binary_data_on(spamnb):

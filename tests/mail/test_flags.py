@@ -2,8 +2,8 @@ from email.header import Header
 
 import pytest
 
-from spamnb.mail.flags import FlagReader, Flags, mbox_flags, name_and_letters
 from spamnb.mail.sources import read_source
+from spamnb.mail.sources.flags import FlagReader, Flags, mbox_flags, name_and_letters
 from tests.dovecot import Mailbox, running
 from tests.letters import letters
 

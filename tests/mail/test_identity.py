@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 from spamnb.mail.sources import read_source
-from spamnb.mail.stamping import Mark, stamp
+from spamnb.mail.verdict_headers import Mark, stamp
 from tests.letters import letter
 
 BODY = "Café at two?\nFrom here on\n"

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spamnb.mail import imap
-from spamnb.mail.imap_errors import BudgetError, ThrottledError
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import Found, naming, read_source
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.imap import account as imap
+from spamnb.mail.sources.imap.errors import BudgetError, ThrottledError
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import RawMessage, naming
 from tests.dovecot import numbered, opened
 
 NAMESPACES = """
@@ -135,7 +136,7 @@ def test_an_error_keeps_its_kind_and_its_wait_when_it_is_named():
 
 
 def test_the_errors_and_the_budget_need_no_imap_library():
-    code = "import sys, spamnb.mail.imap_errors, spamnb.mail.imap_budget; print(*sys.modules)"
+    code = "import sys; from spamnb.mail.sources.imap import budget, errors; print(*sys.modules)"
     assert b"imapclient" not in subprocess.check_output([sys.executable, "-c", code])
 
 
@@ -143,7 +144,9 @@ def test_encrypted_storage_is_read_over_imap(new_box):
     box = new_box(encrypted=True)
     box.add("INBOX", numbered(1))
     assert [file.read_bytes()[:7] for file in box.maildir.glob("[cn]??/*")] == [b"CRYPTED"]
-    assert list(read_source(f"{box.url}/INBOX")) == [Found(f"{box.url}/INBOX/;UID=1", *numbered(1))]
+    assert list(read_source(f"{box.url}/INBOX")) == [
+        RawMessage(f"{box.url}/INBOX/;UID=1", *numbered(1))
+    ]
 
 
 def test_every_listed_folder_can_be_named_and_opened(box, proxy):

@@ -6,11 +6,12 @@ import subprocess
 import pytest
 
 from spamnb import InputError
-from spamnb.mail import imap_login
-from spamnb.mail.imap import Account
-from spamnb.mail.imap_errors import LoginRefusedError
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import Found, check_source, read_source
+from spamnb.mail.sources import check_source, read_source
+from spamnb.mail.sources.imap import login as imap_login
+from spamnb.mail.sources.imap.account import Account
+from spamnb.mail.sources.imap.errors import LoginRefusedError
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import RawMessage
 from tests.dovecot import LOOPBACK, numbered
 from tests.scripted_imap import scripted
 
@@ -30,7 +31,7 @@ def test_starttls_is_on_port_143_by_default():
 def test_starttls_upgrades_before_the_login(box):
     box.add("INBOX", numbered(1))
     inbox = f"{box.starttls_url}/INBOX"
-    assert list(read_source(inbox)) == [Found(f"{inbox}/;UID=1", *numbered(1))]
+    assert list(read_source(inbox)) == [RawMessage(f"{inbox}/;UID=1", *numbered(1))]
     logins = [line for line in box.server.log().splitlines() if f"Login: user=<{box.user}>" in line]
     assert [", TLS," in line for line in logins] == [True, True]
 

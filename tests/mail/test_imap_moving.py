@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spamnb import InputError
-from spamnb.mail.imap_errors import ThrottledError
+from spamnb.mail.sources.imap.errors import ThrottledError
 from tests.dovecot import numbered, opened, running
 from tests.scripted_imap import MICROSOFT_THROTTLING, scripted
 

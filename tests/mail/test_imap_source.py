@@ -6,10 +6,11 @@ import time
 import pytest
 
 from spamnb import InputError
-from spamnb.mail import imap
-from spamnb.mail.imap_errors import BudgetError
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import EmptySourceError, Unreadable, check_source, read_source
+from spamnb.mail.sources import check_source, read_source
+from spamnb.mail.sources.imap import account as imap
+from spamnb.mail.sources.imap.errors import BudgetError
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import EmptySourceError, Unreadable
 from tests.dovecot import PASSWORD, TOKEN, numbered
 
 MAIL = numbered(40)
@@ -181,7 +182,7 @@ def test_gmail_is_not_read_past_the_day_s_budget_by_any_number_of_commands(
     box = new_box(capabilities="IMAP4rev1 X-GM-EXT-1")
     box.add("INBOX", numbered(4, size=100_000))
     inbox = f"{box.url}/INBOX"
-    monkeypatch.setattr("spamnb.mail.imap_budget.DAILY_BUDGET", 10**6)
+    monkeypatch.setattr("spamnb.mail.sources.imap.budget.DAILY_BUDGET", 10**6)
     assert len(read(inbox)) == len(read(inbox)) == 4
     with pytest.raises(BudgetError, match=r"use `spamnb sync`.* or set SPAMNB_IMAP_DAILY_MB"):
         next(read_source(inbox))
@@ -199,7 +200,7 @@ def test_gmail_is_not_read_past_the_day_s_budget_by_any_number_of_commands(
 
 def test_other_servers_have_a_budget_only_if_one_is_set(box, monkeypatch):
     box.add("INBOX", MAIL[:1])
-    monkeypatch.setattr("spamnb.mail.imap_budget.DAILY_BUDGET", 0)
+    monkeypatch.setattr("spamnb.mail.sources.imap.budget.DAILY_BUDGET", 0)
     assert read(f"{box.url}/INBOX") == MAIL[:1]
     for value, complaint in (("0", "download budget"), ("2GB", "takes a number")):
         monkeypatch.setenv("SPAMNB_IMAP_DAILY_MB", value)

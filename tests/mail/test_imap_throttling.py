@@ -3,9 +3,9 @@
 import pytest
 
 from spamnb import InputError
-from spamnb.mail import imap
-from spamnb.mail.imap_errors import BACKOFF_SECONDS, LoginRefusedError, ThrottledError
 from spamnb.mail.sources import check_source, read_source
+from spamnb.mail.sources.imap import account as imap
+from spamnb.mail.sources.imap.errors import BACKOFF_SECONDS, LoginRefusedError, ThrottledError
 from tests.dovecot import numbered, opened
 from tests.scripted_imap import GMAIL_BYE, MICROSOFT_THROTTLING
 

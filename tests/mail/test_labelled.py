@@ -1,8 +1,8 @@
 import pytest
 
 from spamnb.errors import InputError
-from spamnb.mail.labelled import Labelled, merge_by_date, read_csv, read_index
-from spamnb.mail.sources import Unreadable
+from spamnb.mail.sources.labelled import Labelled, merge_by_date, read_csv, read_index
+from spamnb.mail.sources.messages import Unreadable
 
 
 @pytest.fixture

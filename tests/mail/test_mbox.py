@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamnb.mail.identity import identity_of
-from spamnb.mail.mbox import is_mbox, split
 from spamnb.mail.mime import parse
+from spamnb.mail.sources.mbox import is_mbox, split
 
 ENVELOPE = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
 

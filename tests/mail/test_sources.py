@@ -12,15 +12,9 @@ from pathlib import Path
 import pytest
 
 from spamnb.errors import InputError, LimitError
-from spamnb.mail import sources
-from spamnb.mail.sources import (
-    EmptySourceError,
-    Found,
-    Unreadable,
-    check_source,
-    read_one,
-    read_source,
-)
+from spamnb.mail.sources import check_source, files, read_source
+from spamnb.mail.sources.files import read_one
+from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
 
 MESSAGE = b"Subject: hello\n\n>From me\n"
 ENVELOPED = b"From a@example.org Mon Jan  5 10:00:00 2026\nSubject: hello\n\nHi\n\n"
@@ -43,7 +37,7 @@ def origins(source):
 
 @pytest.mark.parametrize("content", [MESSAGE, ENVELOPED, b"\nNote: plain text"])
 def test_a_message_file_is_read_as_it_is(content):
-    assert list(read_source(write("m", content))) == [Found("m", content)]
+    assert list(read_source(write("m", content))) == [RawMessage("m", content)]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +51,7 @@ def test_a_message_file_is_read_as_it_is(content):
 )
 def test_the_messages_of_an_mbox_are_numbered(content):
     found = list(read_source(write("box", content)))
-    assert found == [Found("box:1", ENVELOPED), Found("box:2", ENVELOPED)]
+    assert found == [RawMessage("box:1", ENVELOPED), RawMessage("box:2", ENVELOPED)]
 
 
 def test_a_gzipped_mbox_of_many_blocks_is_read_whole():
@@ -90,18 +84,18 @@ def test_a_maildir_s_file_that_is_renamed_meanwhile_is_read_and_one_that_left_is
     next(found)
     Path("inbox/new/2.b").rename("inbox/cur/2.b:2,S")
     Path("inbox/cur/3.c:2,").unlink()
-    assert list(found) == [Found("inbox/cur/2.b:2,S", MESSAGE)]
+    assert list(found) == [RawMessage("inbox/cur/2.b:2,S", MESSAGE)]
 
 
 def test_apple_mail_s_emlx_is_read_without_its_length_and_its_notes():
     emlx = b'%-10d\n%b<?xml version="1.0"?>\n<plist/>\n' % (len(MESSAGE), MESSAGE)
-    assert list(read_source(write("1.emlx", emlx))) == [Found("1.emlx", MESSAGE)]
-    assert list(read_source(write("text", b"3\nprizes"))) == [Found("text", b"3\nprizes")]
+    assert list(read_source(write("1.emlx", emlx))) == [RawMessage("1.emlx", MESSAGE)]
+    assert list(read_source(write("text", b"3\nprizes"))) == [RawMessage("text", b"3\nprizes")]
 
 
 def test_a_file_of_a_maildir_is_one_message_whatever_it_holds():
     write("inbox/new/1", gzip.compress(ENVELOPED * 2))
-    assert list(read_source("inbox")) == [Found("inbox/new/1", ENVELOPED * 2)]
+    assert list(read_source("inbox")) == [RawMessage("inbox/new/1", ENVELOPED * 2)]
 
 
 def test_an_mh_folder_is_read_in_number_order_without_its_bookkeeping():
@@ -117,20 +111,20 @@ def test_a_plain_folder_may_hold_mboxes():
 
 
 def test_bad_files_in_a_folder_are_named_and_the_rest_is_read(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_MESSAGE_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_MESSAGE_BYTES", 100)
     write("f/1", b""), write("f/2", b"x" * 101), write("f/4")
     Path("f/3").symlink_to("gone")
     empty, large, gone, good = read_source("f")
     assert empty == Unreadable("f/1", "it is empty")
     assert "over the limit" in large.reason
     assert gone == Unreadable("f/3", "No such file or directory")
-    assert good == Found("f/4", MESSAGE)
+    assert good == RawMessage("f/4", MESSAGE)
 
 
 def test_an_oversized_message_does_not_end_its_mbox(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_MESSAGE_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_MESSAGE_BYTES", 100)
     found = read_source(write("box", ENVELOPED + b"x" * 99 + b"\n\n" + ENVELOPED))
-    assert [type(item) for item in found] == [Unreadable, Found]
+    assert [type(item) for item in found] == [Unreadable, RawMessage]
 
 
 @pytest.mark.parametrize("source", ["absent", ""])
@@ -165,13 +159,13 @@ def test_packed_input_that_cannot_be_read_is_not_taken_for_a_message(content, ca
 
 
 def test_a_gzip_bomb_is_refused(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_MESSAGE_BYTES", 1000)
     with pytest.raises(LimitError, match="expands over 200 times"):
         origins(write("bomb", gzip.compress(ENVELOPED * 50_000)))
 
 
 def test_read_one_never_splits_and_keeps_to_the_limit(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_MESSAGE_BYTES", 2 * len(ENVELOPED))
+    monkeypatch.setattr(files, "MAX_MESSAGE_BYTES", 2 * len(ENVELOPED))
     assert read_one(io.BytesIO(ENVELOPED * 2)) == ENVELOPED * 2
     with pytest.raises(LimitError):
         read_one(io.BytesIO(ENVELOPED * 2 + b"x"))

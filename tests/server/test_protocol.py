@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.serving import request
-from spamnb.mail.stamping import Mark
+from spamnb.mail.verdict_headers import Mark
 from spamnb.server import access, protocol
 from spamnb.server.protocol import RefusalError, RequestReader
 from tests.fuzz.spamd import PHRASES, check

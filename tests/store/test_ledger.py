@@ -71,9 +71,9 @@ def test_a_reader_does_not_wait_for_a_writer_or_see_its_work(location, spamnb):
 def test_a_reader_keeps_one_view_while_others_commit(location):
     train(location)
     with closing(open_database(location)) as database, (ledger := Ledger(database)).reading():
-        stamp = ledger.stamp()
+        revision = ledger.revision()
         train(location, *noise(2))
-        assert (ledger.stamp(), len(ledger.entries())) == (stamp, 40)
+        assert (ledger.revision(), len(ledger.entries())) == (revision, 40)
 
 
 def test_a_later_writer_cannot_commit_first_so_a_follower_misses_nothing(location):
@@ -85,7 +85,7 @@ def test_a_later_writer_cannot_commit_first_so_a_follower_misses_nothing(locatio
             quick.join(0.5)
             assert quick.is_alive()
             assert follower.status().spam == 20
-            entry = slow.model.state.roster.entries[:1].copy()
+            entry = slow.model.state.index.entries[:1].copy()
             entry["weight"] += 1
             slow.model.apply(entry)
             change.touched.add(int(entry["identity"][0]))
@@ -101,7 +101,7 @@ def test_a_reader_that_is_further_behind_than_the_history_starts_again(location,
         for message in noise(5)[0]:
             writer.learn(message, "spam")
         with writer.model.reading():
-            assert not writer.model.ledger.remembers(reader.model.stamp)
+            assert not writer.model.ledger.remembers(reader.model.revision)
         assert_sound(reader)
 
 
@@ -110,9 +110,9 @@ def test_notes_are_kept_replaced_and_removed(location):
         ledger = Ledger(database)
         for value in (b"\0\xff%s?", b"", None):
             with ledger.writing():
-                ledger.save_note("100% it's?", value)
+                ledger.save_metadata("100% it's?", value)
             with ledger.reading():
-                assert ledger.note("100% it's?") == value
+                assert ledger.metadata_value("100% it's?") == value
 
 
 def test_after_forget_no_file_holds_the_text_or_its_packed_form(location, request, model):

@@ -86,7 +86,7 @@ def test_scoring_outlasts_the_server_and_learning_resumes(
 def test_a_host_that_was_idle_until_an_outage_has_what_was_learnt_before(url, other_host, server):
     train(url, [FIRST], ["ham"])
     path = other_host.model.ledger.database.snapshot
-    wait_for(lambda: len(snapshot.load(path, VERSION).roster) == 41)
+    wait_for(lambda: len(snapshot.load(path, VERSION).index) == 41)
     with server.down():
         assert is_ham(other_host, FIRST)
 
@@ -100,7 +100,7 @@ def test_the_first_lesson_after_a_restart_is_learnt(other_host, server):
 def test_a_connection_lost_in_a_transaction_leaves_nothing_of_it(other_host, server):
     def lose_it():
         with other_host.model.changing() as change, server.down():
-            entries = other_host.model.state.roster.entries.copy()
+            entries = other_host.model.state.index.entries.copy()
             entries["spam"] = False
             other_host.model.apply(entries)
             change.touched.update(entries["identity"].tolist())
@@ -199,14 +199,14 @@ def test_nothing_outlives_a_transaction_that_a_pooler_would_lose(url):
 
 def test_a_silent_first_host_leaves_time_for_the_second(url, tmp_path_factory):
     def answers():
-        with suppress(Unreachable), hurried.transaction(write=False, hurried=True):
+        with suppress(Unreachable), short_timeout.transaction(write=False, short_timeout=True):
             return True
 
     folder = tmp_path_factory.mktemp("silent")
     with socket.create_server(str(folder / ".s.PGSQL.5432"), family=socket.AF_UNIX):
         both = url.replace("host=", f"host={folder},")
         assert train(both, [FIRST], ["ham"]) == ["new"]
-        with closing(postgresql.PostgreSQL(both)) as hurried:
+        with closing(postgresql.PostgreSQL(both)) as short_timeout:
             wait_for(answers, 15)
 
 
@@ -215,7 +215,7 @@ def test_a_reader_that_gives_up_on_a_lock_leaves_no_backend_waiting(url, server,
     train(url)
     with server.connect(url) as holder, closing(postgresql.PostgreSQL(url)) as reader:
         holder.execute("BEGIN; LOCK spamnb.format")
-        with pytest.raises(Unreachable), reader.transaction(write=False, hurried=True):
+        with pytest.raises(Unreachable), reader.transaction(write=False, short_timeout=True):
             reader.query("SELECT * FROM format")
         wait_for(lambda: not holder.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount, 5)
 
@@ -241,7 +241,7 @@ def test_forget_does_not_claim_to_have_erased_what_an_older_transaction_keeps(
 
     train(url, [FIRST], ["ham"])
     [record] = records(url)
-    monkeypatch.setattr(postgresql, "PATIENCE_SECONDS", 2)
+    monkeypatch.setattr(postgresql, "TIMEOUT_SECONDS", 2)
     with server.connect(url) as older, SpamFilter(url) as spam_filter:
         older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         with pytest.raises(ModelError, match=r"text may still be.*older transaction"):

@@ -5,9 +5,9 @@ import stat
 
 import pytest
 
-from spamnb import SpamFilter
-from spamnb.filter import feature_cache, saving
-from spamnb.store import snapshot
+from spamnb import SpamFilter, atomic
+from spamnb.filter.mail_content import MailContent
+from spamnb.store import saving, snapshot
 from spamnb.text.hashing import VERSION
 from tests.letters import letters
 from tests.models import MAIL, assert_is_the_sum, assert_opens_sound, noise, snapshot_of, train
@@ -121,7 +121,7 @@ def test_readers_need_not_count_again_when_a_writer_dies_right_after_its_commit(
         patch.setattr(snapshot, "publish", lambda *_: None)
         writer.rebuild()
     with monkeypatch.context() as patch:
-        patch.delattr(feature_cache, "features_of")
+        patch.delattr(MailContent, "features")
         SpamFilter(model).close()
     assert_is_rebuilt(model)
 
@@ -133,7 +133,7 @@ def test_a_reader_with_old_counts_does_not_replace_the_snapshot_after_a_forget(m
         behind.partial_fit(*noise(70))
         with SpamFilter(model) as spam_filter:
             spam_filter.forget(MAIL[0])
-    assert len(snapshot.load(snapshot_of(model), VERSION).roster) == 109
+    assert len(snapshot.load(snapshot_of(model), VERSION).index) == 109
 
 
 def test_a_snapshot_that_cannot_be_written_costs_nothing_but_time(url, tmp_path):
@@ -157,7 +157,7 @@ def test_whoever_may_read_the_ledger_may_read_a_new_snapshot(model):
 
 def test_abandoned_drafts_are_removed_and_nothing_else(model):
     train(model)
-    for path in (snapshot.new_draft(snapshot_of(model)), model / "new-ideas.tmp"):
+    for path in (atomic.draft_path(snapshot_of(model)), model / "new-ideas.tmp"):
         path.touch()
         os.utime(path, (0, 0))
     with SpamFilter(model) as spam_filter:

@@ -12,7 +12,7 @@ import pytest
 
 from bench.serving import Daemon, request
 from spamnb import ModelError, SpamFilter
-from spamnb.store.database import Disturbed
+from spamnb.store.database import ConcurrentWrite
 from spamnb.store.sqlite import SQLite
 from tests.letters import letters
 from tests.models import MAIL, UNPRIVILEGED, assert_sound, noise, records, set_writable, train
@@ -180,7 +180,7 @@ def test_a_reader_without_locks_drops_an_answer_if_the_file_has_changed(model, m
                 assert reader.query("SELECT COUNT(*) FROM messages") == [(40,)]
                 patch.undo()
                 train(model, *noise(20))
-                with pytest.raises(Disturbed):
+                with pytest.raises(ConcurrentWrite):
                     reader.query("SELECT COUNT(*) FROM excerpts")
         with reader.transaction(write=False):
             assert reader.query("SELECT COUNT(*) FROM messages") == [(60,)]
@@ -274,18 +274,18 @@ def test_the_revision_changes_when_and_only_when_the_model_may_have(model):
     def revision_after_reading():
         with database.transaction(write=False):
             database.query("SELECT * FROM format")
-        return database.revision()
+        return database.change_token()
 
     with closing(SQLite(model)) as database:
         assert revision_after_reading() is None
         train(model)
         first = revision_after_reading()
-        assert first == database.revision() is not None
+        assert first == database.change_token() is not None
         train(model, *noise(1))
-        assert database.revision() != first
+        assert database.change_token() != first
         shutil.rmtree(model)
         train(model)
-        assert database.revision() is None
+        assert database.change_token() is None
         assert revision_after_reading() != first
 
 

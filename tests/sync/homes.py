@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 
-from spamnb.store.roster import Origin
+from spamnb.filter import Origin
 from spamnb.sync.tracks import Delivery
 from tests.dovecot import Mailbox
 from tests.letters import letters

@@ -121,14 +121,14 @@ def test_overlapping_runs_take_turns(maildir, sync, spam_filter):
 def test_a_run_gives_up_on_one_that_does_not_end(maildir, sync, spam_filter, monkeypatch):
     monkeypatch.setattr(locking, "TIMEOUT_SECONDS", 0.1)
     with (
-        locking.exclusive_run(spam_filter.model.ledger),
+        locking.exclusive_run(spam_filter.storage),
         pytest.raises(ModelError, match="at work"),
     ):
         sync(maildir)
 
 
 def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_filter):
-    stale = state.SyncState(spam_filter.model)
+    stale = state.SyncState(spam_filter.storage)
     sync(maildir)
     with pytest.raises(ModelError, match="another sync"):
         stale.load_progress()
@@ -146,7 +146,7 @@ def test_a_later_format_or_damage_is_an_error(maildir, sync, spam_filter, name, 
     sync(maildir)
     maildir.add("Inbox", HAM[0])
     with spam_filter.model.ledger.writing():
-        spam_filter.model.ledger.save_note(name, value)
+        spam_filter.model.ledger.save_metadata(name, value)
     with pytest.raises(ModelError, match=complaint):
         sync()
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from spamnb import InputError
-from spamnb.mail import imap_session
+from spamnb.mail.sources.imap import session as imap_session
 from tests.dovecot import PASSWORD
 from tests.letters import letter
 from tests.scripted_imap import scripted

@@ -3,7 +3,8 @@
 import pytest
 
 from spamnb import SpamFilter
-from spamnb.store.roster import Origin
+from spamnb.filter import Origin
+from spamnb.filter.reading import excerpts_of
 from spamnb.sync.tracks import Delivery
 from tests.letters import letter, words
 from tests.sync.homes import HAM, SPAM, label, later
@@ -215,5 +216,5 @@ def test_training_on_a_sent_message_stores_the_message_and_not_its_reply(maildir
         spam_filter.learn(SPAM[0], "spam")
         identity = Delivery.of(SPAM[0]).identity
         with spam_filter.model.reading():
-            [excerpt] = spam_filter.model.excerpts([identity])
+            [excerpt] = excerpts_of(spam_filter.model, [identity])
     assert excerpt.header.startswith(SPAM[0].partition(b"\n")[0].replace(b":", b""))

@@ -37,11 +37,11 @@ def test_a_run_with_nothing_new_reads_no_message_and_writes_nothing(
     time.sleep(0.06)
     sync(home)
     with spam_filter.model.ledger.reading():
-        plan = spam_filter.model.ledger.note("sync")
+        plan = spam_filter.model.ledger.metadata_value("sync")
     monkeypatch.delattr(View, "survey")
     assert not sync().eventful
     with spam_filter.model.ledger.reading():
-        assert spam_filter.model.ledger.note("sync") == plan
+        assert spam_filter.model.ledger.metadata_value("sync") == plan
 
 
 def test_a_move_is_a_correction_each_way(home, sync, spam_filter):
@@ -209,7 +209,7 @@ def test_sync_keeps_no_text_of_a_forgotten_message(maildir, sync, spam_filter, m
     sync(maildir)
     assert forget(spam_filter, [secret]) == [True]
     with spam_filter.model.ledger.reading():
-        progress = zstandard.decompress(spam_filter.model.ledger.note("sync progress"))
+        progress = zstandard.decompress(spam_filter.model.ledger.metadata_value("sync progress"))
     assert not any(b"zanzibar" in path.read_bytes() for path in model.iterdir())
     assert b"zanzibar" not in progress
 

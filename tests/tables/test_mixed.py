@@ -99,7 +99,7 @@ def test_bad_parameters_are_named(params, complaint):
 def test_long_text_is_read_in_portions_with_the_same_result(monkeypatch):
     table, y = {"note": ["red sky", "blue sea", "red rose", "calm sea", "sky"]}, [0, 1, 0, 1, 1]
     whole = MixedNB({"note": "text"}).fit(table, y).predict_proba(table)
-    monkeypatch.setattr("spamnb.tables.column_models.TEXT_AT_ONCE", 20)
+    monkeypatch.setattr("spamnb.tables.column_models.TEXT_PER_BATCH", 20)
     assert MixedNB({"note": "text"}).fit(table, y).predict_proba(table) == pytest.approx(whole)
 
 

@@ -13,16 +13,19 @@ import click
 from spamnb import __version__
 from spamnb.cli.commands.classify import EXIT_CODES
 from spamnb.cli.passthrough import relay
-from spamnb.cli.terminal import printable, warn
+from spamnb.cli.terminal import warn
 from spamnb.errors import LimitError
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.filter.reading import read
 from spamnb.filter.workers import all_cores
-from spamnb.mail.folders import mail_files
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.sources import EmptySourceError, Found, Unreadable, read_one, read_source
-from spamnb.mail.stamping import stamp
+from spamnb.mail.sources import read_source
+from spamnb.mail.sources.files import read_one
+from spamnb.mail.sources.folders import mail_files
+from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
+from spamnb.mail.verdict_headers import stamp
 from spamnb.store.settings import Settings
+from spamnb.text.printable import printable
 
 FIELD = "X-Bogosity"
 _UNREAD = Verdict("unsure", 0.5, 0.0)
@@ -88,14 +91,14 @@ class Job:
             nonlocal verdict
             readable = message if len(message) <= MAX_MESSAGE_BYTES else b""
             with self._open() as spam_filter:
-                [(_, verdict)] = self._verdicts(spam_filter, [Found("-", readable)])
+                [(_, verdict)] = self._verdicts(spam_filter, [RawMessage("-", readable)])
                 self._teach(spam_filter, [readable])
             return stamp(message, {FIELD: _bogosity(verdict)}, replacing=[FIELD])
 
         relay(marked, MAX_MESSAGE_BYTES)
         return verdict
 
-    def _mail(self, as_mbox: bool) -> Iterator[Found]:
+    def _mail(self, as_mbox: bool) -> Iterator[RawMessage]:
         """The messages. One that is empty or past the limit has no bytes, but keeps its place."""
         listed = (os.fsdecode(line.rstrip(b"\r\n")) for line in sys.stdin.buffer)
         for path in filter(None, listed) if self.paths_on_stdin else self.paths or ["-"]:
@@ -104,7 +107,7 @@ class Job:
                 yield from _read(file, as_mbox and not is_folder)
 
     def _verdicts(
-        self, spam_filter: SpamFilter, mail: Iterable[Found]
+        self, spam_filter: SpamFilter, mail: Iterable[RawMessage]
     ) -> Iterator[tuple[str, Verdict]]:
         mail, ahead = tee(mail)
         messages = (found.raw for found in ahead)
@@ -160,19 +163,19 @@ def _bogosity(verdict: Verdict) -> str:
     )
 
 
-def _read(path: str, as_mbox: bool) -> Iterator[Found]:
+def _read(path: str, as_mbox: bool) -> Iterator[RawMessage]:
     try:
         if as_mbox:
             for found in read_source(path):
                 if isinstance(found, Unreadable):
                     warn(f"cannot read {found.origin}: {found.reason}")
-                yield Found(path, found.raw if isinstance(found, Found) else b"")
+                yield RawMessage(path, found.raw if isinstance(found, RawMessage) else b"")
         else:
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
-                yield Found(path, read_one(file, path))
+                yield RawMessage(path, read_one(file, path))
     except (EmptySourceError, LimitError) as error:
         warn(str(error))
-        yield Found(path, b"")
+        yield RawMessage(path, b"")
 
 
 def _label_of(spam_filter: SpamFilter, message: bytes) -> str | None:

@@ -10,10 +10,12 @@ import click
 
 from spamnb.cli import options
 from spamnb.cli.inputs import Inputs
-from spamnb.cli.terminal import printable, progress, warn
+from spamnb.cli.terminal import progress, warn
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.filter.workers import all_cores
-from spamnb.mail.sources import Found, read_single
+from spamnb.mail.sources import read_single
+from spamnb.mail.sources.messages import RawMessage
+from spamnb.text.printable import printable
 
 EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
 
@@ -66,7 +68,9 @@ def command(
     return status if exit_code else inputs.status
 
 
-def _classified(spam_filter: SpamFilter, mail: Iterable[Found]) -> Iterator[tuple[str, Verdict]]:
+def _classified(
+    spam_filter: SpamFilter, mail: Iterable[RawMessage]
+) -> Iterator[tuple[str, Verdict]]:
     origins: deque[str] = deque()
 
     def messages() -> Iterator[bytes]:

@@ -8,8 +8,9 @@ import click
 
 from spamnb.cli import ERROR, options
 from spamnb.cli.inputs import Inputs
-from spamnb.cli.terminal import printable, progress
+from spamnb.cli.terminal import progress
 from spamnb.filter.workers import all_cores
+from spamnb.text.printable import printable
 
 if TYPE_CHECKING:
     from spamnb.filter.campaigns import Clustering

@@ -140,11 +140,13 @@ def command(
 
     if as_json:
         click.echo(json.dumps(json_summary(runs, ham_loss) | {"risk": risk.as_json()}))
-        for note in inputs.notes():
+        for note in inputs.metadata():
             warn(note)
     else:
         sections = [[text_summary(runs, ham_loss)], risk.lines() if risk != Risk() else []]
-        click.echo("\n\n".join("\n".join(lines) for lines in [*sections, inputs.notes()] if lines))
+        click.echo(
+            "\n\n".join("\n".join(lines) for lines in [*sections, inputs.metadata()] if lines)
+        )
     if scores:
         pairs = zip(runs[0].is_spam, runs[0].log_odds.tolist(), strict=True)
         scores.write_text("".join(f"{'spam' if y else 'ham'} {odds!r}\n" for y, odds in pairs))

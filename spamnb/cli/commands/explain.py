@@ -8,9 +8,9 @@ import click
 
 from spamnb.cli import options
 from spamnb.cli.inputs import Inputs
-from spamnb.cli.terminal import printable
 from spamnb.filter import SpamFilter
 from spamnb.filter.explaining import Explanation
+from spamnb.text.printable import printable
 
 _COLOURS = {"spam": "red", "ham": "green", "unsure": "yellow"}
 _WIDTH = 76

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import click
 
+from spamnb.atomic import replacing
 from spamnb.cli import options
 from spamnb.cli.outputs import check_replaceable, opening
 from spamnb.cli.terminal import warn, working
@@ -18,7 +18,7 @@ from spamnb.errors import InputError
 from spamnb.filter.transfer import export_model
 from spamnb.store.export import MAGIC
 
-_MOST_SHRINKING = 10
+_MAX_SHRINKING = 10
 
 
 @click.command("export")
@@ -81,18 +81,11 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     """A private file that takes the place of an earlier export only when it is complete."""
     check_replaceable(path, "an export", lambda old: opening(old).startswith(MAGIC))
     path = path.resolve()
-    draft = NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False)  # noqa: SIM115
-    try:
-        with draft:
-            yield cast(BinaryIO, draft)
-            draft.flush()
-            os.fsync(draft.fileno())
-            # A model that was lost, and has begun again, must not cost its backup too.
-            if path.exists() and path.stat().st_size > _MOST_SHRINKING * draft.tell():
-                raise InputError(
-                    f"{path} holds over {_MOST_SHRINKING} times as much as the model does now; "
-                    "if that is right, remove it or name another file"
-                )
-        Path(draft.name).replace(path)
-    finally:
-        Path(draft.name).unlink(missing_ok=True)
+    with replacing(path) as draft:
+        yield draft
+        # A model that was lost, and has begun again, must not cost its backup too.
+        if path.exists() and path.stat().st_size > _MAX_SHRINKING * draft.tell():
+            raise InputError(
+                f"{path} holds over {_MAX_SHRINKING} times as much as the model does now; "
+                "if that is right, remove it or name another file"
+            )

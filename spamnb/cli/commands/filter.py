@@ -8,7 +8,7 @@ from spamnb.cli.terminal import warn
 from spamnb.errors import InputError, LimitError
 from spamnb.filter import SpamFilter
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.stamping import Mark, stamp
+from spamnb.mail.verdict_headers import Mark, stamp
 
 
 class _Filter(click.Command):

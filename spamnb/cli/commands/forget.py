@@ -25,8 +25,7 @@ def command(sources: tuple[str, ...], model: str) -> int:
     inputs = Inputs()
     mail = inputs.mail(sources)
     with SpamFilter(model, workers=all_cores()) as spam_filter:
-        with spam_filter.model.reading():
-            spam_filter.model.ledger.must_exist()
+        spam_filter.storage.must_exist()
         known = forget(spam_filter, (found.raw for found in progress(mail, "Reading")))
     if known:
         click.echo(f"{sum(known)} forgotten, {len(known) - sum(known)} not in the model")

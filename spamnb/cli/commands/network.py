@@ -9,13 +9,14 @@ import numpy as np
 
 from spamnb.cli.csv_files import FILE, about, print_csv
 from spamnb.cli.outputs import check_replaceable
-from spamnb.cli.terminal import printable, warn
+from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.network import limits, parameters
 from spamnb.network.graph import Array
 from spamnb.network.model import BayesianNetwork
 from spamnb.network.table import Names, fold
 from spamnb.text.delimited import Column, read_delimited
+from spamnb.text.printable import printable
 
 Answer = tuple[str, str, float]  # a variable, a state and its probability
 

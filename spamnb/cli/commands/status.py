@@ -6,10 +6,11 @@ from dataclasses import asdict
 import click
 
 from spamnb.cli import options
-from spamnb.cli.terminal import megabytes, printable
+from spamnb.cli.terminal import megabytes
 from spamnb.filter import SpamFilter
 from spamnb.filter.spam_filter import Status
 from spamnb.store.settings import INTERNAL
+from spamnb.text.printable import printable
 
 
 @click.command("status")

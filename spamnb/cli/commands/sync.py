@@ -9,7 +9,7 @@ from datetime import timedelta
 import click
 
 from spamnb.cli import ERROR, options
-from spamnb.cli.terminal import printable, progress, warn
+from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.sync import planning, watching
@@ -18,6 +18,7 @@ from spamnb.sync.plan import DAY, MOSTLY_SPAM, Plan
 from spamnb.sync.run import Report
 from spamnb.sync.syncing import Changes, Sync
 from spamnb.sync.view import Errors
+from spamnb.text.printable import printable
 
 
 @click.command("sync")

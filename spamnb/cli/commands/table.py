@@ -12,12 +12,13 @@ import click
 from spamnb.bayes import archive
 from spamnb.cli.csv_files import FILE, about, print_csv
 from spamnb.cli.outputs import check_replaceable
-from spamnb.cli.terminal import printable, warn
+from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.tables import files, scoring, training
 from spamnb.tables.column_models import UnusedColumn
 from spamnb.tables.kinds import KINDS
 from spamnb.tables.mixed import MixedNB
+from spamnb.text.printable import printable
 
 HEADINGS = {
     "identifier": "left out, as identifiers",

@@ -10,8 +10,9 @@ from spamnb.cli.inputs import Inputs
 from spamnb.cli.terminal import progress, warn
 from spamnb.filter import SpamFilter
 from spamnb.filter.workers import all_cores
-from spamnb.mail.labelled import Labelled
-from spamnb.mail.sources import Found, check_one_host
+from spamnb.mail.sources import check_one_host
+from spamnb.mail.sources.labelled import Labelled
+from spamnb.mail.sources.messages import RawMessage
 
 
 @click.command("train", cls=options.Labelling)
@@ -69,13 +70,13 @@ def _learn(spam_filter: SpamFilter, labelled: Iterable[Labelled], inputs: Inputs
     """Learn, and report. Return whether there was any mail."""
     pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
     outcomes: Counter[str] = Counter(spam_filter.learn_stream(pairs))
-    if outcomes or inputs.notes():
+    if outcomes or inputs.metadata():
         counts = ", ".join(f"{outcomes[each]} {each}" for each in ("new", "known", "relabelled"))
-        click.echo("\n".join([f"{counts}, {inputs.unreadable} unreadable", *inputs.notes()]))
+        click.echo("\n".join([f"{counts}, {inputs.unreadable} unreadable", *inputs.metadata()]))
     return bool(outcomes)
 
 
-def _infer(spam_filter: SpamFilter, unsorted: Iterable[Found], inputs: Inputs) -> bool:
+def _infer(spam_filter: SpamFilter, unsorted: Iterable[RawMessage], inputs: Inputs) -> bool:
     """Infer labels, and report. Return whether there was any mail."""
     inferred = spam_filter.learn_unlabelled(found.raw for found in progress(unsorted, "Sorting"))
     learnt = inferred.spam + inferred.ham

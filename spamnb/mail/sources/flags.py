@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from spamnb.mail.folders import is_maildir
-from spamnb.mail.stamping import header_end
+from spamnb.mail.sources.folders import is_maildir
+from spamnb.mail.verdict_headers import header_end
 
 # $Junk and $NotJunk are in RFC 9051. Thunderbird writes Junk and NonJunk, and Apple Mail NotJunk.
 JUNK_KEYWORDS = ("$Junk", "Junk")
@@ -202,7 +202,7 @@ def _thunderbird_flags(top: bytes) -> Flags | None:
 def _gmail_flags(top: bytes) -> Flags | None:
     if (field := _value(top, b"X-Gmail-Labels")) is None and b"\nX-GM-THRID:" not in top:
         return None
-    from spamnb.mail.gmail import system_labels
+    from spamnb.mail.sources.gmail import system_labels
 
     if (labels := system_labels(field or b"")) is None:
         return Flags(unknown_labels=True)

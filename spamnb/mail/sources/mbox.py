@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from spamnb.mail.stamping import header_end
+from spamnb.mail.verdict_headers import header_end
 
 # What follows "From " on an envelope line: a sender, then a date. RFC 4155 has it as asctime
 # writes it; some programs leave out the seconds, add a zone, or write it as a Date header does.
@@ -42,9 +42,9 @@ _OVERLAP = 2048  # more than the longest match of a boundary, with what it looks
 _LENGTH = re.compile(rb"\nContent-Length: *(\d{1,12})\r?\n")
 _HEADER_BYTES = 1 << 16
 # Spam declares lengths of tens of megabytes, and one that fits by chance would swallow other mail.
-_MOST_JOINED = 1 << 20
+_MAX_JOINED = 1 << 20
 _LINE_ENDS = re.compile(rb"(?:\r?\n){0,2}")
-_MOST_QUOTED = 100_000  # bounds the time; a `>` left over changes no identity
+_MAX_QUOTED = 100_000  # bounds the time; a `>` left over changes no identity
 
 
 def is_mbox(start: bytes) -> bool:
@@ -77,7 +77,7 @@ def split(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:
             if not oversized and end < _OVERLAP and not _EMPTY_LINE.search(held, 0, end):
                 resume += 1  # a second envelope line, left in the header by an earlier delivery
                 continue
-            furthest = min(end + _MOST_JOINED, limit)
+            furthest = min(end + _MAX_JOINED, limit)
             if not oversized and end < (declared := _declared_end(held, end)) <= furthest:
                 if block is not None and len(held) < declared + _OVERLAP:
                     break
@@ -118,7 +118,7 @@ def _next_message(held: bytearray, end: int, boundary: re.Pattern[bytes]) -> int
 
 def _unquote(message: bytes) -> bytes:
     """Undo mboxrd quoting: a line of `>`s and then `From ` loses one `>`."""
-    *pieces, rest = message.split(b">From ", _MOST_QUOTED)
+    *pieces, rest = message.split(b">From ", _MAX_QUOTED)
     unquoted = [
         piece + (b"From " if piece.rstrip(b">").endswith((b"\n", b"\r")) else b">From ")
         for piece in pieces

@@ -11,26 +11,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb import atomic
+from spamnb.bayes.rows import in_slots, stack
 from spamnb.bayes.weighted import by_class
 from spamnb.errors import ModelError
-from spamnb.filter.feature_cache import FeatureCache
-from spamnb.filter.lookout import Lookout
-from spamnb.filter.profile import Boilerplate, boilerplate_of
-from spamnb.filter.reading import in_slots, stack
-from spamnb.filter.saving import Saver
-from spamnb.filter.similar import topics_of
-from spamnb.mail.excerpt import Excerpt
 from spamnb.store import snapshot
-from spamnb.store.database import FORMAT, Disturbed, Unreachable, gone
-from spamnb.store.ledger import Ledger, Provenance, Stamp
+from spamnb.store.content import Content
+from spamnb.store.database import FORMAT, ConcurrentWrite, Unreachable, gone
+from spamnb.store.feature_cache import FeatureCache
+from spamnb.store.ledger import Ledger, Provenance, Revision
+from spamnb.store.poller import Poller
+from spamnb.store.saving import Saver
 from spamnb.store.settings import Settings
 from spamnb.store.snapshot import State
-from spamnb.text.sketch import sketch
 
-_MOST_ATTEMPTS = 20
-_ROWS_AT_ONCE = 10_000
+_MAX_ATTEMPTS = 20
+_ROWS_PER_BATCH = 10_000
 _ROW_BYTES, _NEW_PAGES_BYTES = 190, 50_000
-_AT_ONCE = 256
+_BATCH_SIZE = 256
 _ONE_CLASS = np.eye(2, dtype=np.float32)
 
 
@@ -45,17 +43,17 @@ class Change:
     erases: bool = False
 
 
-class Model:
+class Replica:
     """Threads may share one. Each transaction holds `lock`, as must whoever reads the counts."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: Ledger, content: Content) -> None:
+        self.ledger, self.content = ledger, content
         self.lock = threading.RLock()
-        self.features = FeatureCache(ledger)
+        self.features = FeatureCache(ledger, content)
         self.saver = Saver(ledger)
         self._state: State | None = None
         self._change = Change()  # the one under way
-        self._lookout = Lookout(self) if ledger.database.reach == "network" else None
+        self._poller = Poller(self) if ledger.database.reach == "network" else None
         self._checked: object = None  # a revision of the database that the state has caught up with
         self._has_existed = False  # the ledger has been seen with a step in it
         self._closed = False
@@ -66,22 +64,22 @@ class Model:
         return self._state
 
     @property
-    def stamp(self) -> Stamp | None:
+    def revision(self) -> Revision | None:
         """The step that the counts reflect, if there are any. Other threads may ask."""
         state = self._state
-        return state.stamp if state else None
+        return state.revision if state else None
 
     @property
-    def boilerplate(self) -> Boilerplate:
-        """What the features leave out. Other threads may ask."""
+    def settings(self) -> Settings:
+        """Those of the counts in memory. Other threads may ask."""
         state = self._state
-        return boilerplate_of(state.settings if state else Settings())
+        return state.settings if state else Settings()
 
     @contextmanager
-    def reading(self, hurried: bool = False) -> Iterator[State]:
+    def reading(self, short_timeout: bool = False) -> Iterator[State]:
         """The latest state, with the ledger open at the same step."""
         with self.lock:
-            with self._open_at_latest(hurried):
+            with self._open_at_latest(short_timeout):
                 yield self.state
             self.saver.save_if_due(self._state)
 
@@ -89,19 +87,19 @@ class Model:
         """The state to score from: the latest, or over a network the latest that is to be had."""
         with self.lock:
             self._load()
-            if self._lookout:
-                self._follow(self._lookout)
+            if self._poller:
+                self._follow(self._poller)
             elif not (self._state and self.ledger.database.reach == "process"):
-                revision = self.ledger.database.revision()
-                if revision is None or self._checked != revision:
+                token = self.ledger.database.change_token()
+                if token is None or self._checked != token:
                     self._open_at_latest().close()
-                    self._checked = revision
+                    self._checked = token
             self.saver.save_if_due(self._state)
             return self.state
 
     def survey(self) -> tuple[State, int]:
         """The latest state and the model's size. In an outage, those of this host's counts."""
-        if self._lookout and self._lookout.in_outage and self._state:
+        if self._poller and self._poller.in_outage and self._state:
             return self._state, snapshot.size_of(self._state)
         with self.reading() as state:
             return state, self.size() if self.ledger.database.exists() else 0
@@ -118,12 +116,12 @@ class Model:
             try:
                 with self.ledger.writing():
                     self._catch_up()
-                    started, stamp, settings = True, self.state.stamp, self.state.settings
+                    started, revision, settings = True, self.state.revision, self.state.settings
                     self._change = change
                     if self.ledger.format != FORMAT:
                         self._migrate(change)
                     yield change
-                    self._write(change, stamp, settings)
+                    self._write(change, revision, settings)
                     if change.ends_history:
                         # Ready before the commit, or each reader would count everything again.
                         draft = self.saver.draft(self.state)
@@ -131,7 +129,7 @@ class Model:
                 if started:
                     self._state = None
                 if draft:
-                    snapshot.discard(draft)
+                    atomic.discard(draft)
                 raise
             finally:
                 self._change = Change()
@@ -143,8 +141,8 @@ class Model:
 
     def close(self) -> None:
         with self.lock:
-            if self._lookout:
-                self._lookout.stop()
+            if self._poller:
+                self._poller.stop()
             if not self._closed:
                 self.saver.save_on_closing(self._state)
             self.ledger.database.close()
@@ -156,11 +154,8 @@ class Model:
         unwritten = rows and _ROW_BYTES * rows + _NEW_PAGES_BYTES
         return self.ledger.database.size() + snapshot.size_of(self.state) + unwritten
 
-    def excerpts(self, identities: list[int]) -> list[Excerpt]:
-        return list(map(Excerpt.from_bytes, self.ledger.excerpts(identities)))
-
     def features_of(self, identities: list[int]) -> list[NDArray[Any]]:
-        return self.features.of(identities, self.boilerplate)
+        return self.features.of(identities, self.settings)
 
     def add_tags(self, change: Change, tags: Mapping[int, bytes]) -> None:
         self.state.tags = self.state.tags.including(tags)
@@ -175,73 +170,74 @@ class Model:
                 table.add(rows, gains.take(moved, axis=0) * _ONE_CLASS[label])
 
     def apply(self, entries: NDArray[Any]) -> None:
-        """Put these entries in the roster, and move the counts by the difference."""
-        roster = self.state.roster = self.state.roster.including(entries["identity"])
-        for start in range(0, len(entries), _AT_ONCE):
-            new = entries[start : start + _AT_ONCE].copy()
-            places = roster.places(new["identity"])
-            old = roster.take(places)
+        """Put these entries in the index, and move the counts by the difference."""
+        index = self.state.index = self.state.index.including(entries["identity"])
+        for start in range(0, len(entries), _BATCH_SIZE):
+            new = entries[start : start + _BATCH_SIZE].copy()
+            places = index.places(new["identity"])
+            old = index.take(places)
             gains = by_class(new["spam"], new["weight"]) - by_class(old["spam"], old["weight"])
+            kept = new["held"] & old["held"]
             for derived in ("sketch", "topic", "everyday"):
-                new[derived][new["held"] & old["held"]] = old[derived][new["held"] & old["held"]]
+                new[derived][kept] = old[derived][kept]
                 new[derived][~new["held"]] = 0
-            # A recount hands in entries that have what is derived already.
+            # A recount hands in entries that have their sketches already.
             is_arriving = new["held"] & ~(old["held"] | new["sketch"].any(axis=1))
-            is_new_spam = new["spam"] & (is_arriving | (new["held"] & old["held"] & ~old["spam"]))
-            needed = is_arriving | is_new_spam | gains.any(axis=1)
+            to_sketch = is_arriving | (kept & (new["spam"] != old["spam"]))
+            needed = to_sketch | gains.any(axis=1)
             features = self.features_of(new["identity"][needed].tolist())
             self.count(features, gains[needed])
-            if arrivals := list(compress(features, is_arriving[needed].tolist())):
-                new["sketch"][is_arriving] = sketch(stack(arrivals))
-            if spam := list(compress(features, is_new_spam[needed].tolist())):
-                new["topic"][is_new_spam], new["everyday"][is_new_spam] = topics_of(stack(spam))
-            roster.put(places, new)
+            if some := list(compress(features, to_sketch[needed].tolist())):
+                new[to_sketch] = self.content.add_sketches(new[to_sketch], stack(some))
+            index.put(places, new)
 
     def recount(self, change: Change, entries: NDArray[Any], **settings: Any) -> None:
-        """Make these entries the roster, and count their messages into a new table."""
+        """Make these entries the index, and count their messages into a new table."""
         old = self.state
         empty = State.empty(replace(old.settings, **settings))
-        self._state = replace(empty, stamp=old.stamp, tags=old.tags)
-        if self.boilerplate != boilerplate_of(old.settings):
+        self._state = replace(empty, revision=old.revision, tags=old.tags)
+        if self.content.feature_settings(empty.settings) != self.content.feature_settings(
+            old.settings
+        ):
             entries = entries.copy()
             entries["sketch"] = 0
         self.apply(entries)
         change.ends_history = True
 
-    def _open_at_latest(self, hurried: bool = False) -> ExitStack:
+    def _open_at_latest(self, short_timeout: bool = False) -> ExitStack:
         """A reading transaction for the caller to close, with the state caught up."""
         attempts = 0
         while True:
             self._load()
             try:
                 with ExitStack() as transaction:
-                    transaction.enter_context(self.ledger.reading(hurried))
+                    transaction.enter_context(self.ledger.reading(short_timeout))
                     self._catch_up()
                     return transaction.pop_all()
-            except Disturbed:
+            except ConcurrentWrite:
                 attempts += 1
-                if attempts == _MOST_ATTEMPTS:
+                if attempts == _MAX_ATTEMPTS:
                     raise
                 time.sleep(attempts / 1000)
 
-    def _follow(self, lookout: Lookout) -> None:
+    def _follow(self, poller: Poller) -> None:
         """Catch up if there is news. Counts that are at hand outlast the server."""
-        if not lookout.take_news() and self._state:
+        if not poller.take_changes() and self._state:
             return
         try:
-            if not (lookout.in_outage and self._state):
-                self._open_at_latest(hurried=self._state is not None).close()
+            if not (poller.in_outage and self._state):
+                self._open_at_latest(short_timeout=self._state is not None).close()
                 return
         except Unreachable as error:
             self._load()
             if not self._state:
                 raise
-            lookout.report(error)
+            poller.report(error)
         except BaseException:
-            lookout.news.set()
+            poller.news.set()
             raise
         saved = self.saver.load()
-        if saved and saved.stamp.position > self.state.stamp.position:
+        if saved and saved.revision.position > self.state.revision.position:
             self._adopt(saved)
 
     def _load(self) -> None:
@@ -256,66 +252,65 @@ class Model:
         self.features.clear()
 
     def _catch_up(self) -> None:
-        stamp = self.ledger.stamp()
-        if self._has_existed and not stamp.position:
+        revision = self.ledger.revision()
+        if self._has_existed and not revision.position:
             raise gone(self.ledger.database.name)
-        self._has_existed = stamp.position > 0
-        if self._state and self._state.stamp == stamp:
+        self._has_existed = revision.position > 0
+        if self._state and self._state.revision == revision:
             return
         settings = self.ledger.settings()
         try:
-            if not (self._state and self.ledger.remembers(self._state.stamp)):
+            if not (self._state and self.ledger.remembers(self._state.revision)):
                 self.features.clear()
                 self._state = self.saver.load_remembered() or State.empty(settings)
             if self.ledger.format == FORMAT:
                 self._apply_changes()
                 self.state.settings = settings
-            elif self.state.stamp != stamp:
+            elif self.state.revision != revision:
                 self._read_format_1(settings)
         except BaseException:
             self._state = None
             raise
-        self.state.stamp = stamp
+        self.state.revision = revision
 
     def _apply_changes(self) -> None:
-        state, position = self.state, self.state.stamp.position
+        state, position = self.state, self.state.revision.position
         changed, tags = self.ledger.changes(after=position)
-        places, found = state.roster.find(changed["identity"])
+        places, found = state.index.find(changed["identity"])
         for identity in changed["identity"][found][
-            state.roster.take(places[found])["held"]
+            state.index.take(places[found])["held"]
         ].tolist():
             tags.pop(identity, None)  # they came with the excerpt, so the index has them
         state.tags = state.tags.including(tags)
         self.apply(changed)
-        self.ledger.check_complete(state.roster.entries)
-        self.saver.unsaved += max(len(changed), int(self.ledger.stamp() != state.stamp))
+        self.ledger.check_complete(state.index.entries)
+        self.saver.unsaved += max(len(changed), int(self.ledger.revision() != state.revision))
 
     def _read_format_1(self, settings: Settings) -> None:
         """Work out in memory what the ledger will hold once it is migrated."""
-        from spamnb.filter.upgrade import upgrade
 
         self._state = State.empty(settings)
-        upgrade(self, Change(), self.ledger.entries())
+        self.content.upgrade(self)
         self.saver.make_due()
 
     def _migrate(self, change: Change) -> None:
-        self.ledger.migrate(self.state.roster.entries, self.state.tags.by_identity())
+        self.ledger.migrate(self.state.index.entries, self.state.tags.by_identity())
         self.ledger.save_settings(self.state.settings)
         change.ends_history = True
 
-    def _write(self, change: Change, stamp_before: Stamp, settings_before: Settings) -> None:
+    def _write(self, change: Change, revision_before: Revision, settings_before: Settings) -> None:
         state = self.state
         if state.settings != settings_before:
             self.ledger.save_settings(state.settings)
         elif not (change.touched or change.ends_history):
             return
-        change.ends_history |= not stamp_before.position
-        state.stamp = self.ledger.step(stamp_before, change.ends_history, state.roster.entries)
-        places, found = state.roster.find(np.array(sorted(change.touched), np.int64))
-        for start in range(0, len(places), _ROWS_AT_ONCE):
-            some = slice(start, start + _ROWS_AT_ONCE)
-            entries = state.roster.take(places[some][found[some]])
-            self.ledger.put(entries, state.stamp, change.learnt, change.tags)
+        change.ends_history |= not revision_before.position
+        state.revision = self.ledger.step(revision_before, change.ends_history, state.index.entries)
+        places, found = state.index.find(np.array(sorted(change.touched), np.int64))
+        for start in range(0, len(places), _ROWS_PER_BATCH):
+            some = slice(start, start + _ROWS_PER_BATCH)
+            entries = state.index.take(places[some][found[some]])
+            self.ledger.put(entries, state.revision, change.learnt, change.tags)
         self.saver.unsaved += max(len(change.touched), 1)
         self.saver.has_written = True
         if change.erases:

@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.imap.url import ImapUrl
 
 # Gmail suspends IMAP at 2,500 MB a day, and the user's own mail programs count towards that.
 DAILY_BUDGET = 750 * 10**6

@@ -9,10 +9,10 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, IMAPClientReadOnlyError
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_errors import BudgetError, ThrottledError
-from spamnb.mail.imap_login import hang_up, log_in
-from spamnb.mail.imap_replies import Monitor
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.imap.errors import BudgetError, ThrottledError
+from spamnb.mail.sources.imap.login import hang_up, log_in
+from spamnb.mail.sources.imap.replies import Monitor
+from spamnb.mail.sources.imap.url import ImapUrl
 
 Result = TypeVar("Result")
 

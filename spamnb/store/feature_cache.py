@@ -6,10 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
-from spamnb.filter.reading import features_of, split
-from spamnb.mail.excerpt import Excerpt
+from spamnb.bayes.rows import split
+from spamnb.store.content import Content
 from spamnb.store.ledger import Ledger
+from spamnb.store.settings import Settings
 
 MAX_BYTES = 110_000_000
 _ENTRY_BYTES = 250  # of an array and its place in the dictionary, beside its features
@@ -22,27 +22,29 @@ class FeatureCache:
     be found.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, content: Content) -> None:
         self.max_bytes = MAX_BYTES
-        self._ledger = ledger
+        self._ledger, self._content = ledger, content
         self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()  # by identity, oldest first
         self._bytes = 0
-        self._boilerplate = NO_BOILERPLATE  # what the kept features leave out
+        self._made_with: object = None  # the settings that the kept features depend on
 
-    def of(self, identities: list[int], boilerplate: Boilerplate) -> list[NDArray[Any]]:
+    def of(self, identities: list[int], settings: Settings) -> list[NDArray[Any]]:
         """Each message's features. The ledger must be open."""
-        self._use(boilerplate)
+        self._use(settings)
         made = {}
         if missing := [identity for identity in identities if identity not in self._kept]:
-            excerpts = map(Excerpt.from_bytes, self._ledger.excerpts(missing))
-            made = dict(zip(missing, split(features_of(excerpts, boilerplate)), strict=True))
+            excerpts = self._ledger.excerpts(missing)
+            made = dict(
+                zip(missing, split(self._content.features(excerpts, settings)), strict=True)
+            )
             if self._bytes < self.max_bytes:
                 self._add(made)
         return [made[each] if each in made else self._kept[each] for each in identities]
 
-    def keep(self, features: Mapping[int, NDArray[Any]], boilerplate: Boilerplate) -> None:
+    def keep(self, features: Mapping[int, NDArray[Any]], settings: Settings) -> None:
         """Take the features of messages that are being learnt."""
-        self._use(boilerplate)
+        self._use(settings)
         while self._bytes > self.max_bytes:
             self._bytes -= self._kept.popitem(last=False)[1].nbytes + _ENTRY_BYTES
         self._add(features)
@@ -51,10 +53,10 @@ class FeatureCache:
         self._kept.clear()
         self._bytes = 0
 
-    def _use(self, boilerplate: Boilerplate) -> None:
-        if boilerplate != self._boilerplate:
+    def _use(self, settings: Settings) -> None:
+        if (made_with := self._content.feature_settings(settings)) != self._made_with:
             self.clear()
-            self._boilerplate = boilerplate
+            self._made_with = made_with
 
     def _add(self, features: Mapping[int, NDArray[Any]]) -> None:
         for identity, columns in features.items():

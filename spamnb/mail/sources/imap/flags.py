@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from spamnb.mail.flags import JUNK_KEYWORDS, NOT_JUNK_KEYWORDS, Flags
-from spamnb.mail.imap import Account, Opened
+from spamnb.mail.sources.flags import JUNK_KEYWORDS, NOT_JUNK_KEYWORDS, Flags
+from spamnb.mail.sources.imap.account import Account, Opened
 
 
 def _any_keyword(keywords: Sequence[str]) -> str:

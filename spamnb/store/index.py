@@ -51,7 +51,7 @@ class Label(NamedTuple):
     origin: Origin
 
 
-class Roster:
+class MessageIndex:
     """Entries sorted by identity. Identities are digests, so that is also a random order."""
 
     def __init__(self, entries: NDArray[Any] | None = None) -> None:
@@ -80,23 +80,23 @@ class Roster:
         self.entries.put(places, entries)
 
     def labels(self, identities: Iterable[int]) -> dict[int, Label]:
-        """The labels of those of these messages that are in the roster."""
+        """The labels of those of these messages that are in the index."""
         places, found = self.find(np.fromiter(identities, np.int64))
         rows = self.take(places[found])[["identity", "spam", "origin"]].tolist()
         return {identity: Label(spam, Origin(origin)) for identity, spam, origin in rows}
 
-    def including(self, identities: NDArray[Any]) -> "Roster":
-        """The roster with a blank entry for each of these that it lacks."""
+    def including(self, identities: NDArray[Any]) -> "MessageIndex":
+        """The index with a blank entry for each of these that it lacks."""
         missing = np.array(sorted(set(identities[~self.find(identities)[1]].tolist())), np.int64)
         if not len(missing):
             return self
         blanks = np.zeros(len(missing), ENTRY)
         blanks["identity"] = missing
         joined = np.insert(self.entries.view(_OPAQUE), self.find(missing)[0], blanks.view(_OPAQUE))
-        return Roster(joined.view(ENTRY))
+        return MessageIndex(joined.view(ENTRY))
 
-    def without(self, places: NDArray[Any]) -> "Roster":
-        return Roster(np.delete(self.entries, places))
+    def without(self, places: NDArray[Any]) -> "MessageIndex":
+        return MessageIndex(np.delete(self.entries, places))
 
     def held(self) -> int:
         return int(np.count_nonzero(self.entries["held"]))

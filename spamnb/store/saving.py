@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from spamnb import atomic
 from spamnb.errors import ModelError
 from spamnb.store import snapshot
 from spamnb.store.ledger import Ledger
@@ -12,7 +13,7 @@ from spamnb.store.snapshot import State
 from spamnb.text.hashing import VERSION
 
 # Catching up on this many messages takes a reader about 10 ms; past it, a snapshot is due.
-_MOST_UNSAVED = 64
+_MAX_UNSAVED = 64
 _SAVING_SHARE = 0.05  # of its time, at most, goes to snapshots while a writer is busy
 _REMOTE_PAUSE_SECONDS = 5
 
@@ -48,16 +49,16 @@ class Saver:
         """Counts that can catch up with the ledger, which must be open."""
         if self._path:
             # A writer that has just ended the history may not have renamed its draft yet.
-            for path in (snapshot.new_draft(self._path, self._ledger.oldest_token()), self._path):
+            for path in (atomic.draft_path(self._path, self._ledger.oldest_token()), self._path):
                 state = self._load(path)
-                if state and self._ledger.remembers(state.stamp):
-                    self.unsaved = 0 if path == self._path else _MOST_UNSAVED
+                if state and self._ledger.remembers(state.revision):
+                    self.unsaved = 0 if path == self._path else _MAX_UNSAVED
                     return state
-        self.unsaved = _MOST_UNSAVED if self._ledger.stamp().position else 0
+        self.unsaved = _MAX_UNSAVED if self._ledger.revision().position else 0
         return None
 
     def make_due(self) -> None:
-        self.unsaved = _MOST_UNSAVED
+        self.unsaved = _MAX_UNSAVED
 
     def save_on_closing(self, state: State | None) -> None:
         """Catching up on even one change costs a tenth of the time of a piped verdict.
@@ -71,16 +72,16 @@ class Saver:
     def save_if_due(self, state: State | None, now: bool = False) -> None:
         start = time.monotonic()
         # Over a network, the snapshot is all that a new process has while the server is down.
-        due = self.unsaved >= (1 if self._remote else _MOST_UNSAVED)
+        due = self.unsaved >= (1 if self._remote else _MAX_UNSAVED)
         if not (due and (now or start >= self.not_before) and self._path and state):
             return
-        draft = snapshot.new_draft(self._path)
+        draft = atomic.draft_path(self._path)
         try:
             snapshot.write(draft, state, VERSION, self._ledger.database.file)
             if self._remote or self._is_remembered(state):
                 snapshot.publish(draft, self._path)
         finally:
-            snapshot.discard(draft)
+            atomic.discard(draft)
         self.unsaved = 0
         pause = (time.monotonic() - start) / _SAVING_SHARE
         self.not_before = start + max(pause, _REMOTE_PAUSE_SECONDS if self._remote else 0)
@@ -89,11 +90,11 @@ class Saver:
         """Write the counts of a step that is not committed yet, where readers can find them."""
         if not self._path:
             return None
-        draft = snapshot.new_draft(self._path, state.stamp.token)
+        draft = atomic.draft_path(self._path, state.revision.token)
         try:
             snapshot.write(draft, state, VERSION, self._ledger.database.file)
         except BaseException:
-            snapshot.discard(draft)
+            atomic.discard(draft)
             raise
         return draft
 
@@ -111,7 +112,7 @@ class Saver:
     def _is_remembered(self, state: State) -> bool:
         """Counts from before another process's forget or prune must not replace its snapshot."""
         with suppress(ModelError), self._ledger.reading():
-            return self._ledger.remembers(state.stamp)
+            return self._ledger.remembers(state.revision)
         return False
 
 

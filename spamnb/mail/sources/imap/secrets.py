@@ -8,7 +8,7 @@ from functools import cache
 from itertools import combinations
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.imap.url import ImapUrl
 
 TOKEN, PASSWORD = "SPAMNB_IMAP_TOKEN", "SPAMNB_IMAP_PASSWORD"
 _VARIABLES = (f"{TOKEN}_COMMAND", TOKEN, f"{PASSWORD}_COMMAND", PASSWORD)

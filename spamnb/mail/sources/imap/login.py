@@ -9,10 +9,10 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamnb import __version__
 from spamnb.errors import InputError
-from spamnb.mail.imap_errors import LoginRefusedError
-from spamnb.mail.imap_replies import Monitor, is_throttling, throttled
-from spamnb.mail.imap_secrets import TOKEN, secret_for, secret_variable
-from spamnb.mail.imap_url import ImapUrl
+from spamnb.mail.sources.imap.errors import LoginRefusedError
+from spamnb.mail.sources.imap.replies import Monitor, is_throttling, throttled
+from spamnb.mail.sources.imap.secrets import TOKEN, secret_for, secret_variable
+from spamnb.mail.sources.imap.url import ImapUrl
 
 TIMEOUT_SECONDS = 60
 

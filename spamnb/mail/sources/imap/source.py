@@ -6,12 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spamnb.errors import InputError
-from spamnb.mail.imap import Account, Opened
-from spamnb.mail.imap_budget import BUDGET_VARIABLE, daily_budget, log_download, recent_downloads
-from spamnb.mail.imap_errors import BudgetError
-from spamnb.mail.imap_flags import flags_by_uid
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import EmptySourceError, Found, Unreadable
+from spamnb.mail.sources.imap.account import Account, Opened
+from spamnb.mail.sources.imap.budget import (
+    BUDGET_VARIABLE,
+    daily_budget,
+    log_download,
+    recent_downloads,
+)
+from spamnb.mail.sources.imap.errors import BudgetError
+from spamnb.mail.sources.imap.flags import flags_by_uid
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
 
 _GMAIL = "X-GM-EXT-1"  # the capability by which it is known under any host name
 
@@ -30,7 +35,7 @@ def check_folder(url: ImapUrl) -> None:
             _check_size(account, folder, _uids(account, folder, url))
 
 
-def read_folder(url: ImapUrl) -> Iterator[Found | Unreadable]:
+def read_folder(url: ImapUrl) -> Iterator[RawMessage | Unreadable]:
     """Yield a folder's messages, but for those marked as deleted; or the one that the URL names."""
     with Account(url) as account:
         folder = account.open(url)
@@ -46,7 +51,11 @@ def read_folder(url: ImapUrl) -> Iterator[Found | Unreadable]:
                 log_download(url, account.downloaded - logged)
                 logged = account.downloaded
             mail = fetched.mail
-            yield replace(mail, flags=flags.get(fetched.uid)) if isinstance(mail, Found) else mail
+            yield (
+                replace(mail, flags=flags.get(fetched.uid))
+                if isinstance(mail, RawMessage)
+                else mail
+            )
 
 
 def _uids(account: Account, folder: Opened, url: ImapUrl) -> list[int]:

@@ -6,15 +6,15 @@ Each function counts its exceptions in a tally, under the words that tell a user
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from spamnb.mail.flags import FlagReader, Flags, is_folder_data
 from spamnb.mail.identity import identity_of
-from spamnb.mail.labelled import Label, Labelled
 from spamnb.mail.mime import parse
-from spamnb.mail.sources import Found, naming
+from spamnb.mail.sources.flags import FlagReader, Flags, is_folder_data
+from spamnb.mail.sources.labelled import Label, Labelled
+from spamnb.mail.sources.messages import RawMessage, naming
 
 
 def by_marks(
-    source: str, mail: Iterable[Found], label: Label, tally: Counter[str]
+    source: str, mail: Iterable[RawMessage], label: Label, tally: Counter[str]
 ) -> Iterator[Labelled]:
     """Label a source's mail. A single message takes the label as given, whatever its marks."""
     with naming(source):

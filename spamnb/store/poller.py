@@ -8,10 +8,10 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from spamnb.store.database import Unreachable
-from spamnb.store.ledger import Ledger, Stamp
+from spamnb.store.ledger import Ledger, Revision
 
 if TYPE_CHECKING:
-    from spamnb.filter.model import Model
+    from spamnb.store.replica import Replica
 
 _POLL_SECONDS = 0.4
 _SAVING_SHARE = 0.1  # of its time, at most, goes to snapshots for an idle model
@@ -24,19 +24,19 @@ def warn(problem: str) -> None:
     logging.getLogger("spamnb").warning("spamnb: %s", problem)
 
 
-class Lookout:
+class Poller:
     """Sets `news` when the ledger answers, and is at another step than the model."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: "Replica") -> None:
         self.news = threading.Event()
         self.in_outage = False
         self._model = weakref.ref(model)  # a model that is dropped unclosed ends the thread too
         self._database = model.ledger.database
         self._stopped = threading.Event()
         self._process: int | None = None
-        self._saved, self._next_save = Stamp(), 0.0  # of the last snapshot that it left
+        self._saved, self._next_save = Revision(), 0.0  # of the last snapshot that it left
 
-    def take_news(self) -> bool:
+    def take_changes(self) -> bool:
         """Whether to catch up now. The first time in a process, that is always so."""
         if self._process != os.getpid():
             self._process = os.getpid()
@@ -58,7 +58,7 @@ class Lookout:
         self._stopped.set()
 
     def _watch(self) -> None:
-        with closing(self._database.twin()) as database:
+        with closing(self._database.clone()) as database:
             ledger = Ledger(database)
             while not self._stopped.wait(_POLL_SECONDS) and self._model():
                 try:
@@ -72,10 +72,10 @@ class Lookout:
     def _look(self, ledger: Ledger) -> None:
         if not (model := self._model()):
             return
-        ours = model.stamp
-        with ledger.reading(hurried=True):
+        ours = model.revision
+        with ledger.reading(short_timeout=True):
             self.in_outage = False
-            if (latest := ledger.stamp()) == ours:
+            if (latest := ledger.revision()) == ours:
                 return
             counted = ours if ours and ours.position else None
             stranded = counted and not (ledger.remembers(counted) or ledger.remembers(self._saved))
@@ -85,7 +85,7 @@ class Lookout:
         idle = counted and self.news.is_set() and time.monotonic() >= self._next_save
         if stranded or (idle and latest != self._saved):
             start = time.monotonic()
-            with type(model)(ledger).reading() as state:
-                self._saved = state.stamp
+            with type(model)(ledger, model.content).reading() as state:
+                self._saved = state.revision
             self._next_save = start + (time.monotonic() - start) / _SAVING_SHARE
         self.news.set()

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spamnb.mail.stamping import Mark, stamp
+from spamnb.mail.verdict_headers import Mark, stamp
 from tests.fuzz.stamping import PHRASES, check
 
 PIECES = st.sampled_from([*PHRASES, b"\n", b"\r\n", b"\r", b" ", b"\t", b":"])

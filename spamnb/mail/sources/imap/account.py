@@ -9,12 +9,12 @@ from typing import Any
 from imapclient import IMAPClient
 
 from spamnb.errors import InputError
-from spamnb.mail import imap_moving
-from spamnb.mail.imap_folders import ListedFolder, list_folders
-from spamnb.mail.imap_session import Opened, RefusedError, Session
-from spamnb.mail.imap_url import ImapUrl
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.sources import TOO_LARGE, Found, Unreadable
+from spamnb.mail.sources.imap import moving as imap_moving
+from spamnb.mail.sources.imap.folders import ListedFolder, list_folders
+from spamnb.mail.sources.imap.session import Opened, RefusedError, Session
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import TOO_LARGE, RawMessage, Unreadable
 
 __all__ = ["Account", "Fetched", "ListedFolder", "Opened"]
 
@@ -33,7 +33,7 @@ _STATE = (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES", b"HIGHESTMODSEQ")
 @dataclass(frozen=True)
 class Fetched:
     uid: int
-    mail: Found | Unreadable
+    mail: RawMessage | Unreadable
     arrived: float  # INTERNALDATE, which a move keeps
 
 
@@ -136,7 +136,9 @@ class Account(Session):
             origin, fields = f"{name}/;UID={uid}", answer.get(uid, {})
             raw, date = fields.get(b"BODY[]"), fields.get(b"INTERNALDATE")
             if raw and not raw.isspace():
-                yield Fetched(uid, Found(origin, raw), date.timestamp() if date else time.time())
+                yield Fetched(
+                    uid, RawMessage(origin, raw), date.timestamp() if date else time.time()
+                )
             elif uid in answer and self._is_there(folder, uid):
                 reason = "the server would not send it" if raw is None else "it is empty"
                 yield Fetched(uid, Unreadable(origin, reason), 0)

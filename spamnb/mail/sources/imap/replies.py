@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from imapclient import IMAPClient
 
-from spamnb.mail.imap_errors import BACKOFF_SECONDS, ThrottledError
+from spamnb.mail.sources.imap.errors import BACKOFF_SECONDS, ThrottledError
 
 MAX_BACKOFF_SECONDS = 24 * 60 * 60
 

@@ -11,7 +11,8 @@ from typing import Literal
 from spamnb.errors import InputError
 from spamnb.mail.arrival import arrival_order, arrival_time
 from spamnb.mail.binary import why_not_mail
-from spamnb.mail.sources import Found, Unreadable, read_file
+from spamnb.mail.sources.files import read_file
+from spamnb.mail.sources.messages import RawMessage, Unreadable
 from spamnb.text.delimited import read_delimited
 from spamnb.text.files import read_text
 
@@ -59,8 +60,8 @@ def read_index(path: str | Path) -> Iterator[Labelled | Unreadable]:
     return (_with_label(read_file(file), label) for file, label in entries)
 
 
-def _with_label(item: Found | Unreadable, label: Label) -> Labelled | Unreadable:
-    return Labelled(item.origin, item.raw, label) if isinstance(item, Found) else item
+def _with_label(item: RawMessage | Unreadable, label: Label) -> Labelled | Unreadable:
+    return Labelled(item.origin, item.raw, label) if isinstance(item, RawMessage) else item
 
 
 def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:

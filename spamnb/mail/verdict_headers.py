@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 FLAG, STATUS, VERDICT = NAMES = ("X-Spam-Flag", "X-Spam-Status", "X-Spamnb-Verdict")
 REQUIRED_POINTS = 5.0  # what rules written for SpamAssassin take for spam
-_MOST_POINTS = 99.9
+_MAX_POINTS = 99.9
 
 # A possessive group is written (?>...)*+, as Python before 3.11.5 loses its place after (?:...)*+.
 _FOLDS = rb"(?>[ \t].*+\n)*+"
@@ -37,8 +37,8 @@ class Mark(NamedTuple):
         past_threshold = log_odds - math.log(spam_threshold / (1 - spam_threshold))
         points = math.floor(10 * (REQUIRED_POINTS + past_threshold)) / 10
         if label == "spam":
-            return cls(label, probability, min(max(points, REQUIRED_POINTS), _MOST_POINTS))
-        return cls(label, probability, min(max(points, -_MOST_POINTS), REQUIRED_POINTS - 0.1))
+            return cls(label, probability, min(max(points, REQUIRED_POINTS), _MAX_POINTS))
+        return cls(label, probability, min(max(points, -_MAX_POINTS), REQUIRED_POINTS - 0.1))
 
     @classmethod
     def unread(cls) -> Self:

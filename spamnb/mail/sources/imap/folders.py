@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 
-from spamnb.mail.imap_url import ImapUrl, is_nameable
+from spamnb.mail.sources.imap.url import ImapUrl, is_nameable
 
 
 class ListedFolder(NamedTuple):

@@ -11,12 +11,12 @@ from imapclient import DELETED, IMAPClient
 from imapclient.datetime_util import format_criteria_date
 
 from spamnb.errors import InputError
-from spamnb.mail.imap_session import Opened
-from spamnb.mail.imap_url import ImapUrl
-from spamnb.mail.sources import Found
+from spamnb.mail.sources.imap.session import Opened
+from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.mail.sources.messages import RawMessage
 
 if TYPE_CHECKING:
-    from spamnb.mail.imap import Account
+    from spamnb.mail.sources.imap.account import Account
 
 _COPYUID = re.compile(rb"\d+ (\d+(?:[,:]\d+)*) ")  # UIDVALIDITY, and the UIDs of the originals
 
@@ -69,7 +69,7 @@ def _copied_earlier(
 
     def digests(opened: Opened, sizes: dict[int, int]) -> Iterator[tuple[int, bytes]]:
         for each in account.fetch(opened, [uid for uid in sizes if sizes[uid] in shared]):
-            if isinstance(each.mail, Found):
+            if isinstance(each.mail, RawMessage):
                 yield each.uid, hashlib.sha256(each.mail.raw).digest()
 
     copies = Counter(digest for _, digest in digests(target, there))
