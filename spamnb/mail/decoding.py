@@ -10,8 +10,6 @@ from contextlib import suppress
 
 import webencodings
 
-BLANKS = bytes(max(byte, 32) for byte in range(256))  # translates control characters to spaces
-
 # Charsets that mail still uses, and that browsers refuse.
 _MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr": "iso2022-kr"}
 _MAIL_CHARSETS |= {"csiso2022kr": "iso2022-kr", "hz-gb-2312": "hz"}

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spamnb.mail.decoding import BLANKS, from_encoded_words, to_utf8
+from spamnb.mail.decoding import from_encoded_words, to_utf8
 from spamnb.mail.fields import without_verdict
 from spamnb.mail.header import header_lines
 from spamnb.mail.mime import Message, Part
+from spamnb.text.shortening import spread, squeeze
 
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
 MAX_TAGS = 100_000
@@ -20,8 +21,6 @@ TAG_BYTES = 600
 LINKS = 12
 PARTS = 12
 
-_WINDOWS = 8
-_SPACES = re.compile(rb"   *+")
 _URL = re.compile(rb"://[^\s<>\"']++")
 _STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
 
@@ -59,12 +58,12 @@ def excerpt_of(message: Message) -> Excerpt:
     lines = [
         *_evenly(content.parts, PARTS),
         *(b"link " + link for link in _evenly([link for link in links if link], LINKS)),
-        b"tags " + _squeeze(spread(b" ".join(content.tags), TAG_BYTES)),
-        b"unseen " + _squeeze(spread(b" ".join(content.unseen), UNSEEN_BYTES)),
+        b"tags " + squeeze(spread(b" ".join(content.tags), TAG_BYTES)),
+        b"unseen " + squeeze(spread(b" ".join(content.unseen), UNSEEN_BYTES)),
     ]
     return Excerpt(
-        spread(_squeeze(subject_of(message.root)), SUBJECT_BYTES),
-        spread(_squeeze(text), TEXT_BYTES),
+        spread(squeeze(subject_of(message.root)), SUBJECT_BYTES),
+        spread(squeeze(text), TEXT_BYTES),
         header_lines(message.root.fields),
         b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
         content.whole,
@@ -73,38 +72,6 @@ def excerpt_of(message: Message) -> Excerpt:
 
 def subject_of(part: Part) -> bytes:
     return without_verdict(from_encoded_words(part.named.get(b"subject", b"")))
-
-
-def spread(text: bytes, budget: int) -> bytes:
-    """About `budget` bytes of words: the start, the end, and windows evenly spaced between.
-
-    >>> words = b" ".join(b"%d" % number for number in range(1000))
-    >>> kept = spread(words, 400).split()
-    >>> kept[0], kept[-1], len(kept) < 150
-    (b'0', b'999', True)
-    """
-    if len(text) <= budget:
-        return text
-    head, tail = budget * 2 // 5, budget // 5
-    width, stride = (budget - head - tail) // _WINDOWS, (len(text) - head - tail) // _WINDOWS
-    starts = [head + stride * window + (stride - width) // 2 for window in range(_WINDOWS)]
-    spans = [(0, head), *((at, at + width) for at in starts), (len(text) - tail, len(text))]
-    return b" ".join(text[_edge(text, start) : _edge(text, end)].strip() for start, end in spans)
-
-
-def _squeeze(text: bytes) -> bytes:
-    """One space for each run of white space and control characters."""
-    return _SPACES.sub(b" ", text.translate(BLANKS)).strip()
-
-
-def _edge(text: bytes, position: int) -> int:
-    """The next place to cut: at a space if one is near, and never inside a character."""
-    if position and (space := text.find(b" ", position, position + 20)) >= 0:
-        return space
-    limit = min(len(text), position + 3)
-    while position < limit and text[position] & 0xC0 == 0x80:
-        position += 1
-    return position
 
 
 def _evenly(items: list[bytes], count: int) -> list[bytes]:

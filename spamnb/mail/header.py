@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from spamnb.mail import authentication, routing
 from spamnb.mail.addresses import MAX_FIELD_BYTES, first_address
-from spamnb.mail.decoding import BLANKS, from_encoded_words
+from spamnb.mail.decoding import from_encoded_words
 from spamnb.mail.fields import EVIDENCE, RECIPIENTS
 from spamnb.mail.mime import Field
 
