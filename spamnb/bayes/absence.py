@@ -1,4 +1,4 @@
-"""The Bernoulli model's sum over the whole vocabulary, kept at the cost of each batch.
+"""The Bernoulli model's sum over the whole vocabulary, updated in time linear in a batch.
 
 In a class of weight N, with n[f] the weight of its rows that hold feature f, the model needs
 

@@ -10,7 +10,7 @@ from spamnb.bayes.columns import Distinct, distinct
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.likelihoods import multinomial_terms
 from spamnb.bayes.rows import Rows
-from spamnb.bayes.tabular import Column, TabularNB
+from spamnb.bayes.tabular import ColumnModel, TabularNB
 
 
 class CategoricalColumn:
@@ -94,8 +94,8 @@ class CategoricalNB(TabularNB):
         tags.input_tags.categorical = True
         return tags
 
-    def _new_column(self, name: Any) -> Column:
+    def _new_column(self, name: Any) -> ColumnModel:
         return CategoricalColumn()
 
-    def _restore_column(self, state: State) -> Column:
+    def _restore_column(self, state: State) -> ColumnModel:
         return CategoricalColumn().restore(state)

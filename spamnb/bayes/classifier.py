@@ -1,4 +1,4 @@
-"""What the classifiers share: labels, priors, and the way from log-likelihoods to predictions."""
+"""What the classifiers share: labels, priors, and turning log-likelihoods into predictions."""
 
 from abc import abstractmethod
 from typing import Any, Self
@@ -166,8 +166,8 @@ class NaiveBayes(Classifier):
         wanted = set(values)
         if declared is not None:
             labels = np.asarray(declared)
-            if strays := wanted.difference(labels.tolist()):
-                raise InputError(f"y holds the label {strays.pop()!r}, which is not in `classes`")
+            if unknown := wanted.difference(labels.tolist()):
+                raise InputError(f"y holds the label {unknown.pop()!r}, which is not in `classes`")
             wanted = set(labels.tolist())
         if new := wanted.difference(self.classes_.tolist()):
             self._add_classes(new, labels.dtype)

@@ -102,6 +102,6 @@ def numbered(items: Collection[Any]) -> tuple[list[Any], NDArray[Any]]:
 
 
 def is_missing(value: Any) -> bool:
-    """Whether the value is None or "", or is not plainly equal to itself, like NaN, NaT and NA."""
+    """Whether the value is None or "", or is not equal to itself, like NaN, NaT and NA."""
     same = value == value
     return value is None or not (same is True or same is np.True_) or value == ""

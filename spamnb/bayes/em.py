@@ -1,6 +1,6 @@
 """Expectation maximisation: the one loop behind mixtures, unlabelled mail and networks.
 
-A model brings its two steps. Its parameters and statistics may be of any type.
+A model supplies the E and M steps. Its parameters and statistics may be of any type.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class EM(Generic[Parameters, Statistics]):
     `expect` gives the expected sufficient statistics under some parameters, and the objective of
     those parameters. `maximise` gives the best parameters for some statistics. The objective is
     the log-likelihood, plus the log-prior if the M step smooths: only then does it never fall.
-    Give it as a mean a row, and the tolerance means the same for any amount of data.
+    Give it as a mean per row, and the tolerance means the same for any amount of data.
 
     A coin showed 3 heads and 1 tail, and 4 more tosses went unseen:
 
@@ -53,7 +53,7 @@ class EM(Generic[Parameters, Statistics]):
     max_iterations: int = 200
 
     def run(self, start: Parameters) -> Fit[Parameters]:
-        """Climb from given parameters to the nearest optimum."""
+        """Iterate from the given parameters to a local optimum."""
         parameters = start
         statistics, objective = self.expect(parameters)
         trace = [float(objective)]

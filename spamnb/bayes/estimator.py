@@ -115,7 +115,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def _restore(self, state: State) -> None:
-        """Take back what `_learnt` gave."""
+        """Load the state that `_learnt` returned."""
 
     def _request(self, method: str, sample_weight: bool | str | None) -> Self:
         request = copy.deepcopy(self.get_metadata_routing())
@@ -127,7 +127,7 @@ class Estimator(ABC):
         return type(self)(**self.get_params())
 
     def _become(self, other: Self) -> Self:
-        """Take over what a fresh copy has learnt. So a `fit` that fails changes nothing."""
+        """Adopt a fresh copy's state. `fit` trains a copy, so that a failure changes nothing."""
         vars(self).update(vars(other))
         return self
 

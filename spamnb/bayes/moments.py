@@ -6,19 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.batching import slices
 from spamnb.bayes.archive import State
 from spamnb.bayes.counts import insert_classes
 from spamnb.errors import InputError
 
-LARGEST = 1e100  # so that sums of squares stay finite
-_BLOCK = 2**15  # cells scored at a time: they stay in the cache from one class to the next
+MAX_VALUE = 1e100  # so that sums of squares stay finite
+_BATCH_CELLS = 2**15  # so few that they stay in the cache from one class to the next
 
 
 def as_measurements(X: NDArray[Any]) -> NDArray[Any]:
     """Floats, where NaN is a missing value."""
     X = X.astype(np.float64, copy=False)
-    if np.fmax.reduce(X, axis=None) > LARGEST or np.fmin.reduce(X, axis=None) < -LARGEST:
-        raise InputError(f"a value is inf or beyond {LARGEST:g}; give NaN for a missing value")
+    if np.fmax.reduce(X, axis=None) > MAX_VALUE or np.fmin.reduce(X, axis=None) < -MAX_VALUE:
+        raise InputError(f"a value is inf or beyond {MAX_VALUE:g}; give NaN for a missing value")
     return X
 
 
@@ -71,7 +72,7 @@ class Moments:
         variances = np.where(seen, _ratio(self.squares, self.weights), variance)
         variances += max(smoothing, 1e-30) * variance.max()
         # Rounding gives a constant feature a spread of a few parts in 1e16 of its value.
-        varies = variance > (1e-13 * mean) ** 2 + LARGEST**-1
+        varies = variance > (1e-13 * mean) ** 2 + MAX_VALUE**-1
         return np.where(seen, self.means, mean), variances, varies[:, 0]
 
     def log_likelihood(self, X: NDArray[Any], smoothing: float) -> NDArray[Any]:
@@ -81,9 +82,8 @@ class Moments:
         log_scales = varies[:, None] * np.log(2 * np.pi * variances)
         precisions = (varies[:, None] / variances).T.copy()  # (classes, features)
         scores = np.empty((len(X), len(precisions)))
-        step = max(1, _BLOCK // X.shape[1])
-        for start in range(0, len(X), step):
-            block, out = X[start : start + step], scores[start : start + step]
+        for rows in slices(len(X), max(1, _BATCH_CELLS // X.shape[1])):
+            block, out = X[rows], scores[rows]
             missing = np.isnan(block)
             holes = missing.nonzero()
             out[:] = ~missing @ log_scales

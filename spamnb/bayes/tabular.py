@@ -14,7 +14,7 @@ from spamnb.bayes.validation import smoothing
 from spamnb.errors import InputError
 
 
-class Column(Protocol):
+class ColumnModel(Protocol):
     """The model of one column. It skips missing values, in learning and in prediction."""
 
     kind: str
@@ -41,7 +41,7 @@ class Column(Protocol):
 class Cells:
     """A batch, as each column's model read it."""
 
-    columns: dict[Any, tuple[Column, Any]]
+    columns: dict[Any, tuple[ColumnModel, Any]]
     shape: tuple[int, int]
 
 
@@ -52,7 +52,7 @@ class TabularNB(NaiveBayes):
     """
 
     alpha: float
-    _columns: dict[Any, Column]
+    _columns: dict[Any, ColumnModel]
 
     def conditionals(self, column: Any) -> dict[Any, dict[Any, float]]:
         """The column's table, as {class: {value: P(value | class)}}.
@@ -74,10 +74,10 @@ class TabularNB(NaiveBayes):
         return tags
 
     @abstractmethod
-    def _new_column(self, name: Any) -> Column: ...
+    def _new_column(self, name: Any) -> ColumnModel: ...
 
     @abstractmethod
-    def _restore_column(self, state: State) -> Column: ...
+    def _restore_column(self, state: State) -> ColumnModel: ...
 
     def _start(self, X: Any) -> Any:
         smoothing(self.alpha)
@@ -88,7 +88,7 @@ class TabularNB(NaiveBayes):
         return table
 
     def _check_names(self, X: Any) -> None:
-        """The order of named columns is free."""
+        """Named columns may come in any order."""
 
     def _read(self, X: Any, learning: bool) -> Cells:
         table = as_table(X).select(list(self._columns), self, partial=not learning)
@@ -101,8 +101,8 @@ class TabularNB(NaiveBayes):
                 raise type(error)(f"column {name!r}: {error}") from error
         return Cells(columns, table.shape)
 
-    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> Column:
-        """The model that is to read these values. It takes its place when it learns them."""
+    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> ColumnModel:
+        """The model to read these values with. If it is a new one, `_learn` installs it."""
         return self._columns[name]
 
     def _insert_classes(self, before: NDArray[Any]) -> None:

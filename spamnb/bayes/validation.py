@@ -1,4 +1,4 @@
-"""Checks on what callers hand in. Some phrases are scikit-learn's: its checks look for them."""
+"""Input validation. Some phrases are scikit-learn's: its checks look for them."""
 
 import math
 import warnings
@@ -57,9 +57,7 @@ def check_form(X: Any) -> None:
         )
     if 0 in X.shape:
         what = "feature" if X.shape[0] else "sample"
-        raise InputError(
-            f"RawMessage 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required."
-        )
+        raise InputError(f"Found 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required.")
 
 
 def check_values(X: Any, least: float = 0, most: float = math.inf) -> None:
@@ -134,7 +132,7 @@ def as_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
 
 def check_some_weight(weights: NDArray[Any]) -> None:
     if not weights.any():
-        raise InputError("every sample_weight is zero, so there is nothing to go by")
+        raise InputError("every sample_weight is zero, so no row counts; give some a weight")
 
 
 def as_distribution(values: Any, size: int, name: str) -> NDArray[Any]:

@@ -4,13 +4,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, filterfalse, islice, repeat
+from itertools import chain, filterfalse, repeat
 from pathlib import Path
 from typing import Any
 
 import click
 from numpy.typing import NDArray
 
+from spamnb.batching import batched
 from spamnb.errors import InputError
 from spamnb.text.printable import printable
 
@@ -26,7 +27,7 @@ _SURELY_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*|\w[\w .]*")
 
 @contextmanager
 def about(file: Path) -> Iterator[None]:
-    """Name the file in any complaint about its contents."""
+    """Put the file's name in front of any `InputError` that the block raises."""
     try:
         yield
     except InputError as error:
@@ -47,14 +48,14 @@ def print_csv(
     if sys.stdout.isatty():
         rows = (list(map(printable, row)) for row in rows)
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
-        while run := list(islice(rows, _ROWS_PER_BATCH)):
-            doubtful = filterfalse(_SURELY_PLAIN.fullmatch, set(chain.from_iterable(run)))
-            written = {cell: as_csv(cell) for cell in doubtful}.get
+        for run in batched(rows, _ROWS_PER_BATCH):
+            unsafe = filterfalse(_SURELY_PLAIN.fullmatch, set(chain.from_iterable(run)))
+            written = {cell: as_csv(cell) for cell in unsafe}.get
             stream.write("".join([",".join(map(written, row, row)) + next(ends) for row in run]))
 
 
 def as_csv(cell: str) -> str:
-    """A cell that a spreadsheet shows and does not run.
+    """Quote a cell, and guard it against being run as a spreadsheet formula.
 
     >>> print(*map(as_csv, ["=1+1", "-1.5", "a;b"]))
     '=1+1 -1.5 "a;b"

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes.em import EM
-from spamnb.bayes.families import Multinomial
 from spamnb.bayes.logspace import logistic
-from spamnb.bayes.mixture_steps import MixtureSteps
+from spamnb.bayes.mixture.families import Multinomial
+from spamnb.bayes.mixture.steps import MixtureSteps
 from spamnb.filter import pruning
 from spamnb.filter.pools import pools
 from spamnb.filter.reader import Packed, Prepared

@@ -1,4 +1,4 @@
 """Discrete Bayesian networks: the model, inference, parameters, structure and BIF.
 
-Names live in `model`, `table` and `bif`. Elsewhere a variable is a number, and so is a state.
+Only `model`, `table`, `definition` and `bif` use names. The rest index variables and states.
 """

@@ -4,13 +4,11 @@
     probability ( wet | rain ) { (yes) 0.9, 0.1; default 0.2, 0.8; }
 
 A `table` entry lists a whole table, the child's state changing slowest. Comments, properties and
-text between blocks are passed over.
+text between blocks are ignored.
 """
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,13 +18,14 @@ from pathlib import Path
 
 import numpy as np
 
+from spamnb.atomic import replacing
 from spamnb.errors import InputError
 from spamnb.network import limits
 from spamnb.network.graph import Array
 from spamnb.network.table import Names
 
-# No text makes a search go back over itself. Repeats of groups are bounded and not possessive,
-# which Python 3.11.2 gets wrong.
+# These patterns run in linear time. Groups repeat a bounded number of times instead of
+# possessively, because Python 3.11.2 mishandles possessive groups.
 _QUOTED_OR_COMMENT = re.compile(
     r'"[^"\\\n]*+(?:\\.[^"\\\n]*+){0,10000}("?)|/(?<!:/)/[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)'
 )
@@ -39,15 +38,15 @@ _PLAIN = re.compile(r"[\w.+<>=-]+(?:/[\w.+<>=-]+)*")
 
 
 @dataclass(frozen=True)
-class Description:
-    """What a file says. A table has an axis for each parent, then one for the child."""
+class ParsedNetwork:
+    """The contents of a BIF file. A table has an axis for each parent, then one for the child."""
 
     states: Mapping[str, Sequence[str]]
     parents: Mapping[str, Sequence[str]]
     tables: Mapping[str, Array]
 
 
-def parse(text: str) -> Description:
+def parse(text: str) -> ParsedNetwork:
     """Read a network. The errors name the line."""
     _check_size(text)
     return _Parser(text).parse()
@@ -55,29 +54,30 @@ def parse(text: str) -> Description:
 
 def _check_size(text: str) -> None:
     limits.check(len(text), limits.BIF_CHARACTERS, "characters of BIF", "use a smaller network")
-    asides = text.count('"') // 2 + text.count("//") + text.count("/*")
-    limits.check(asides, limits.BIF_ASIDES, "quoted names and comments", "use plainer names")
+    masked = text.count('"') // 2 + text.count("//") + text.count("/*")
+    limits.check(masked, limits.BIF_MASKED, "quoted names and comments", "use plainer names")
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.quoted: dict[str, str] = {}  # each quoted name, by the plain word that stands for it
+        self.quoted: dict[str, str] = {}  # {placeholder in `text`: the quoted name}
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self.text = _QUOTED_OR_COMMENT.sub(self._set_aside, text)
-        self.at = 0  # the start of what is being read
+        self.text = _QUOTED_OR_COMMENT.sub(self._mask, text)
+        self.at = 0  # offset of the current statement, for errors
         self.states: dict[str, Names] = {}
         self.parents: dict[str, list[str]] = {}
         self.tables: dict[str, Array] = {}
         self.cells = 0
 
-    def _set_aside(self, match: re.Match[str]) -> str:
+    def _mask(self, match: re.Match[str]) -> str:
+        """Replace a comment with blanks, and a quoted name with a placeholder."""
         if not match[1]:
             return match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n")
         word = f'"{len(self.quoted)}"'
         self.quoted[word] = match[0]
         return f" {word} "
 
-    def parse(self) -> Description:
+    def parse(self) -> ParsedNetwork:
         with self._naming_the_line():
             probabilities, end = [], 0
             while head := _HEAD.search(self.text, end):
@@ -99,7 +99,7 @@ class _Parser:
         if lacking := next((name for name in self.states if name not in self.tables), None):
             raise InputError(f"{lacking} has no table: add `probability ( {lacking} ) {{ ... }}`")
         states = {name: own.names for name, own in self.states.items()}
-        return Description(states, self.parents, self.tables)
+        return ParsedNetwork(states, self.parents, self.tables)
 
     @contextmanager
     def _naming_the_line(self) -> Iterator[None]:
@@ -131,7 +131,7 @@ class _Parser:
             return self.quoted[word][1:-1]
 
     def _names(self, text: str, expected: int) -> list[str]:
-        """A list parted by commas, which lets a name hold spaces, or else by spaces."""
+        """Split at commas, so that names may contain spaces, or failing that at spaces."""
         words = text.split(",", expected)
         if len(words) != expected or not words[-1].strip():
             words = text.replace(",", " ").split(maxsplit=expected)
@@ -219,8 +219,8 @@ def _numbers(text: str, expected: int) -> list[float]:
     )
 
 
-def render(network: Description) -> str:
-    """The text of a network, with every probability in full."""
+def render(network: ParsedNetwork) -> str:
+    """The text of a network, with probabilities at full precision."""
     states = {name: [_quote(state) for state in own] for name, own in network.states.items()}
     lines = ["network unknown {", "}"]
     for name, own in states.items():
@@ -236,25 +236,19 @@ def render(network: Description) -> str:
             lines.append(f"  {start} {', '.join(map(repr, row))};")
         lines.append("}")
     text = "\n".join(lines) + "\n"
-    _check_size(text)  # or it could not be read again
+    _check_size(text)  # never write what `parse` would refuse
     return text
 
 
 def save(text: str, path: Path) -> None:
-    """Write beside a file and then rename, so that a full disk costs no network."""
+    """Replace the file atomically, keeping its permissions and any symbolic link to it."""
     if path.exists() and not path.is_file():  # such as /dev/stdout
         path.write_text(text, encoding="utf-8")
         return
-    real = path.resolve()
-    draft = real.with_name(f".{real.name}.{os.getpid()}")
     try:
-        with draft.open("x", encoding="utf-8") as file:
-            if real.exists():
-                shutil.copymode(real, draft)
-            file.write(text)
-        draft.replace(real)
+        with replacing(path.resolve(), path.stat().st_mode if path.exists() else 0o666) as file:
+            file.write(text.encode())
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 

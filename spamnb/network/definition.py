@@ -1,4 +1,4 @@
-"""Checking a network that someone wrote down, and turning its names into numbers."""
+"""Validating a user's edges and tables, and turning their names into indices."""
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError
@@ -12,7 +12,7 @@ from spamnb.network import limits
 from spamnb.network.graph import Array, Dag
 from spamnb.network.table import Schema
 
-ROUNDING = 0.005  # how far from 1 a row may sum: six times 0.167 is fine, and 0.99 is a slip
+SUM_TOLERANCE = 0.005  # how far from 1 a row may sum: 6 x 0.167 passes, 0.99 does not
 
 
 def checked_dag(schema: Schema, edges: Iterable[tuple[str, str]]) -> Dag:
@@ -39,7 +39,7 @@ def checked_dag(schema: Schema, edges: Iterable[tuple[str, str]]) -> Dag:
 
 
 def checked_tables(schema: Schema, dag: Dag, tables: Mapping[str, ArrayLike]) -> list[Array]:
-    """A table for each variable, with the rounding taken out of its rows."""
+    """A table for each variable, with each row scaled to sum to exactly 1."""
     given = {schema.variables.number(name): table for name, table in tables.items()}
     return [_checked_table(schema, dag, child, given.get(child)) for child in range(len(dag))]
 
@@ -54,9 +54,9 @@ def _checked_table(schema: Schema, dag: Dag, child: int, given: ArrayLike | None
         axes = ", ".join(names[variable] for variable in dag.families[child])
         raise InputError(f"{names[child]} needs a table of numbers of shape {shape}, for ({axes})")
 
-    in_range = (table >= 0) & (table <= 1 + ROUNDING)
+    in_range = (table >= 0) & (table <= 1 + SUM_TOLERANCE)
     sums = np.where(in_range, table, np.nan).sum(axis=-1, keepdims=True)
-    if len(bad := np.argwhere(~(np.abs(sums - 1) <= ROUNDING))):
+    if len(bad := np.argwhere(~(np.abs(sums - 1) <= SUM_TOLERANCE))):
         row = tuple(bad[0])
         condition = ", ".join(
             f"{names[parent]}={schema.states[parent].names[state]}"
@@ -66,5 +66,5 @@ def _checked_table(schema: Schema, dag: Dag, child: int, given: ArrayLike | None
         if np.isnan(sums[row]):
             raise InputError(f"{what} must each be from 0 to 1, and sum to 1")
         raise InputError(f"{what} sum to {sums[row]:g}: make them sum to 1")
-    # Rows that are right already stay as they are, so that writing and reading changes nothing.
+    # Rows that already sum to 1 are untouched, so a round trip through BIF is exact.
     return table / np.where(np.abs(sums - 1) < 1e-12, 1.0, sums)

@@ -10,26 +10,26 @@ from math import prod
 
 import numpy as np
 
+from spamnb.network.bucket_tree import RowBatch, Scope
 from spamnb.network.graph import LOG_ZERO, MISSING, Array, Codes, Net, cell_numbers, finite_log
-from spamnb.network.plan import Batch, Scope
 
-WHOLE = slice(None)
+ALL = slice(None)
 TINY = np.finfo(float).tiny
 
 
 class Products:
-    """Arithmetic on probabilities as they are."""
+    """Arithmetic on plain probabilities."""
 
     times: np.ufunc = np.multiply
 
     def tables(self, net: Net) -> list[Array]:
         return net.padded
 
-    def certainty(self, true: Array) -> Array:
+    def indicator(self, true: Array) -> Array:
         return true.astype(float)
 
     def eliminate(self, joint: Array, maximise: bool) -> Array:
-        """Take away the first axis. `joint` is left in proportion to the probabilities along it."""
+        """Sum or maximise out axis 0, leaving `joint` proportional to probabilities along it."""
         return (np.maximum if maximise else np.add).reduce(joint)
 
     def log(self, value: Array) -> Array:
@@ -44,7 +44,7 @@ class Logarithms(Products):
     def tables(self, net: Net) -> list[Array]:
         return net.log_tables
 
-    def certainty(self, true: Array) -> Array:
+    def indicator(self, true: Array) -> Array:
         return ~true * LOG_ZERO
 
     def eliminate(self, joint: Array, maximise: bool) -> Array:
@@ -57,51 +57,51 @@ class Logarithms(Products):
 
 
 class Elimination:
-    """The upward pass, and what can be read from it on the way back down.
+    """The upward pass over a bucket tree, and the results of the downward pass.
 
     A bucket multiplies the factors that mention its variable, sums the variable out (or, with
-    `maximise`, takes its best state) and hands the result on. What it keeps is proportional to
+    `maximise`, takes its best state) and sends the result on. Its potential is proportional to
     P(its variable | the rest of its scope, the row).
     """
 
-    def __init__(self, net: Net, batch: Batch, maximise: bool = False) -> None:
-        self.net, self.plan, self.codes = net, batch.plan, batch.codes
+    def __init__(self, net: Net, batch: RowBatch, maximise: bool = False) -> None:
+        self.net, self.tree, self.codes = net, batch.tree, batch.codes
         self.rows = len(batch.rows)
-        self._kept: dict[int, Array] = {}
+        self._potentials: dict[int, Array] = {}
         self._beliefs: dict[int, Array] = {}
         with suppress(FloatingPointError), np.errstate(under="raise"):
             self.log_probability = self._pass_up(Products(), maximise)
             return
-        self._kept.clear()
+        self._potentials.clear()
         self.log_probability = self._pass_up(Logarithms(), maximise)
 
     def _pass_up(self, arithmetic: Products, maximise: bool) -> Array:
-        tables, one = arithmetic.tables(self.net), arithmetic.certainty(np.ones(self.rows, bool))
-        inbox: dict[Scope, list[tuple[Scope, Array]]] = defaultdict(list)  # by first variable
-        for child, scope in self.plan.families.items():
-            inbox[scope[:1]].append((scope, self._factor(child, tables[child])))
-        for variable in self.plan.partial:
-            inbox[variable,].append(((variable,), arithmetic.certainty(self._allowed(variable))))
+        tables, one = arithmetic.tables(self.net), arithmetic.indicator(np.ones(self.rows, bool))
+        pending: dict[Scope, list[tuple[Scope, Array]]] = defaultdict(list)  # by first variable
+        for child, scope in self.tree.families.items():
+            pending[scope[:1]].append((scope, self._factor(child, tables[child])))
+        for variable in self.tree.partial:
+            pending[variable,].append(((variable,), arithmetic.indicator(self._allowed(variable))))
 
         def product(scope: Scope) -> Array:
-            """Of a bucket's factors, narrowest first so that few products are of full size."""
+            """Multiply a bucket's factors, narrowest first so that few products are full size."""
             total = one
-            for own, factor in sorted(inbox.pop(scope[:1], []), key=lambda entry: len(entry[0])):
+            for own, factor in sorted(pending.pop(scope[:1], []), key=lambda entry: len(entry[0])):
                 if own != scope:
-                    factor = factor[*[WHOLE if variable in own else None for variable in scope]]
+                    factor = factor[*[ALL if variable in own else None for variable in scope]]
                 total = arithmetic.times(total, factor, order="C")
             return total
 
-        for variable, scope in self.plan.buckets.items():
-            joint = self._kept[variable] = product(scope)
-            inbox[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
+        for variable, scope in self.tree.buckets.items():
+            joint = self._potentials[variable] = product(scope)
+            pending[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
         return arithmetic.log(product(()))
 
     def _factor(self, child: int, table: Array) -> Array:
         """A table over the variables that have buckets, with the others looked up row by row."""
-        family, scope = self.net.dag.families[child], self.plan.families[child]
+        family, scope = self.net.dag.families[child], self.tree.families[child]
         if child in scope:
-            table = table[..., :-1]  # it has no use for the spare state
+            table = table[..., :-1]  # drop the padding state: see `Net.padded`
         known = [variable for variable in family if variable not in scope]
         table = table.transpose(*map(family.index, (*scope, *known)))
         return table[..., *map(self.codes.__getitem__, known)] if known else table[..., None]
@@ -115,27 +115,27 @@ class Elimination:
     def _belief(self, variable: int) -> Array:
         """P(a bucket's scope | row) = P(its variable | the rest, row) P(the rest | row)."""
         path = [variable]
-        while path[-1] not in self._beliefs and len(scope := self.plan.buckets[path[-1]]) > 1:
+        while path[-1] not in self._beliefs and len(scope := self.tree.buckets[path[-1]]) > 1:
             path.append(scope[1])
         for step in reversed(path):
             if step not in self._beliefs:
-                kept = self._kept.pop(step)
-                total = np.maximum(kept.sum(axis=0), TINY)
-                kept *= self.posterior(self.plan.buckets[step][1:]) / total
-                self._beliefs[step] = kept
+                potential = self._potentials.pop(step)
+                total = np.maximum(potential.sum(axis=0), TINY)
+                potential *= self.posterior(self.tree.buckets[step][1:]) / total
+                self._beliefs[step] = potential
         return self._beliefs[variable]
 
     def posterior(self, scope: Scope) -> Array:
         """P(scope | row), for variables that all lie in the bucket of the first."""
         if not scope:
             return np.ones(self.rows)
-        bucket = self.plan.buckets[scope[0]]
+        bucket = self.tree.buckets[scope[0]]
         others = tuple([axis for axis, variable in enumerate(bucket) if variable not in scope])
         return self._belief(scope[0]).sum(axis=others)
 
     def marginal(self, variable: int) -> Array:
-        """(states, rows): P(variable | row), for one of the variables that the plan wanted."""
-        if variable in self.plan.buckets:
+        """(states, rows): P(variable | row), for one of the variables that the tree was built for."""
+        if variable in self.tree.buckets:
             return self.posterior((variable,))
         return self._allowed(variable).astype(float)
 
@@ -144,12 +144,12 @@ class Elimination:
 
         Rows that miss a childless variable say nothing about its table, and are left out.
         """
-        dag, scope = self.net.dag, self.plan.families[child]
+        dag, scope = self.net.dag, self.tree.families[child]
         known = [variable for variable in dag.families[child] if variable not in scope]
         sizes = [dag.sizes[variable] + (variable == child) for variable in known]
         posterior = self.posterior(scope).reshape(-1, self.rows)  # (cells of the scope, rows)
         if known:
-            # MISSING, being -1, lands on the spare state of the cell before: a spare one still.
+            # MISSING is -1: it indexes the previous cell's padding state, also dropped below.
             columns = cell_numbers(self.codes, known, sizes) % prod(sizes)
             cells = np.arange(len(posterior))[:, None] * prod(sizes) + columns
             shares = (posterior * weights).ravel()
@@ -163,6 +163,6 @@ class Elimination:
     def complete(self, choose: Callable[[Array], Array]) -> Codes:
         """Fill in the rows, last bucket first. `choose` picks from weights (states, rows)."""
         codes, rows = self.codes.copy(), np.arange(self.rows)
-        for variable, scope in reversed(self.plan.buckets.items()):
-            codes[variable] = choose(self._kept[variable][:, *codes[list(scope[1:])], rows])
+        for variable, scope in reversed(self.tree.buckets.items()):
+            codes[variable] = choose(self._potentials[variable][:, *codes[list(scope[1:])], rows])
         return codes

@@ -87,10 +87,7 @@ class Net:
 
     @cached_property
     def padded(self) -> list[Array]:
-        """The tables, each with one more state, which is the one that MISSING indexes.
-
-        Some state or other is certain, so it holds 1.
-        """
+        """The tables with a last, padding state for MISSING to index. It holds P(any state) = 1."""
         return [np.concatenate([table, np.ones_like(table[..., :1])], -1) for table in self.tables]
 
     @cached_property
@@ -135,7 +132,7 @@ class Cases:
         return float(self.weights.sum())
 
     @cached_property
-    def has_gaps(self) -> bool:
+    def has_missing(self) -> bool:
         return bool((self.codes == MISSING).any())
 
     @property
@@ -146,7 +143,7 @@ class Cases:
     def count(self, variables: Sequence[int], shape: Sequence[int]) -> Array:
         """The contingency table of some variables, from the rows that observe them all."""
         cells, weights = cell_numbers(self.codes, variables, shape), self.weights
-        if self.has_gaps:
+        if self.has_missing:
             whole = (self.codes[list(variables)] != MISSING).all(axis=0)
             cells, weights = cells[whole], weights[whole]
         return np.bincount(cells, weights, prod(shape)).astype(float).reshape(shape)

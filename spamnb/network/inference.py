@@ -6,17 +6,17 @@ import numpy as np
 
 from spamnb.errors import InputError
 from spamnb.network import limits
+from spamnb.network.bucket_tree import batches
 from spamnb.network.elimination import Elimination
 from spamnb.network.graph import Array, Codes, Net, is_impossible
-from spamnb.network.plan import batches
 
-HYPOTHESES = 1024
+MAX_HYPOTHESES = 1024
 
 
 def _eliminations(
     net: Net, codes: Codes, wanted: Collection[int], maximise: bool = False
 ) -> Iterator[tuple[Array, Elimination]]:
-    """Each batch's rows and its upward pass. Nothing follows from evidence that cannot occur."""
+    """Each batch's rows and its upward pass. Raises if a row's evidence is impossible."""
     for batch in batches(net.dag, codes, wanted):
         elimination = Elimination(net, batch, maximise)
         impossible = batch.rows[is_impossible(elimination.log_probability)]
@@ -57,7 +57,7 @@ def complete(
 
 
 def most_probable(net: Net, codes: Codes) -> Codes:
-    """The most probable explanation of each row: the best joint state of all that it misses."""
+    """The max_rows probable explanation of each row: the best joint state of all that it misses."""
     return complete(net, codes, lambda weights: weights.argmax(axis=0), maximise=True)
 
 
@@ -66,18 +66,18 @@ def information(net: Net, evidence: Codes, targets: Iterable[int], checks: Seque
 
     t runs over the joint states of the targets, or over the likeliest if there are very many.
     """
-    most = min(HYPOTHESES, limits.VALUES // sum(net.dag.sizes))
-    supposed, belief = evidence, np.ones(1)
+    max_rows = min(MAX_HYPOTHESES, limits.VALUES // sum(net.dag.sizes))
+    hypotheses, belief = evidence, np.ones(1)
     for target in targets:
-        joint = belief[:, None] * posteriors(net, supposed, [target])[0]
-        likeliest = np.argsort(-joint, axis=None)[: min(most, np.count_nonzero(joint))]
+        joint = belief[:, None] * posteriors(net, hypotheses, [target])[0]
+        likeliest = np.argsort(-joint, axis=None)[: min(max_rows, np.count_nonzero(joint))]
         rows, states = np.unravel_index(likeliest, joint.shape)
-        supposed, belief = supposed.take(rows, axis=1), joint[rows, states]
-        supposed[target] = states
+        hypotheses, belief = hypotheses.take(rows, axis=1), joint[rows, states]
+        hypotheses[target] = states
         belief /= belief.sum()
     gains = [
         _entropy(belief @ given) - belief @ _entropy(given)
-        for given in posteriors(net, supposed, checks)
+        for given in posteriors(net, hypotheses, checks)
     ]
     return np.maximum(gains, 0.0)
 

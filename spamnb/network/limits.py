@@ -2,8 +2,8 @@
 
 from spamnb.errors import LimitError
 
-BIF_CHARACTERS = 30_000_000  # a probability in full takes about 21
-BIF_ASIDES = 500_000  # quoted names and comments
+BIF_CHARACTERS = 30_000_000  # a probability at full precision takes about 21
+BIF_MASKED = 500_000  # quoted names and comments
 VARIABLES = 5_000
 STATES = 1_000  # of one variable
 PARENTS = 20  # of one variable
@@ -11,7 +11,7 @@ PROBABILITIES = 1_000_000  # in all the tables of a network
 VALUES = 20_000_000  # rows times variables, in a table of data
 EXACT_CELLS = 25_000_000  # in all the buckets of one row's exact inference
 
-LEARNT_STATES = 100  # a column with more holds measurements or identifiers
+LEARNT_STATES = 100  # distinct values in a column; more suggests measurements or identifiers
 SEARCHED_VARIABLES = 500
 INDICATORS = 100_000_000  # distinct rows times states, when edges are learnt
 

@@ -1,4 +1,4 @@
-"""`BayesianNetwork`: a network by its names, and all that can be asked of it."""
+"""`BayesianNetwork`: the public interface, in which variables and states have names."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -12,7 +12,7 @@ from spamnb.errors import InputError
 from spamnb.network import bif, inference, limits, parameters, sampling
 from spamnb.network.definition import checked_dag, checked_tables
 from spamnb.network.graph import MISSING, Array, Codes, Dag, Net
-from spamnb.network.table import Schema, Table, columns_of, states_in
+from spamnb.network.table import Schema, TableLike, columns_of, states_in
 from spamnb.text.files import read_text
 
 Evidence = Mapping[str, object]
@@ -74,7 +74,7 @@ class BayesianNetwork:
         return {n: table.copy() for n, table in zip(self._names, self._net.tables, strict=True)}
 
     def resolve(self, variable: str, state: str | None = None) -> tuple[str, list[str]]:
-        """A variable as the network spells it, with one of its states or else with them all."""
+        """The network's spelling of a variable, and of one state or by default all of them."""
         number = self._number(variable)
         states = self._schema.states[number]
         chosen = states.names if state is None else [states.names[states.number(state)]]
@@ -98,10 +98,10 @@ class BayesianNetwork:
             raise type(error)(f"{path}: {error}") from None
 
     def to_bif(self) -> str:
-        return bif.render(bif.Description(self.states, self.parents, self.tables))
+        return bif.render(bif.ParsedNetwork(self.states, self.parents, self.tables))
 
     def write(self, path: str | Path) -> None:
-        """Write a BIF file. An older one stays as it is until the new one is whole."""
+        """Write a BIF file. An existing file is replaced atomically."""
         bif.save(self.to_bif(), Path(path))
 
     def to_dot(self) -> str:
@@ -110,7 +110,7 @@ class BayesianNetwork:
         lines = [*quoted.values(), *(f"{quoted[a]} -> {quoted[b]}" for a, b in self.edges)]
         return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
-    # Questions
+    # Inference
 
     def query(
         self,
@@ -143,14 +143,14 @@ class BayesianNetwork:
         }
 
     def predict_proba(
-        self, target: str, table: Table, *, samples: int | None = None, seed: Seed = 0
+        self, target: str, table: TableLike, *, samples: int | None = None, seed: Seed = 0
     ) -> Array:
         """(rows, states): P(target | the rest of each row). The target's column is not used."""
         number = self._number(target)
         codes = self._schema.encode(table, without=number)
         return self._posteriors(codes, [number], samples, seed)[0]
 
-    def predict(self, target: str, table: Table) -> list[str]:
+    def predict(self, target: str, table: TableLike) -> list[str]:
         """The target's most probable state in each row."""
         states = self._schema.states[self._number(target)].names
         return [states[best] for best in self.predict_proba(target, table).argmax(axis=1)]
@@ -160,7 +160,7 @@ class BayesianNetwork:
         codes = self._schema.encode_row(evidence)
         return float(np.exp(inference.log_probabilities(self._net, codes)[0]))
 
-    def log_likelihood(self, table: Table) -> Array:
+    def log_likelihood(self, table: TableLike) -> Array:
         """(rows,): log P(what each row observes)."""
         return inference.log_probabilities(self._net, self._schema.encode(table))
 
@@ -169,14 +169,14 @@ class BayesianNetwork:
         codes = inference.most_probable(self._net, self._schema.encode_row(evidence))
         return {name: states[0] for name, states in self._schema.decode(codes).items()}
 
-    def complete(self, table: Table) -> dict[str, list[str]]:
+    def complete(self, table: TableLike) -> dict[str, list[str]]:
         """The most probable explanation of each row, as a table with nothing missing."""
         return self._schema.decode(inference.most_probable(self._net, self._schema.encode(table)))
 
     def next_checks(
         self, targets: Sequence[str], evidence: Evidence | None = None
     ) -> dict[str, float]:
-        """The other unobserved variables, by the bits that each would tell of the targets."""
+        """Rank the unobserved variables by mutual information with the targets, in bits."""
         codes = self._schema.encode_row(evidence)
         numbers = [self._number(target) for target in _listed(targets)]
         checks = [one for one in np.flatnonzero(codes == MISSING).tolist() if one not in numbers]
@@ -188,7 +188,7 @@ class BayesianNetwork:
     ) -> dict[str, list[str]]:
         """A table of independent draws from P(all variables | evidence)."""
         if not isinstance(rows, Integral) or rows < 0:
-            raise InputError(f"cannot draw {rows} rows")
+            raise InputError(f"cannot draw {rows} rows: give a whole number, 0 or more")
         codes = self._schema.blank(rows)
         codes[:] = self._schema.encode_row(evidence)
         random = np.random.default_rng(seed)
@@ -197,7 +197,7 @@ class BayesianNetwork:
     # Learning
 
     def fit(
-        self, table: Table, method: str = "em", *, alpha: float | None = None, seed: Seed = 0
+        self, table: TableLike, method: str = "em", *, alpha: float | None = None, seed: Seed = 0
     ) -> Self:
         """Learn the tables afresh on these edges. A variable that has no column is hidden.
 
@@ -211,7 +211,7 @@ class BayesianNetwork:
     @classmethod
     def learn(
         cls,
-        table: Table,
+        table: TableLike,
         method: str = "bdeu",
         *,
         target: str | None = None,
@@ -224,7 +224,7 @@ class BayesianNetwork:
         "bdeu" and "bic" search for the best score, "pc" tests for independence, and "tan" makes a
         tree-augmented classifier of `target`.
         """
-        from spamnb.network.structure import learn_dag  # brings scipy, which no question needs
+        from spamnb.network.structure import learn_dag  # imports scipy, which queries do not need
 
         columns, random = columns_of(table), np.random.default_rng(seed)
         states = states_in(columns)

@@ -1,6 +1,6 @@
 """Learning the tables of a given graph: by counting, EM, gradient ascent or Gibbs sampling.
 
-`alpha` is an imagined count in every cell. At 0 the estimate is that of maximum likelihood, and
+`alpha` is a pseudocount added to every cell. At 0 the estimate is maximum likelihood, and
 above 0 it is the MAP estimate under a Dirichlet prior of alpha + 1.
 """
 
@@ -14,13 +14,13 @@ from spamnb.bayes.em import EM, Fit
 from spamnb.bayes.logspace import softmax
 from spamnb.errors import InputError
 from spamnb.network import sampling
+from spamnb.network.bucket_tree import batches
 from spamnb.network.elimination import Elimination
 from spamnb.network.graph import MISSING, Array, Cases, Codes, Dag, Net
-from spamnb.network.plan import batches
 
 METHODS = ("em", "gradient", "gibbs", "mle", "map")
 ALPHA = 0.5
-TOLERANCE = 1e-5  # nats a row
+TOLERANCE = 1e-5  # nats per row
 MAX_ITERATIONS = 500
 RESTARTS = 5  # only where a variable is hidden
 BURN_IN, SWEEPS = 100, 300
@@ -29,13 +29,15 @@ BURN_IN, SWEEPS = 100, 300
 def fit(
     dag: Dag, codes: Codes, method: str, alpha: float | None, random: np.random.Generator
 ) -> tuple[Net, tuple[float, ...]]:
-    """The tables that a method learns, and its objective step by step if it climbs one."""
+    """The tables that a method learns, and its objective at each iteration, if it iterates."""
     if method not in METHODS:
-        raise InputError(f"no method of learning tables is called {method!r}: use one of {METHODS}")
+        raise InputError(f"tables have no method {method!r}: use {', '.join(METHODS)}")
     if alpha is None:
         alpha = 0.0 if method == "mle" else ALPHA
     if not 0 <= alpha < np.inf or (method == "mle" and alpha) or (method == "gibbs" and not alpha):
-        raise InputError(f"alpha cannot be {alpha}: 'mle' needs 0, 'gibbs' more, the rest either")
+        raise InputError(
+            f"alpha cannot be {alpha}: 'mle' needs 0, 'gibbs' over 0, others 0 or more"
+        )
     if (codes == MISSING).all():
         raise InputError("the table holds no values to learn from")
     if (codes != MISSING).all():
@@ -50,7 +52,7 @@ def fit(
 
 
 def normalise(counts: Array) -> Array:
-    """P(child | parents) from counts. Parents' states that never occurred get an even spread."""
+    """P(child | parents) from counts. A row with no counts is uniform."""
     counts = np.where(counts.any(axis=-1, keepdims=True), counts, 1.0)
     return counts / counts.sum(axis=-1, keepdims=True)
 
@@ -65,10 +67,10 @@ def count(dag: Dag, cases: Cases) -> list[Array]:
     return [cases.count(dag.families[child], shape) for child, shape in enumerate(dag.table_shapes)]
 
 
-def first_guess(dag: Dag, cases: Cases, random: np.random.Generator) -> Net:
-    """What the observed families say, with a random table under each hidden variable.
+def initial_tables(dag: Dag, cases: Cases, random: np.random.Generator) -> Net:
+    """Estimates from the observed counts, with random tables for hidden variables' children.
 
-    Even tables there would be a fixed point: nothing would tell the hidden states apart.
+    Uniform tables there would be a fixed point: nothing would tell the hidden states apart.
     """
     counts = count(dag, cases)
     for variable in cases.hidden:
@@ -78,12 +80,12 @@ def first_guess(dag: Dag, cases: Cases, random: np.random.Generator) -> Net:
 
 
 class Likelihood:
-    """The log-posterior of a graph's tables given incomplete rows, and two ways to climb it."""
+    """The log-posterior of a graph's tables given incomplete rows, and two ways to maximise it."""
 
     def __init__(self, dag: Dag, cases: Cases, alpha: float) -> None:
         self.dag, self.cases, self.alpha = dag, cases, alpha
         self.batches = list(batches(dag, cases.codes))
-        self.start = partial(first_guess, dag, cases)
+        self.start = partial(initial_tables, dag, cases)
         self.restarts = RESTARTS if cases.hidden else 1
 
     def expect(self, net: Net) -> tuple[list[Array], float]:
@@ -93,7 +95,7 @@ class Likelihood:
         for batch in self.batches:
             elimination, weights = Elimination(net, batch), self.cases.weights[batch.rows]
             objective += elimination.log_probability @ weights
-            for child in batch.plan.families:
+            for child in batch.tree.families:
                 counts[child] += elimination.expected_counts(child, weights)
         return counts, objective / self.cases.total
 
@@ -109,7 +111,7 @@ class Likelihood:
         return max(fits, key=lambda fit: fit.objective)
 
     def _ascend(self, start: Net) -> Fit[Net]:
-        """Climb with L-BFGS. Each row of a table is softmax(z), so it stays a distribution.
+        """Maximise with L-BFGS. Each row of a table is softmax(z), so it stays a distribution.
 
         With N the expected counts plus alpha, the slope along z(x, u) is N(x, u) - P(x | u) N(u).
         """
@@ -160,7 +162,7 @@ def by_gibbs(dag: Dag, evidence: Codes, alpha: float, random: np.random.Generato
     No step needs exact inference, so the graph may be of any density.
     """
     missing, ones = evidence == MISSING, np.ones(evidence.shape[1])
-    net = first_guess(dag, Cases(evidence, ones), random)
+    net = initial_tables(dag, Cases(evidence, ones), random)
     completed = Cases(sampling.forward(net, evidence, random), ones)
     sums = [np.zeros(shape) for shape in dag.table_shapes]
     for sweep in range(BURN_IN + SWEEPS):

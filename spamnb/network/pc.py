@@ -10,15 +10,15 @@ from spamnb.network.graph import Array, Cases, Dag
 from spamnb.network.search import MAX_TABLE
 
 SIGNIFICANCE = 0.01
-# The sets of a variable's neighbours grow exponentially in number, so only the likeliest are tried.
-TESTS_AN_END = 500  # of an edge, in a round
-TESTS_A_ROUND = 250_000
+# There are exponentially many conditioning sets, so only the likeliest are tested.
+MAX_TESTS_PER_ENDPOINT = 500  # of an edge, in one round
+MAX_TESTS_PER_ROUND = 250_000
 
 Separators = dict[tuple[int, int], tuple[int, ...]]
 
 
 def pc(cases: Cases, sizes: tuple[int, ...], max_parents: int) -> Dag:
-    """A graph that shows the independences found. Each test uses the rows that are whole for it."""
+    """A graph of the independences found. Each test uses the rows that have its variables."""
     joined, separators = _skeleton(cases, sizes, max_parents)
     parents = _direct(joined, _colliders(joined, separators))
     for child, candidates in enumerate(parents):
@@ -57,9 +57,9 @@ def _skeleton(cases: Cases, sizes: tuple[int, ...], depth: int) -> tuple[Array, 
             separators[x, y] = ()
     for size in range(1, depth + 1):
         frozen = joined.copy()
-        most = int(np.clip(TESTS_A_ROUND // max(1, frozen.sum()), 2, TESTS_AN_END))
+        most = int(np.clip(MAX_TESTS_PER_ROUND // max(1, frozen.sum()), 2, MAX_TESTS_PER_ENDPOINT))
         for x, y in np.argwhere(np.triu(frozen)).tolist():
-            # What stands between two variables depends strongly on both.
+            # A variable that separates x and y is likely to depend strongly on both.
             likely = np.argsort(-np.minimum(strength[x], strength[y]), kind="stable")
             likely = likely[(likely != x) & (likely != y)]
             ends = (combinations(likely[frozen[end, likely]].tolist(), size) for end in (x, y))
@@ -88,8 +88,8 @@ def _colliders(joined: Array, separators: Separators) -> Array:
 def _direct(joined: Array, arrows: Array) -> list[list[int]]:
     """Direct every edge, keeping the arrows and making no new collider (Dor and Tarsi).
 
-    Take away a variable that can come last, again and again. Where tests contradict each other
-    none can, and the one that breaks the fewest of their findings goes.
+    Repeatedly remove a variable that can be a sink. If contradictory tests leave none, remove the
+    one that violates the fewest arrows and makes the fewest new colliders.
     """
     apart = ~joined & ~np.eye(len(joined), dtype=bool)
     joined, into, one_way = joined.copy(), arrows.T.copy(), arrows & ~arrows.T
@@ -98,14 +98,14 @@ def _direct(joined: Array, arrows: Array) -> list[list[int]]:
         """For each row of parents, the pairs of them that no edge joins."""
         return (heads.astype(float) @ apart * heads).sum(axis=1) / 2
 
-    objections = one_way.sum(axis=1) + colliders(joined) - colliders(into)
+    violations = one_way.sum(axis=1) + colliders(joined) - colliders(into)
     parents: list[list[int]] = [[] for _ in joined]
     for _ in parents:
-        last = int(np.flatnonzero(objections == objections.min())[-1])
+        last = int(np.flatnonzero(violations == violations.min())[-1])
         parents[last] = np.flatnonzero(joined[last]).tolist()
-        # Each objection in which it had a part goes with it.
-        objections -= one_way[:, last] + joined[:, last] * (joined & apart[last]).sum(axis=1)
-        objections += into[:, last] * (into & apart[last]).sum(axis=1)
-        objections[last] = np.inf
+        # Violations that involved the removed variable no longer count.
+        violations -= one_way[:, last] + joined[:, last] * (joined & apart[last]).sum(axis=1)
+        violations += into[:, last] * (into & apart[last]).sum(axis=1)
+        violations[last] = np.inf
         joined[:, last] = into[:, last] = False
     return parents

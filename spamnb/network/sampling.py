@@ -4,6 +4,7 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
+from spamnb.batching import slices
 from spamnb.bayes.logspace import softmax
 from spamnb.errors import InputError
 from spamnb.network import inference
@@ -22,7 +23,7 @@ def draw(weights: Array, random: np.random.Generator) -> Array:
 def forward(
     net: Net, evidence: Codes, random: np.random.Generator, only: Container[int] | None = None
 ) -> Codes:
-    """Draw each missing value given its parents alone, or `only` those of some ancestry."""
+    """Draw each missing value given its parents. `only` limits this to an ancestral set."""
     codes = evidence.copy()
     for variable in net.dag.order if only is None else filter(only.__contains__, net.dag.order):
         table = net.tables[variable]
@@ -81,7 +82,8 @@ def gibbs_sweep(net: Net, codes: Codes, missing: Array, random: np.random.Genera
     for variable in np.flatnonzero(missing.any(axis=1)).tolist():
         gaps = np.flatnonzero(missing[variable])
         states = np.arange(dag.sizes[variable])[:, None]
-        for rows in np.array_split(gaps, 1 + len(gaps) * len(states) // GIBBS_CELLS):
+        for part in slices(len(gaps), max(1, GIBBS_CELLS // len(states))):
+            rows = gaps[part]
             logs = np.zeros((len(states), len(rows)))
             for child in (variable, *dag.children[variable]):
                 family = dag.families[child]

@@ -21,7 +21,7 @@ Variables = frozenset[int]
 
 
 class Score:
-    """f of sets of variables, remembered. On its own, the log-likelihood: the sum of n log n."""
+    """A cached f(set of variables). This base class is the log-likelihood: the sum of n log n."""
 
     def __init__(self, cases: Cases, sizes: tuple[int, ...]) -> None:
         rows = len(cases.weights)
@@ -101,9 +101,9 @@ class BIC(Score):
 
 
 class BDeu(Score):
-    """The marginal likelihood, under a prior of `IMAGINED` rows spread evenly over each table."""
+    """The marginal likelihood, under a Dirichlet prior that is uniform over each table."""
 
-    IMAGINED = 1.0  # 4 and 10 added false edges, on benchmark and on random networks alike
+    PRIOR_ROWS = 1.0  # 4 and 10 added false edges, on benchmark and on random networks alike
 
     @property
     def edge_cost(self) -> float:
@@ -111,5 +111,5 @@ class BDeu(Score):
         return log(len(self.sizes)) / 2
 
     def terms(self, counts: Array, cells: Array) -> Array:
-        prior = self.IMAGINED / cells
+        prior = self.PRIOR_ROWS / cells
         return gammaln(counts + prior) - gammaln(prior)

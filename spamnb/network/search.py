@@ -1,8 +1,8 @@
 """Structure by score and search, over orders of the variables.
 
 An order stands for the graph in which each variable has the best parents among those before it.
-Moving one variable can turn many edges round at once, so the search passes the local optima
-that stop a climb by single edges. The method is best order score search (Andrews and others,
+Moving one variable can reverse many edges at once, so the search passes the local optima
+that stop edge-by-edge hill climbing. The method is best order score search (Andrews and others,
 NeurIPS 2023).
 """
 
@@ -15,7 +15,7 @@ from spamnb.network.graph import Dag
 from spamnb.network.scores import Score, Variables
 
 MAX_TABLE = 20_000  # cells
-NOISE = 1e-3  # a gain below this is rounding
+MIN_GAIN = 1e-3  # a gain below this is rounding
 
 
 @dataclass
@@ -59,7 +59,7 @@ class ParentFinder:
         if len(parents) >= self.max_parents or not fits.any():
             return Branch(parents, [])
         gains = self.score.gains(self.child, parents)
-        useful = np.flatnonzero((gains > NOISE) & fits)
+        useful = np.flatnonzero((gains > MIN_GAIN) & fits)
         return Branch(parents, useful[np.argsort(-gains[useful], kind="stable")].tolist())
 
     def _shrink(self, parents: Variables) -> tuple[float, Variables]:
@@ -79,7 +79,7 @@ class OrderSearch:
         self.finders = [ParentFinder(score, child, max_parents) for child in range(len(self.sizes))]
 
     def climb(self, start: Sequence[int], random: np.random.Generator) -> tuple[float, Dag]:
-        """The best graph that moves lead to from an order, after its score."""
+        """The score and graph of the local optimum that is reached from an order."""
         order = list(start)
         while sum(self._move(order, one) for one in random.permutation(order).tolist()):
             pass
@@ -104,6 +104,6 @@ class OrderSearch:
             before.add(other)
             with_it.add(other)
             scores.append(passed + self.finders[variable].best(before)[0])
-        new = int(np.argmax(scores)) if max(scores) > scores[old] + NOISE else old
+        new = int(np.argmax(scores)) if max(scores) > scores[old] + MIN_GAIN else old
         order.insert(new, variable)
         return new != old

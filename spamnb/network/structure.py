@@ -17,8 +17,8 @@ from spamnb.network.search import OrderSearch
 METHODS = ("bdeu", "bic", "pc", "tan")
 STARTS = 6  # random orders; 3 left some networks in a local optimum
 COMPLETED_ROWS = 10_000  # a small table is completed several times over, to average out the draws
-BOLD_ROUNDS, ROUNDS = 3, 10
-DRAWING_ALPHA = 0.1  # 0.5 blurred the draws from near-certain tables, and edges were lost
+WARM_UP_ROUNDS, ROUNDS = 3, 10
+IMPUTATION_ALPHA = 0.1  # 0.5 blurred the draws from near-certain tables, and edges were lost
 
 
 def learn_dag(
@@ -31,28 +31,28 @@ def learn_dag(
 ) -> Dag:
     """The graph that a method finds in rows that may have values missing."""
     if method not in METHODS:
-        raise InputError(f"no method of learning edges is called {method!r}: use one of {METHODS}")
+        raise InputError(f"unknown method {method!r} for edges: use one of {', '.join(METHODS)}")
     if (method == "tan") != (target is not None):
-        raise InputError("the method 'tan' needs a target, the class, and no other takes one")
+        raise InputError("the method 'tan' needs a target (the class column); others take none")
     if not 0 <= max_parents <= limits.PARENTS:
-        raise InputError(f"the most parents must be from 0 to {limits.PARENTS}, not {max_parents}")
+        raise InputError(f"max_parents must be from 0 to {limits.PARENTS}, not {max_parents}")
     if target is None:
         remedy = "leave some out, or use the method 'tan'"
         limits.check(len(sizes), limits.SEARCHED_VARIABLES, "columns to find edges among", remedy)
     else:
         _check_tree_fits(sizes, target)
     if method == "pc":
-        return _thinned(pc(Cases.of(codes), sizes, max_parents), codes)
+        return _pruned_to_limit(pc(Cases.of(codes), sizes, max_parents), codes)
     found: list[Dag] = []
 
     def find(cases: Cases) -> Dag:
         if target is not None:
-            return _thinned(tree_augmented(Score(cases, sizes), target), codes, keep=target)
+            return _pruned_to_limit(tree_augmented(Score(cases, sizes), target), codes, keep=target)
         search = OrderSearch((BIC if method == "bic" else BDeu)(cases, sizes), max_parents)
         starts = [dag.order for dag in found[-1:]]
         starts += [random.permutation(len(sizes)).tolist() for _ in range(1 if found else STARTS)]
         best = max((search.climb(start, random) for start in starts), key=lambda end: end[0])[1]
-        found.append(_thinned(best, codes))
+        found.append(_pruned_to_limit(best, codes))
         return found[-1]
 
     if (codes == MISSING).any():
@@ -60,7 +60,7 @@ def learn_dag(
     return find(Cases.of(codes))
 
 
-def _thinned(dag: Dag, codes: Codes, keep: int | None = None) -> Dag:
+def _pruned_to_limit(dag: Dag, codes: Codes, keep: int | None = None) -> Dag:
     """While there are too many probabilities, the largest table loses its weakest parent."""
     parents, cells = list(dag.parents), list(map(prod, dag.table_shapes))
     cases = Cases(codes, np.ones(codes.shape[1]))
@@ -78,7 +78,7 @@ def _check_tree_fits(sizes: tuple[int, ...], target: int) -> None:
     features = sorted([*sizes[:target], *sizes[target + 1 :]]) or [0]
     least = sizes[target] * (1 + features[0] * (1 + sum(features[1:])))
     remedy = "leave out some columns, or merge some of their values"
-    limits.check(least, limits.PROBABILITIES, "probabilities are the least for 'tan'", remedy)
+    limits.check(least, limits.PROBABILITIES, "probabilities at the least for 'tan'", remedy)
 
 
 def tree_augmented(score: Score, target: int) -> Dag:
@@ -99,13 +99,13 @@ def tree_augmented(score: Score, target: int) -> Dag:
 def structural_em(
     codes: Codes, sizes: tuple[int, ...], find: Callable[[Cases], Dag], random: np.random.Generator
 ) -> Dag:
-    """EM over graphs and their tables together, which climbs the BIC of the observed values.
+    """EM over graphs and their tables together, which maximises the BIC of the observed values.
 
-    The E step completes the rows by exact draws from the present network, which stand in for the
-    expected counts of every family that the search may ask about.
+    The E step completes the rows by exact draws from the present network, which approximate the
+    expected counts of every family that the search may score.
 
-    Drawn values know nothing of the edges not yet found, and so hide them. In the first rounds the
-    rows therefore count extra, which lets too many edges in. The later rounds drop the false ones.
+    Imputed values follow the current graph, which weakens the evidence for edges that it lacks.
+    So the warm-up rounds overweight the rows and admit extra edges; later rounds drop false ones.
     """
     observed, rows = Cases.of(codes), codes.shape[1]
     copies = int(np.clip(COMPLETED_ROWS // rows, 1, 20))
@@ -118,14 +118,14 @@ def structural_em(
         return Cases.of(completed, np.full(rows * copies, weight / copies)), bic / rows
 
     def fitted(dag: Dag) -> Net:
-        likelihood = parameters.Likelihood(dag, observed, DRAWING_ALPHA)
+        likelihood = parameters.Likelihood(dag, observed, IMPUTATION_ALPHA)
         return likelihood.by_em(random, tolerance=1e-2).parameters
 
-    # A family of three is whole in this share of the rows.
+    # The share of rows that observe all of a family of three.
     whole = float((codes != MISSING).mean()) ** 3
-    bold = min(1 + 2 * (1 - whole) / whole, 8.0)
+    boost = min(1 + 2 * (1 - whole) / whole, 8.0)
     net = fitted(Dag(sizes, ((),) * len(sizes)))
-    for weight, tolerance, rounds in [(bold, -np.inf, BOLD_ROUNDS), (1.0, 1e-3, ROUNDS)]:
+    for weight, tolerance, rounds in [(boost, -np.inf, WARM_UP_ROUNDS), (1.0, 1e-3, ROUNDS)]:
         em = EM(
             partial(expect, weight=weight), lambda cases: fitted(find(cases)), tolerance, rounds
         )

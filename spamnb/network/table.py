@@ -1,4 +1,4 @@
-"""Between people's tables, whose cells are names, and the numbers that a network works on."""
+"""Encoding tables of named states as the indices that a network works on, and back."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,22 +7,20 @@ from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
-from unicodedata import normalize
 
 import numpy as np
 
-from spamnb.bayes.columns import as_table, is_missing
+from spamnb.bayes.columns import as_table, is_missing, numbered
 from spamnb.errors import InputError, LimitError
 from spamnb.network import limits
 from spamnb.network.graph import MISSING, Codes
 from spamnb.tables import cells
 
-Table: TypeAlias = Any  # {column: values}, a list of {column: value}, or a pandas DataFrame
+TableLike: TypeAlias = Any  # {column: values}, a list of {column: value}, or a pandas DataFrame
 
 BLANKS = cells.MISSING | {"<na>"}  # with the name of pandas.NA
 _POINT_ZERO = re.compile(r"(?<=\d)\.0$")  # pandas gives it to whole numbers in a column with gaps
-_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
-_APOSTROPHE = re.compile(r"^'(?=[=@+-])")  # it keeps a spreadsheet from running a cell
+_APOSTROPHE = re.compile(r"^'(?=[=@+-])")  # the formula guard that `print_csv` adds
 
 
 def spell(value: object) -> str:
@@ -33,7 +31,7 @@ def spell(value: object) -> str:
 
 
 def fold(value: object) -> str:
-    """A name without what typing and saving change.
+    """`cells.fold` of any cell, also ignoring underscores and a final `.0`.
 
     >>> fold("Worn  Bearing.") == fold("worn_bearing")
     True
@@ -42,8 +40,7 @@ def fold(value: object) -> str:
 
 
 def _tidy(name: str) -> str:
-    name = _FULL_STOP.sub("", _POINT_ZERO.sub("", normalize("NFKC", name)))
-    return " ".join(name.replace("_", " ").split())
+    return _POINT_ZERO.sub("", cells.tidy(name.replace("_", " ")))
 
 
 class Names:
@@ -92,17 +89,6 @@ class Names:
         return self.number(value)
 
 
-class _Memo(dict[object, int]):
-    """The codes of a column's cells, each distinct one worked out once."""
-
-    def __init__(self, states: Names) -> None:
-        self.states = states
-
-    def __missing__(self, value: object) -> int:
-        code = self[value] = self.states.code(value)
-        return code
-
-
 class Schema:
     """The names of a network's variables and of their states."""
 
@@ -139,8 +125,8 @@ class Schema:
             codes[variable] = code
         return codes
 
-    def encode(self, table: Table, without: int | None = None) -> Codes:
-        """A variable with no column is missing throughout, and other columns are passed over."""
+    def encode(self, table: TableLike, without: int | None = None) -> Codes:
+        """A variable with no column is missing throughout, and other columns are ignored."""
         columns = columns_of(table)
         codes = self.blank(len(next(iter(columns.values()))))
         places: dict[int, str] = {}
@@ -175,15 +161,17 @@ def _state_names(variable: str, states: Iterable[object]) -> Names:
 
 
 def _encode_column(values: Sequence[object], states: Names) -> Codes:
-    memo = _Memo(states)
-    try:
-        return np.fromiter(map(memo.__getitem__, values), np.int16, len(values))
-    except InputError as error:
-        row = next(row for row, value in enumerate(values, 1) if value not in memo)
-        raise InputError(f"row {row}: {error}") from None
+    distinct, places = numbered(values)
+    codes = np.empty(len(distinct), np.int16)
+    for place, value in enumerate(distinct):
+        try:
+            codes[place] = states.code(value)
+        except InputError as error:
+            raise InputError(f"row {np.argmax(places == place) + 1}: {error}") from None
+    return codes[places]
 
 
-def columns_of(table: Table) -> dict[str, Sequence[object]]:
+def columns_of(table: TableLike) -> dict[str, Sequence[object]]:
     """A table's columns by name, all of one length."""
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         table = as_table(table).columns
@@ -211,7 +199,7 @@ def _cells(values: Iterable[object]) -> Sequence[object]:
         return values if isinstance(values, Sequence) else list(values)
     array = np.asarray(values)
     if array.dtype.kind == "f":
-        # No NaN equals another, so each would be worked out and remembered afresh.
+        # No NaN equals another, so each would count as a distinct value.
         array = np.where(np.isnan(array), None, array)  # type: ignore[call-overload]
     return array.tolist()
 
@@ -232,13 +220,13 @@ def states_in(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
         if not spellings:
             raise InputError(f"the column {name} is empty: leave it out")
         states[name] = sorted(
-            {state for alike in spellings.values() for state in _told_apart(alike)},
+            {state for alike in spellings.values() for state in _distinct_spellings(alike)},
             key=lambda state: (0, len(state), state) if state.isdigit() else (1, 0, state),
         )
     return states
 
 
-def _told_apart(spellings: list[str]) -> list[str]:
+def _distinct_spellings(spellings: list[str]) -> list[str]:
     """yes, Yes and YES are one word. AA, Aa and aa are three codes, whose case may be meant."""
     cased = {_tidy(spelling): spelling for spelling in reversed(spellings)}
     letters = set(filter(str.isalpha, fold(spellings[0])))

@@ -1,25 +1,26 @@
-"""The text in a file's cells, to numbers, categories and missing values.
+"""Converting a file's text cells to numbers, categories and missing values.
 
-Whether a cell is a number depends only on its form, in which every digit but 0 is a 1. A million
+Whether a cell is a number depends only on its form: the cell with 2-9 replaced by 1. A million
 measurements have few forms, so each form is judged once, and `float` does the rest.
 """
 
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from itertools import compress, islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.batching import batched
 from spamnb.bayes.columns import numbered
 from spamnb.errors import InputError
 
 MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "nan", "null"])
 _DASHES = frozenset("-–—")  # missing among numbers, and a category elsewhere
-_RUN = 10_000  # cells among which repeats are sought: more would not stay in the cache
-_LONGEST_NUMBER = 100  # characters
+_BATCH_SIZE = 10_000  # cells deduplicated together: more would not fit in the CPU cache
+_MAX_NUMBER_LENGTH = 100  # characters
 _TO_FORM = str.maketrans("23456789", "1" * 8)
 _WHOLE = re.compile(r"(-?[0-9]+)(?:\.0*)?")
 _FINAL_STOP = re.compile(r"\.(?=\0|\Z)")
@@ -42,15 +43,15 @@ _TO_PLAIN = {
 }
 
 
-def fold(text: str) -> str:
-    """One spelling for all that differ in letter case, width or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def fold_value(cell: str) -> str:
-    """`fold`, less a full stop at the end: `Yes.` and `yes` are one category."""
-    text = fold(cell)
+def tidy(cell: str) -> str:
+    """Normalise width and spacing, and drop a final full stop. Letter case is kept."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).split())
     return text[:-1] if text.endswith(".") and text[-2:-1].isalnum() else text
+
+
+def fold(cell: str) -> str:
+    """The key that cells are compared by: `Yes.` and `yes` are one category."""
+    return tidy(cell).casefold()
 
 
 def convert(
@@ -67,7 +68,7 @@ def convert(
     """
     shown, waiting = set(), []
     for name, cells in columns.items():
-        column = _Written(cells)
+        column = _RawColumn(cells)
         if mark := decimal or column.decimal_mark():
             shown.add(mark)
         if mark or not any(column.votes):
@@ -75,27 +76,27 @@ def convert(
         else:
             waiting.append(name)
     for name in waiting:
-        column = _Written(columns[name])
+        column = _RawColumn(columns[name])
         if len(shown) != 1:
             column.check_unambiguous(name)
         yield name, column.values("," if shown == {","} else ".")
 
 
-class _Written:
-    """A column as its cells without most of their repeats, and those as their distinct forms."""
+class _RawColumn:
+    """A column of text, deduplicated batch by batch, with the distinct forms of its cells."""
 
     def __init__(self, cells: Collection[str]) -> None:
         self.cells: list[str] = []
-        places, forms, rest = [], [], iter(cells)
-        while run := list(islice(rest, _RUN)):
-            distinct, within = numbered(run)
+        places, forms = [], []
+        for batch in batched(cells, _BATCH_SIZE):
+            distinct, within = numbered(batch)
             places.append(len(self.cells) + within)
             self.cells += distinct
-            short = [cell if len(cell) <= _LONGEST_NUMBER else "long, text" for cell in distinct]
+            short = [cell if len(cell) <= _MAX_NUMBER_LENGTH else "long, text" for cell in distinct]
             forms += "\0".join(short).translate(_TO_FORM).split("\0")
         self.places = np.concatenate(places)  # (rows,): where each is in `cells`
         forms, self.form_places = numbered(forms)
-        self.forms = list(map(fold_value, forms))
+        self.forms = list(map(fold, forms))
         counts = zip(self.forms, np.bincount(self.form_places).tolist(), strict=True)
         self.marked = [(form, count) for form, count in counts if "." in form or "," in form]
         # How many of the cells with a point or a comma are numbers, under each decimal mark.
@@ -114,14 +115,14 @@ class _Written:
     def check_unambiguous(self, name: str) -> None:
         commas = [form for form, _ in self.marked if "," in form]
         if commas and all(map(_NUMBER["."].fullmatch, commas)):
-            example = min(cell for cell in map(fold_value, self.cells) if "," in cell)
+            example = min(cell for cell in map(fold, self.cells) if "," in cell)
             raise InputError(
                 f"column {name!r}: in {example!r} the comma could mark thousands or decimals; "
                 "give --decimal point or --decimal comma"
             )
 
     def values(self, decimal: str) -> NDArray[Any]:
-        """The column. Each text gives way to its folded spelling, so call this once."""
+        """The converted column. It overwrites `cells` to save memory, so call it only once."""
         is_number = self._by_cell([bool(_NUMBER[decimal].fullmatch(form)) for form in self.forms])
         plain = _plain(list(compress(self.cells, is_number.tolist())), decimal)
         numbers = np.full(len(self.cells), np.nan)
@@ -132,7 +133,7 @@ class _Written:
         values: list[Any] = self.cells
         texts: dict[str, str] = {}  # so that equal ones share their memory
         for place in np.flatnonzero(~is_number).tolist():
-            text = fold_value(values[place])
+            text = fold(values[place])
             values[place] = None if text in MISSING else texts.setdefault(text, text)
         if plain and texts.keys() <= _DASHES:
             if np.nanmax(abs(numbers)) < 2**53:

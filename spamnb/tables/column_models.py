@@ -1,4 +1,4 @@
-"""The models of the columns that are not categorical. Each is a `spamnb.bayes.tabular.Column`."""
+"""The models of the columns that are not categorical. Each is a `bayes.tabular.ColumnModel`."""
 
 from itertools import pairwise
 from numbers import Integral
@@ -127,8 +127,8 @@ def _rising(edges: NDArray[Any]) -> bool:
     return bool(np.isfinite(edges).all() and (np.diff(edges) > 0).all())
 
 
-def portions(texts: list[str]) -> list[slice]:
-    """Runs of rows that are small enough to tokenize at once."""
+def text_batches(texts: list[str]) -> list[slice]:
+    """Slices of rows that are small enough to tokenize at once."""
     sizes = np.fromiter(map(len, texts), np.intp, len(texts))
     runs = (sizes / TEXT_PER_BATCH).clip(min=1 / ROWS_PER_BATCH).cumsum().astype(int)
     starts = np.flatnonzero(np.diff(runs, prepend=-1)).tolist()
@@ -155,14 +155,14 @@ class TextColumn:
 
     def learn(self, cells: list[str], labels: NDArray[Any], weights: NDArray[Any]) -> None:
         texts = [text if weight else "" for text, weight in zip(cells, weights, strict=True)]
-        for rows in portions(texts):
+        for rows in text_batches(texts):
             vectors = self.vectorizer.partial_fit_transform(texts[rows])
             by_class = one_hot(labels[rows], weights[rows], self.table.classes)
             self.table.grow(vectors.shape[1])
             self.table.add(as_batch(vectors), by_class)
 
     def log_likelihood(self, cells: list[str], alpha: float) -> NDArray[Any]:
-        batches = (as_batch(self.vectorizer.transform(cells[rows])) for rows in portions(cells))
+        batches = (as_batch(self.vectorizer.transform(cells[rows])) for rows in text_batches(cells))
         return np.concatenate([multinomial(self.table, batch, alpha) for batch in batches])
 
     def conditionals(self, alpha: float) -> dict[Any, NDArray[Any]]:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from spamnb.bayes.columns import distinct
 from spamnb.errors import InputError
 from spamnb.tables import limits
-from spamnb.tables.cells import convert, fold, fold_value
+from spamnb.tables.cells import convert, fold
 from spamnb.tables.kinds import as_number
 from spamnb.text.delimited import Delimited, read_delimited
 
-Columns = Iterator[tuple[str, NDArray[Any]]]  # by name, each converted when its turn comes
+Columns = Iterator[tuple[str, NDArray[Any]]]  # (name, values), converted lazily
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,15 @@ def read_labels(
     """Each row's class, spelt as in `classes` or else as it mostly is. "" if it has none."""
     cells = table.columns[table.names.index(target)]
     written = Counter(cells)
-    complaint = f"values of {target!r}", "the target must be a class"
-    limits.check(len(written) // 100, limits.CLASSES, *complaint)  # none has 100 spellings
+    message = f"values of {target!r}", "the target must be a class"
+    limits.check(len(written) // 100, limits.CLASSES, *message)  # early: allows 100 spellings each
     spellings = [cell for cell, _ in written.most_common()]
     values = distinct(dict(convert({target: spellings}, decimal))[target])
     count = len(set(values.values) - {None})
-    limits.check(count, limits.CLASSES, *complaint)
+    limits.check(count, limits.CLASSES, *message)
     if not count:
         raise InputError(f"no row has a value for {target!r}")
-    known = {fold_value(label): label for label in classes}
+    known = {fold(label): label for label in classes}
     known_numbers = {as_number(text.replace(",", ".")): label for text, label in known.items()}
     names: dict[tuple[Any, int], str] = {}
     label = {}
@@ -71,19 +71,19 @@ def read_labels(
             label[cell] = ""
             continue
         name = re.sub(r"^(-?\d+)[.,]0$", r"\1", cell)  # pandas writes 1 as 1.0
-        name = known.get(fold_value(name)) or known_numbers.get(value, name)
-        label[cell] = names.setdefault((value, _final_zeros(value, cell)), name)
+        name = known.get(fold(name)) or known_numbers.get(value, name)
+        label[cell] = names.setdefault((value, _trailing_zeros(value, cell)), name)
     return np.fromiter(map(label.__getitem__, cells), object, len(cells))
 
 
-def _final_zeros(value: Any, cell: str) -> int:
+def _trailing_zeros(value: Any, cell: str) -> int:
     """A class is a code, so 3.10 is not 3.1. But 3.0 is 3."""
-    text = fold_value(cell)
+    text = fold(cell)
     return len(text) - len(text.rstrip("0")) if isinstance(value, float) and value % 1 else 0
 
 
 def gather(columns: Columns) -> dict[str, NDArray[Any]]:
-    """Keep the columns, so long as their texts fit in memory."""
+    """Collect the columns, within the limit on distinct texts."""
     kept, texts = {}, 0
     for name, column in columns:
         kept[name] = column

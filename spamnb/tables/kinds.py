@@ -1,4 +1,4 @@
-"""Telling what kind of column some values are. The labels play no part in it."""
+"""Inferring a column's kind from its name and values, without looking at the labels."""
 
 import re
 from typing import Any
@@ -11,8 +11,8 @@ from spamnb.text.tokenizer import tokenize
 
 KINDS = ("categorical", "gaussian", "binned", "text", "ignore")
 
-FEW = 10  # distinct numbers, up to which they are taken for codes
-ENOUGH = 20  # values, from which a lack of repeats says something
+MAX_CODES = 10  # a column with up to this many distinct whole numbers is categorical
+MIN_ROWS = 20  # with fewer, a lack of repeats does not suggest an identifier
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|index|\w*name))$|[a-z](?:Id|ID)$")
 
 
@@ -29,16 +29,16 @@ def infer_kind(name: Any, column: NDArray[Any]) -> str:
     if unrepeated and _ID_NAME.search(str(name)):
         return "identifier"
     numbers = _numbers_among(values)
-    strays = len(values) - len(numbers)
-    # Measurements with a slip among them are still measurements: the slip is then reported.
-    if not strays or (len(numbers) > FEW and strays <= max(1, len(values) // 20)):
-        if len(numbers) <= FEW and not unrepeated and _are_whole(numbers):
+    non_numbers = len(values) - len(numbers)
+    # A numeric column with a few typos stays numeric, so that the typos are reported.
+    if not non_numbers or (len(numbers) > MAX_CODES and non_numbers <= max(1, len(values) // 20)):
+        if len(numbers) <= MAX_CODES and not unrepeated and _are_whole(numbers):
             return "categorical"
         is_serial = isinstance(name, str) and len(values) == filled and _is_serial(numbers)
         return "identifier" if is_serial else "gaussian"
     if (unrepeated or len(values) > 100) and _is_prose(values):
         return "text"
-    return "identifier" if unrepeated and filled >= ENOUGH else "categorical"
+    return "identifier" if unrepeated and filled >= MIN_ROWS else "categorical"
 
 
 def as_number(value: Any) -> float | None:
@@ -69,8 +69,9 @@ def _are_whole(numbers: NDArray[Any]) -> bool:
 
 
 def _is_serial(numbers: NDArray[Any]) -> bool:
-    """Whether these distinct numbers count the rows: whole, and with few gaps."""
-    return len(numbers) >= ENOUGH and _are_whole(numbers) and np.ptp(numbers) < 1.25 * len(numbers)
+    """Whether these distinct numbers look like row numbers: whole, and with few gaps."""
+    count = len(numbers)
+    return count >= MIN_ROWS and _are_whole(numbers) and np.ptp(numbers) < 1.25 * count
 
 
 def _is_prose(values: NDArray[Any]) -> bool:

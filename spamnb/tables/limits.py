@@ -12,6 +12,6 @@ LEAVE_OUT = "leave out a column with --kind NAME=ignore"
 
 
 def check(amount: int, limit: int, what: str, remedy: str) -> None:
-    """Refuse an amount that is past its limit, and may not have been counted to the end."""
+    """Refuse an amount over its limit. The error omits it, since counting may stop early."""
     if amount > limit:
         raise LimitError(f"there are more than {limit:,} {what}; {remedy}")

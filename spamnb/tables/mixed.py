@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.archive import State
 from spamnb.bayes.categorical import CategoricalColumn
-from spamnb.bayes.tabular import Column, TabularNB
+from spamnb.bayes.tabular import ColumnModel, TabularNB
 from spamnb.bayes.validation import non_negative
 from spamnb.errors import InputError
 from spamnb.tables.column_models import BinnedColumn, GaussianColumn, TextColumn, UnusedColumn
@@ -72,7 +72,7 @@ class MixedNB(TabularNB):
                 raise InputError(f"there is no column {name!r}; there are {list(table.columns)}")
         return table
 
-    def _new_column(self, name: Any) -> Column:
+    def _new_column(self, name: Any) -> ColumnModel:
         is_cut = name in (self.bins or {})
         kind = (self.kinds or {}).get(name, "binned" if is_cut else None)
         if kind not in (None, *KINDS):
@@ -81,15 +81,15 @@ class MixedNB(TabularNB):
             raise InputError(f"column {name!r} is given bins, so it cannot be {kind}")
         return self._column_of_kind(name, kind or "empty")
 
-    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> Column:
+    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> ColumnModel:
         if learning and self._columns[name].kind == "empty":
             return self._column_of_kind(name, infer_kind(name, values))
         return self._columns[name]
 
-    def _restore_column(self, state: State) -> Column:
+    def _restore_column(self, state: State) -> ColumnModel:
         return self._column_of_kind(state["name"], state["kind"]).restore(state)
 
-    def _column_of_kind(self, name: Any, kind: str) -> Column:
+    def _column_of_kind(self, name: Any, kind: str) -> ColumnModel:
         match kind:
             case "categorical":
                 return CategoricalColumn()

@@ -1,4 +1,4 @@
-"""Predicting the rows of a large table, and how well a model does on those it has not learnt."""
+"""Batched prediction, cross-validation and held-out scores for tables."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.batching import slices
 from spamnb.bayes.columns import distinct
 from spamnb.errors import InputError
 from spamnb.tables.column_models import read_numbers
@@ -35,15 +36,15 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Unseen:
+class UnseenValues:
     column: str
     count: int
     example: object
-    seen: list[object]  # a few, to show a change of spelling, as of dates
+    seen: list[object]  # a few known values, which reveal a change of format, as in dates
 
 
 def probabilities(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> Iterator[NDArray[Any]]:
-    """`predict_proba`, some rows at a time. A bad value in any row is refused by this call."""
+    """`predict_proba`, a batch at a time. All rows are validated before the first batch."""
     for name, kind in model.kinds_.items():
         if kind in ("gaussian", "binned"):
             try:
@@ -53,8 +54,8 @@ def probabilities(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> Iterat
     rows = len(next(iter(columns.values())))
     step = min(SCORES_PER_BATCH // len(model.classes_), CELLS_PER_BATCH // len(columns))
     return (
-        model.predict_proba({name: column[at : at + step] for name, column in columns.items()})
-        for at in range(0, rows, step)
+        model.predict_proba({name: column[part] for name, column in columns.items()})
+        for part in slices(rows, step)
     )
 
 
@@ -63,16 +64,16 @@ def predict(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]
     return model.classes_[np.concatenate(best)]
 
 
-def unseen_values(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> Iterator[Unseen]:
+def unseen_values(model: MixedNB, columns: Mapping[str, NDArray[Any]]) -> Iterator[UnseenValues]:
     """The categorical columns that hold values the model never saw."""
     for name, seen in model.categories_.items():
         known = {None, *seen}
         if unseen := [value for value in distinct(columns[name]).values if value not in known]:
-            yield Unseen(name, len(set(unseen)), unseen[0], seen[:3])
+            yield UnseenValues(name, len(set(unseen)), unseen[0], seen[:3])
 
 
 def cross_validate(model: MixedNB, data: Labelled, folds: int, seed: int = 0) -> NDArray[Any]:
-    """Predict each row from the other folds. Each class is shuffled and dealt round the folds."""
+    """Predict each row from the other folds. The folds are shuffled and stratified."""
     rows = len(data.labels)
     if rows < 2:
         raise InputError("cross-validation needs two labelled rows or more")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spamnb.bayes.columns import distinct
 from spamnb.errors import InputError
 from spamnb.tables import files, limits
-from spamnb.tables.column_models import UnusedColumn, portions
+from spamnb.tables.column_models import UnusedColumn, text_batches
 from spamnb.tables.kinds import infer_kind
 from spamnb.tables.mixed import DEFAULT_BINS, MixedNB
 from spamnb.text.delimited import Delimited
@@ -17,7 +17,7 @@ from spamnb.text.tokenizer import tokenize
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Options:
     """What to learn. Columns are named in any letter case."""
 
     target: str
@@ -27,21 +27,21 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Prepared:
     model: MixedNB  # not yet trained
     data: files.Labelled  # the columns that it uses
     kinds: dict[str, str]  # of all but the target: as given, else as inferred
 
 
-def plan(table: Delimited, wishes: Wishes, decimal: str | None = None) -> Plan:
-    """Convert the columns, keep those that are of use, and see that their model will fit."""
-    target = files.find_column(wishes.target, table.names)
+def prepare(table: Delimited, options: Options, decimal: str | None = None) -> Prepared:
+    """Convert the columns, drop the unused ones, and check that the model will fit in memory."""
+    target = files.find_column(options.target, table.names)
     names = [name for name in table.names if name != target]
     if not names:
         raise InputError(f"there is no column to learn from beside {target!r}")
-    bins = {files.find_column(name, names): cut for name, cut in wishes.bins.items()}
+    bins = {files.find_column(name, names): cut for name, cut in options.bins.items()}
     kinds = dict.fromkeys(names, "") | dict.fromkeys(bins, "binned")
-    kinds |= {files.find_column(name, names): kind for name, kind in wishes.kinds.items()}
+    kinds |= {files.find_column(name, names): kind for name, kind in options.kinds.items()}
     labels = files.read_labels(table, target, decimal)
 
     def used(columns: files.Columns) -> files.Columns:
@@ -58,21 +58,21 @@ def plan(table: Delimited, wishes: Wishes, decimal: str | None = None) -> Plan:
     model = MixedNB(
         {name: kinds[name] for name in data.columns},
         bins={name: cut for name, cut in bins.items() if name in columns},
-        alpha=wishes.alpha,
+        alpha=options.alpha,
     )
     _check_size(data, kinds, bins)
-    return Plan(model, data, kinds)
+    return Prepared(model, data, kinds)
 
 
 def _check_size(data: files.Labelled, kinds: Mapping[str, str], bins: Mapping[str, Any]) -> None:
     """Refuse a model that would not fit, before any memory goes on it."""
     classes = len(set(data.labels.tolist()))
-    most = min(limits.TERMS, limits.COUNTS // classes)
+    max_terms = min(limits.TERMS, limits.COUNTS // classes)
     terms = 0
     for name, column in data.columns.items():
         match kinds[name]:
             case "text":
-                terms += _words(column, most - terms)
+                terms += _count_words(column, max_terms - terms)
             case "categorical":
                 terms += len(distinct(column).values)
             case "binned":
@@ -81,14 +81,14 @@ def _check_size(data: files.Labelled, kinds: Mapping[str, str], bins: Mapping[st
             case _:
                 terms += 3  # a weight, a mean and a spread
         what = f"categories and words, the limit for {classes:,} classes"
-        limits.check(terms, most, what, limits.LEAVE_OUT)
+        limits.check(terms, max_terms, what, limits.LEAVE_OUT)
 
 
-def _words(column: NDArray[Any], enough: int) -> int:
-    """The number of distinct words, or any number past `enough`."""
+def _count_words(column: NDArray[Any], limit: int) -> int:
+    """The number of distinct words, counted only until it passes `limit`."""
     texts, words = list(map(str, column)), set()
-    for rows in portions(texts):
+    for rows in text_batches(texts):
         words.update(tokenize(texts[rows]).terms)
-        if len(words) > enough:
+        if len(words) > limit:
             break
     return len(words)

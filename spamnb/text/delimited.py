@@ -1,4 +1,4 @@
-"""CSV and TSV files, read as people really save them."""
+"""Reading CSV and TSV files, in the dialects that spreadsheets and people write."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
 
+from spamnb.batching import batched
 from spamnb.errors import InputError, LimitError
 from spamnb.text.files import count_lines, read_pieces
 
@@ -24,16 +25,16 @@ MAX_LINE = 10_000_000  # characters
 # Rarest in ordinary text first: where two split the rows equally well, the rarer is meant.
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 100
-_RUN_ROWS, _RUN_CELLS = 200, 500_000  # the most that are turned into columns at once
+_BATCH_ROWS, _BATCH_CELLS = 200, 500_000  # the most that are turned into columns at once
 _UNIT = re.compile(r"-|\(.*\)|\[.*\]")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass
 class Column(Sequence[str]):
-    """Cells, packed: a string for each would take some 60 bytes more. It is quick to iterate."""
+    """Cells packed as bytes, to save 60 bytes each. Iterating is fast; indexing is not."""
 
-    _runs: list[bytes] = field(default_factory=list)  # each is some cells, parted by NUL
+    _runs: list[bytes] = field(default_factory=list)  # each is some cells, separated by NUL
     _length: int = 0
 
     def extend(self, cells: Sequence[str]) -> None:
@@ -95,8 +96,8 @@ def read_delimited(
         names = [""] * _usual_width(sample)[0]
         needed = min(len(names), median_high(row.used for row in sample))
     _check(path, len(names), MAX_COLUMNS, "columns")
-    most_rows = min(lines, (lines + separators) // needed)  # short ones will be padded
-    _check(path, most_rows * len(names), max_cells, "cells")
+    max_rows = min(lines, (lines + separators) // needed)  # short ones will be padded
+    _check(path, max_rows * len(names), max_cells, "cells")
     columns, starts = _columns(path, len(names), needed, chain(sample, rest))
     if not starts:
         raise InputError(f"{path} has a header on line {first.line}, but no rows below it")
@@ -113,7 +114,7 @@ def _check(path: str | Path, amount: int, limit: int, what: str) -> None:
 
 
 def _whole_lines(path: str | Path, pieces: list[str]) -> Iterator[str]:
-    """Use up the pieces, and cut them at line ends. Cells that look the same become the same."""
+    """Consume the pieces and recut them at line ends, in NFC and with plain spaces."""
     rest = ""
     while pieces or rest:
         text = rest + pieces.pop(0) if pieces else rest
@@ -214,7 +215,7 @@ def _columns(
 ) -> tuple[list[Column], Sequence[int]]:
     """The columns, and each row's line. A row has `needed` cells, and no value past `width`."""
     columns, lines = [Column() for _ in range(width)], array("q")
-    while run := list(islice(rows, min(_RUN_ROWS, _RUN_CELLS // width))):
+    for run in batched(rows, min(_BATCH_ROWS, _BATCH_CELLS // width)):
         for line, cells in run:
             if len(cells) == width:
                 continue

@@ -1,4 +1,4 @@
-"""Reading a text file that someone saved, up to a size."""
+"""Reading a user's text file, within a size limit."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -31,7 +31,7 @@ _WORD_OR_LINE_END = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-# For `bytes.translate`: ASCII that no word can hold becomes a space, and capitals become small.
+# For `bytes.translate`: lower-cases ASCII, and turns its non-word characters into spaces.
 _SPACED = bytes(
     byte if byte > 127 or regex.match(r"\w", chr(byte)) else ord(" ") for byte in range(256)
 ).lower()
@@ -39,12 +39,12 @@ _BATCH_SIZE = 4096  # items to number: `bytes.join` takes 80 bytes for each
 
 
 @dataclass(frozen=True)
-class Tokens:
+class Terms:
     """Terms found in some texts, in order: `terms[numbers[i]]` is in the text `texts[i]`."""
 
     terms: list[str]  # distinct
     numbers: NDArray[Any]  # (tokens,)
-    texts: NDArray[Any]  # (tokens,), never falling
+    texts: NDArray[Any]  # (tokens,), in ascending order
     text_count: int
 
 
@@ -58,7 +58,7 @@ def words(text: str) -> list[str]:
     return [tokens.terms[number] for number in tokens.numbers]
 
 
-def tokenize(texts: Iterable[str]) -> Tokens:
+def tokenize(texts: Iterable[str]) -> Terms:
     """The words of many texts.
 
     Cutting at ASCII spaces and punctuation is several times quicker than any pattern, and most
@@ -85,10 +85,10 @@ def tokenize(texts: Iterable[str]) -> Tokens:
     places = shifts.repeat(lengths)  # (tokens,): where each is in `found`
     places += np.arange(len(places), dtype=np.int32)
     owners = np.arange(len(sizes), dtype=np.int32).repeat(np.diff(done[np.cumsum([0, *sizes])]))
-    return Tokens(terms[1:], (found - 1).take(places), owners, len(sizes))
+    return Terms(terms[1:], (found - 1).take(places), owners, len(sizes))
 
 
-def ngrams(tokens: Tokens, shortest: int, longest: int) -> Iterator[Tokens]:
+def ngrams(tokens: Terms, shortest: int, longest: int) -> Iterator[Terms]:
     """For each length in turn, the runs of that many words within a text, joined by spaces."""
     runs, starts = tokens, np.arange(len(tokens.numbers) if longest > 1 else 0)
     for length in range(1, longest + 1):
@@ -100,7 +100,7 @@ def ngrams(tokens: Tokens, shortest: int, longest: int) -> Iterator[Tokens]:
             heads = map(runs.terms.__getitem__, (distinct >> 32).tolist())
             tails = map(tokens.terms.__getitem__, (distinct & 0xFFFFFFFF).tolist())
             terms = list(map(" ".join, zip(heads, tails, strict=True)))
-            runs, starts = Tokens(terms, numbers, runs.texts[fits], runs.text_count), starts[fits]
+            runs, starts = (Terms(terms, numbers, runs.texts[fits], runs.text_count), starts[fits])
         if length >= shortest:
             yield runs
 

@@ -31,7 +31,7 @@ class Vectorizer(Estimator):
     """
 
     vocabulary_: dict[str, int]  # each term's column, in the order of the columns
-    _seen: CountTable  # of one class
+    _seen: CountTable  # how often each term was seen, as a table of one class
 
     def __init__(self, *, ngram_range: tuple[int, int] = (1, 1), binary: bool = False):
         self.ngram_range = ngram_range
@@ -83,7 +83,7 @@ class Vectorizer(Estimator):
         if not stays.any():
             raise InputError(f"no term was seen {min_count} times; give a lower min_count")
         for model in models:
-            self._check_follower(model)
+            self._check_prunable(model)
         kept = stays.nonzero()[0]
         for model in dict.fromkeys(models):
             model.keep_features(kept)
@@ -142,7 +142,7 @@ class Vectorizer(Estimator):
             )
         return columns
 
-    def _check_follower(self, model: object) -> None:
+    def _check_prunable(self, model: object) -> None:
         if not isinstance(model, CountingNB) or not model.__sklearn_is_fitted__():
             raise InputError(
                 f"prune takes fitted models of word counts, not {model!r}; "

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import spamnb
 from spamnb import InputError, MultinomialNB
-from spamnb.bayes.mixture_classifier import MixtureNB
+from spamnb.bayes.mixture.classifier import MixtureNB
 
 NAMES = ["MultinomialNB", "BernoulliNB", "ComplementNB", "CategoricalNB", "GaussianNB", "MixedNB"]
 RANDOM = np.random.default_rng(1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spamnb import BayesianNetwork, InputError, LimitError
-from spamnb.network import elimination, limits, plan
+from spamnb.network import bucket_tree, elimination, limits
 
 CALLS = {"john": "yes", "mary": "yes"}
 
@@ -35,8 +35,8 @@ def any_route(request, monkeypatch):
     if request.param == "in logarithms":
         monkeypatch.setattr(elimination, "Products", elimination.Logarithms)
     if request.param == "in small batches":
-        monkeypatch.setattr(plan, "REPLAN_CELLS", 1)
-        monkeypatch.setattr(plan, "STEP_CELLS", 10)
+        monkeypatch.setattr(bucket_tree, "REPLAN_CELLS", 1)
+        monkeypatch.setattr(bucket_tree, "FACTOR_CELLS", 10)
 
 
 @pytest.mark.usefixtures("any_route")

@@ -97,7 +97,7 @@ def test_a_hidden_cause_is_found_from_its_effects(method):
         ({"a": ["x"]}, {"method": "mle"}, "are missing.*use 'em'"),
         ({"a": [None]}, {}, "no values to learn from"),
         ({"a": []}, {}, "no values to learn from"),
-        (COUNTED, {"method": "magic"}, "no method .* 'magic'"),
+        (COUNTED, {"method": "magic"}, "no method 'magic'"),
         (COUNTED, {"alpha": -1}, "alpha cannot be -1"),
         (COUNTED, {"method": "gibbs", "alpha": 0}, "alpha cannot be 0"),
     ],

@@ -81,7 +81,7 @@ def test_a_bad_value_is_named_and_nothing_of_its_batch_is_learnt():
 
 
 @pytest.mark.parametrize(
-    ("params", "complaint"),
+    ("params", "message"),
     [
         ({"kinds": {"hight": "gaussian"}}, "no column 'hight'"),
         ({"kinds": {"height": "normal"}}, "the kinds are"),
@@ -91,8 +91,8 @@ def test_a_bad_value_is_named_and_nothing_of_its_batch_is_learnt():
         ({"bins": 3}, "must be dicts"),
     ],
 )
-def test_bad_parameters_are_named(params, complaint):
-    with pytest.raises(InputError, match=complaint):
+def test_bad_parameters_are_named(params, message):
+    with pytest.raises(InputError, match=message):
         MixedNB(**params).fit(TABLE, Y)
 
 

@@ -1,4 +1,4 @@
-"""`spamnb network`: learn, question, sample and draw Bayesian networks."""
+"""`spamnb network`: learn, query, sample and draw Bayesian networks."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ given_option = click.option(
 
 @click.group("network")
 def command() -> None:
-    """Learn Bayesian networks from tables, and ask them questions.
+    """Learn Bayesian networks from tables, and query them.
 
     \b
     Example:
@@ -44,12 +44,12 @@ def command() -> None:
 @click.option(
     "--method",
     type=click.Choice(["bdeu", "bic", "pc", "tan", *parameters.METHODS]),
-    help="For edges, one of the first four [bdeu]. With --edges, one of the rest [em].",
+    help="For edges: bdeu (default), bic, pc or tan. With --edges: em (default) or the rest.",
 )
 @click.option("--target", metavar="COLUMN", help="The class, for --method tan.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out.")
 @click.option("--max-parents", type=int, default=5, show_default=True)
-@click.option("--alpha", type=float, help="An imagined count in every cell [0.5].")
+@click.option("--alpha", type=float, help="Smoothing pseudocount. Default: 0.5.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def learn(
     data: Path,
@@ -91,8 +91,8 @@ def learn(
                     warn(f"{data}: letter case tells states of {name} apart: {', '.join(states)}")
         else:
             net.fit(table, method or "em", alpha=alpha, seed=seed)
-            _warn_of(f"{data}: not variables, so not used", table, net.states)
-            _warn_of(f"{data}: no column, so learnt as hidden", net.states, table)
+            _warn_of_unknown(f"{data}: not variables, so not used", table, net.states)
+            _warn_of_unknown(f"{data}: no column, so learnt as hidden", net.states, table)
     if output is None:
         click.echo(net.to_bif().encode(), nl=False)
     else:
@@ -121,18 +121,20 @@ def query(
 ) -> None:
     """Give the probabilities of some variables, or of all that are not given.
 
-    States that are named come first, ranked together.
+    States asked for as VARIABLE=STATE are listed first, most probable first.
 
     \b
     Example:
       spamnb network query pump.bif worn_bearing=yes clogged_filter=yes --given flow=low
     """
     if checks + explain + (rows is not None or samples is not None) > 1:
-        raise InputError("--next and --explain go neither together nor with --rows or --samples")
+        raise InputError(
+            "--next and --explain cannot be used together, or with --rows or --samples"
+        )
     if rows and (given or as_json or not targets):
         raise InputError("--rows needs a variable to ask about, and takes no --given or --json")
     if checks and not targets:
-        raise InputError("--next needs the variables that the check should tell about")
+        raise InputError("--next needs the variables to diagnose: name them after the network")
     net = BayesianNetwork.read(network)
     evidence = _evidence(net, given)
     asked = [_parse(net, target) for target in targets]
@@ -205,7 +207,7 @@ def _evidence(net: BayesianNetwork, given: Sequence[str]) -> dict[str, str]:
 
 
 def _ranked(groups: list[list[Answer]]) -> Iterator[Answer]:
-    """The lone states together, then each whole variable, the most probable first in each."""
+    """First the states asked for singly, then each whole variable; each by probability."""
     lone = [group[0] for group in groups if len(group) == 1]
     for group in [lone, *(group for group in groups if len(group) > 1)]:
         yield from sorted(group, key=lambda answer: -answer[2])
@@ -223,7 +225,7 @@ def _query_rows(
             found = net.predict_proba(name, table, samples=samples)
             by_state = dict(zip(net.states[name], found.T, strict=True))
             answers |= {f"{name}={state}": by_state[state].copy() for state in states}
-    _warn_of(f"{path}: not variables, so not used", table, net.states)
+    _warn_of_unknown(f"{path}: not variables, so not used", table, net.states)
     print_csv([*table, *answers], table.values(), np.column_stack([*answers.values()]), "%.6g")
 
 
@@ -242,10 +244,10 @@ def _read_table(path: Path, ignore: Sequence[str] = ()) -> dict[str, Column]:
     return {name: column for place, (name, column) in columns if place not in ignored}
 
 
-def _warn_of(problem: str, names: Iterable[str], known: Iterable[str]) -> None:
+def _warn_of_unknown(problem: str, names: Iterable[str], known: Iterable[str]) -> None:
     find = Names(known, "name").find
-    if strays := [name for name in names if find(name) is None]:
-        warn(f"{problem}: {', '.join(strays)}")
+    if unknown := [name for name in names if find(name) is None]:
+        warn(f"{problem}: {', '.join(unknown)}")
 
 
 def _show(answer: object, lines: list[str], as_json: bool) -> None:

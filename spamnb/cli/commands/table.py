@@ -49,7 +49,7 @@ def file_options(function: Callable[..., None]) -> Callable[..., None]:
         "--decimal",
         type=click.Choice(["point", "comma"]),
         callback=lambda context, option, name: {"point": ".", "comma": ","}.get(name),
-        help="The decimal mark, if the file's numbers leave it in doubt.",
+        help="The decimal mark, if the file is ambiguous.",
     )(function)
     function = click.option(
         "--header/--no-header", default=True, help='Without one, columns are "column 1" and so on.'
@@ -65,7 +65,7 @@ def learning_options(function: Callable[..., None]) -> Callable[..., None]:
             metavar="COLUMN=CUT",
             multiple=True,
             callback=_bins,
-            help="Cut at edges (Age=12,30,50, or Age=12, for one) or into quantiles (Age=4).",
+            help="Bin at edges (Age=12,30,50), at one edge (Age=12,) or into quantiles (Age=4).",
         ),
         click.option(
             "--kind",
@@ -95,7 +95,7 @@ def command() -> None:
 @command.command()
 @learning_options
 @click.option("--model", "path", type=FILE, required=True, help="The file to save the model in.")
-def train(file: Path, header: bool, decimal: str | None, path: Path, **wishes: Any) -> None:
+def train(file: Path, header: bool, decimal: str | None, path: Path, **options: Any) -> None:
     """Learn from a table, show the kind of each column, and save the model.
 
     \b
@@ -103,14 +103,14 @@ def train(file: Path, header: bool, decimal: str | None, path: Path, **wishes: A
       spamnb table train passengers.csv --target Survived --bins Age=12,30,50 --model survival.npz
     """
     if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file that a model can be saved in; name another")
+        raise InputError(f"{path} is not a regular file; give --model another path")
     check_replaceable(path, "a table model", lambda old: archive.holds(old, MixedNB.__name__))
-    plan = _plan(file, header, decimal, training.Wishes(**wishes))
+    prepared = _prepare(file, header, decimal, training.Options(**options))
     with about(file):
-        model = plan.model.fit(plan.data.columns, plan.data.labels)
+        model = prepared.model.fit(prepared.data.columns, prepared.data.labels)
     model.save(path)
-    _show_kinds(plan.kinds)
-    click.echo(f"Learnt {len(plan.data.labels):,} rows in {len(model.classes_):,} classes.")
+    _show_kinds(prepared.kinds)
+    click.echo(f"Learnt {len(prepared.data.labels):,} rows in {len(model.classes_):,} classes.")
 
 
 @command.command()
@@ -126,13 +126,13 @@ def predict(file: Path, header: bool, decimal: str | None, path: Path) -> None:
     model, table = MixedNB.load(path), files.read_table(file, header)
     with about(file):
         columns = files.gather(files.select(table, _used_columns(model), decimal))
-        portions = scoring.probabilities(model, columns)
+        batches = scoring.probabilities(model, columns)
     _warn_of_unseen(file, model, columns)
     names = [*table.names, "prediction", *(f"P({label})" for label in model.classes_)]
     labels = [str(label) for label in model.classes_]
     answers = chain.from_iterable(
         zip(map(labels.__getitem__, shares.argmax(axis=1)), shares, strict=True)
-        for shares in portions
+        for shares in batches
     )
     predicted, shares = tee(answers)
     print_csv(names, [*table.columns, (best for best, _ in predicted)], (row for _, row in shares))
@@ -152,7 +152,7 @@ def evaluate(
     folds: int,
     test: Path | None,
     as_json: bool,
-    **wishes: Any,
+    **options: Any,
 ) -> None:
     """Measure accuracy on rows that were not learnt, by cross-validation or on a second table.
 
@@ -160,16 +160,16 @@ def evaluate(
     Example:
       spamnb table evaluate passengers.csv --target Survived
     """
-    plan = _plan(file, header, decimal, training.Wishes(**wishes))
-    model, data, kinds = plan.model, plan.data, plan.kinds
+    prepared = _prepare(file, header, decimal, training.Options(**options))
+    model, data, kinds = prepared.model, prepared.data, prepared.kinds
     with about(file):
         if test:
             model.fit(data.columns, data.labels)
         else:
             scores = scoring.score(data.labels, scoring.cross_validate(model, data, folds))
     if test:
-        del plan, data  # two tables may not fit in memory together
-        scores = _score_on(test, header, decimal, wishes["target"], model)
+        del prepared, data  # two tables may not fit in memory together
+        scores = _score_on(test, header, decimal, options["target"], model)
     if as_json:
         click.echo(json.dumps({**dataclasses.asdict(scores), "kinds": kinds}))
     else:
@@ -177,12 +177,14 @@ def evaluate(
         _show_scores(scores)
 
 
-def _plan(file: Path, header: bool, decimal: str | None, wishes: training.Wishes) -> training.Plan:
+def _prepare(
+    file: Path, header: bool, decimal: str | None, options: training.Options
+) -> training.Prepared:
     table = files.read_table(file, header)
     with about(file):
-        plan = training.plan(table, wishes, decimal)
-    _warn_of_unlabelled(file, len(table.lines) - len(plan.data.labels), wishes.target)
-    return plan
+        prepared = training.prepare(table, options, decimal)
+    _warn_of_unlabelled(file, len(table.lines) - len(prepared.data.labels), options.target)
+    return prepared
 
 
 def _score_on(
@@ -210,7 +212,7 @@ def _warn_of_unseen(file: Path, model: MixedNB, columns: dict[str, Any]) -> None
     for unseen in scoring.unseen_values(model, columns):
         warn(
             f"{file}: column {unseen.column!r}: skipped {unseen.count:,} value(s) not seen in "
-            f"training, such as {unseen.example!r:.40}; it had the likes of {unseen.seen!r:.120}"
+            f"training, such as {unseen.example!r:.40}; known values include {unseen.seen!r:.120}"
         )
 
 

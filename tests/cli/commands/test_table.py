@@ -45,7 +45,7 @@ def test_prediction_adds_columns_to_the_rows_as_they_were(spamnb, tmp_path):
         "Wind,SKY,prediction,P(no),P(yes)\n3,Sun,yes,0.142857,0.857143\n,fog,no,0.500000,0.500000\n"
     )
     assert "column 'sky': skipped 1 value(s) not seen in training" in done.stderr
-    assert "such as 'fog'; it had the likes of ['sun', 'rain']" in done.stderr
+    assert "such as 'fog'; known values include ['sun', 'rain']" in done.stderr
 
 
 def test_a_file_saved_by_a_spreadsheet_gives_the_same_scores(spamnb, weather):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.families import Family, Multinomial
 from spamnb.bayes.logspace import log, log_sum_exp
+from spamnb.bayes.mixture.families import Family, Multinomial
 from spamnb.bayes.validation import is_sparse
 
 
@@ -18,7 +18,7 @@ class Components:
     probabilities: NDArray[Any]  # (features, components)
 
     def log_joint(self, family: Family, X: Any) -> NDArray[Any]:
-        """log P(row, component), less the row's orderings: (rows, components)."""
+        """log P(row, component), without the combinatorial term: (rows, components)."""
         return family.log_density(X, self.probabilities) + log(self.weights)
 
 
@@ -31,7 +31,7 @@ class MixtureSteps:
     alpha: float
 
     def expect(self, components: Components) -> tuple[NDArray[Any], float]:
-        """Each row's weight, shared out by P(component | row), and the objective a row."""
+        """Each row's weight, shared out by P(component | row), and the objective per row."""
         joint = np.where(self.allowed, components.log_joint(self.family, self.X), -np.inf)
         evidence = log_sum_exp(joint)
         shares = np.exp(joint - evidence[:, None]) * self.weights[:, None]
@@ -55,7 +55,7 @@ class MixtureSteps:
         """Start each component from its known rows, or else from a row far from the other starts.
 
         This is k-means++ seeding, each seed the best of a few. It finds small groups, which
-        random shares of all the rows would drown.
+        random responsibilities would miss.
         """
         shares = self.known_shares.copy()
         unseeded = np.flatnonzero(~shares.any(axis=0))
@@ -67,7 +67,7 @@ class MixtureSteps:
             best = (self.weights @ after).argmin()
             gaps = after[:, best]
             odds = self.weights * (gaps + 1e-12)  # there may be more components than distinct rows
-            # One row's worth of all the rows, at random, so that no start rules out a feature.
+            # Add a random blend of all rows, of total weight 1, so that no feature starts at 0.
             blend = self.weights * random.exponential(size=len(shares))
             shares[:, component] = blend / blend.sum()
             shares[trials[best], component] += 1

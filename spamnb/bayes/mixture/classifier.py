@@ -9,12 +9,12 @@ from spamnb.bayes import validation
 from spamnb.bayes.archive import State
 from spamnb.bayes.classifier import Classifier
 from spamnb.bayes.likelihoods import log_prior
-from spamnb.bayes.mixture import Mixture
+from spamnb.bayes.mixture.model import Mixture
 from spamnb.errors import InputError
 
 
 class MixtureNB(Classifier):
-    """Each class is a `Mixture` of `n_components` styles, so its features can go together.
+    """Each class is a `Mixture` of `n_components`, so its features can be correlated.
 
     The family is "bernoulli", "multinomial" or "binomial"; the other arguments are `Mixture`'s.
     Naive Bayes cannot learn an exclusive or, and this can:

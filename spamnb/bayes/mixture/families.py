@@ -33,7 +33,7 @@ class Binomial:
         return self.tidy((counts + alpha) / (self.trials * weights + 2 * alpha))
 
     def tidy(self, probabilities: NDArray[Any]) -> NDArray[Any]:
-        """The nearest probabilities that rule nothing out."""
+        """Clip the probabilities away from 0 and 1."""
         return probabilities.clip(1e-300, 1 - 1e-15)
 
     def log_density(self, X: Any, p: NDArray[Any]) -> NDArray[Any]:
@@ -42,7 +42,7 @@ class Binomial:
         return X @ (np.log(p) - failure) + self.trials * failure.sum(axis=0)
 
     def log_orderings(self, X: Any) -> NDArray[Any]:
-        """The rest of each row's log-probability, which is the same for every component."""
+        """Each row's log binomial coefficients, which are the same for every component."""
         n = self.trials
         return _row_sums(X, lambda x: _log_factorial(n) - _log_factorial(x) - _log_factorial(n - x))
 

@@ -10,7 +10,8 @@ from spamnb.bayes.archive import State, objects
 from spamnb.bayes.columns import as_table
 from spamnb.bayes.em import EM, Fit
 from spamnb.bayes.estimator import Estimator
-from spamnb.bayes.families import (
+from spamnb.bayes.logspace import log_sum_exp, softmax
+from spamnb.bayes.mixture.families import (
     Bernoulli,
     Binomial,
     Categorical,
@@ -18,15 +19,14 @@ from spamnb.bayes.families import (
     Multinomial,
     categories_of,
 )
-from spamnb.bayes.logspace import log_sum_exp, softmax
-from spamnb.bayes.mixture_steps import Components, MixtureSteps
+from spamnb.bayes.mixture.steps import Components, MixtureSteps
 from spamnb.errors import InputError
 
 FAMILIES = ("multinomial", "bernoulli", "binomial", "categorical")
 
 
 class Mixture(Estimator):
-    """Each row comes from one of `n_components` distributions of a `family`, and none says which.
+    """Each row comes from an unknown one of `n_components` distributions of a `family`.
 
     - "multinomial": X holds counts, dense or sparse.
     - "bernoulli": each feature is present (above 0) or absent.
@@ -35,7 +35,7 @@ class Mixture(Estimator):
 
     `alpha` is added to every count. EM runs from `n_init` starts drawn with `random_state`, or
     once from `probabilities_init` (components, features), and stops after `max_iter` steps or at
-    a gain of `tol` a row. `weights_init` sets the components' starting weights.
+    a gain of `tol` per row. `weights_init` sets the components' starting weights.
 
     >>> coins = Mixture(2, family="binomial", trials=10).fit([[1], [2], [3], [9], [9], [9]])
     >>> sorted(coins.probabilities_[:, 0].round(2).tolist())
@@ -44,7 +44,7 @@ class Mixture(Estimator):
 
     weights_: NDArray[Any]  # (components,)
     probabilities_: NDArray[Any]  # (components, features)
-    trace_: NDArray[Any]  # log-likelihood plus log-prior, a row: at the start and after each step
+    trace_: NDArray[Any]  # log-likelihood plus log-prior per row: at the start, then each step
     converged_: bool
     categories_: dict[Any, list[Any]]  # of a categorical mixture: its features, by column
     n_features_in_: int
@@ -88,7 +88,7 @@ class Mixture(Estimator):
         weights = validation.as_weights(sample_weight, X.shape[0])
         validation.check_some_weight(weights)
         allowed, alpha = self._allowed(known, X.shape[0]), validation.smoothing(self.alpha)
-        fit = self._climb(MixtureSteps(fresh._family(), fresh._counts(X), weights, allowed, alpha))
+        fit = self._run_em(MixtureSteps(fresh._family(), fresh._counts(X), weights, allowed, alpha))
         fresh.weights_, fresh.probabilities_ = (
             fit.parameters.weights,
             fit.parameters.probabilities.T,
@@ -164,7 +164,7 @@ class Mixture(Estimator):
             )
         return (given[:, None] == components) | (given[:, None] == -1)
 
-    def _climb(self, steps: MixtureSteps) -> Fit[Components]:
+    def _run_em(self, steps: MixtureSteps) -> Fit[Components]:
         def start(random: np.random.Generator) -> Components:
             if self.probabilities_init is None:
                 drawn = steps.draw(random)

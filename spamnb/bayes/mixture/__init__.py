@@ -1,0 +1,1 @@
+"""Mixture models, fitted by EM, and the classifier that has one for each class."""
