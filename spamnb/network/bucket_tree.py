@@ -15,9 +15,7 @@ from spamnb.network.graph import MISSING, Array, Codes, Dag
 
 Scope = tuple[int, ...]
 
-FACTOR_CELLS = (
-    20_000  # in a batch's mean array: enough to hide numpy's overhead, and still in cache
-)
+FACTOR_CELLS = 20_000  # in a batch's mean array: hides numpy's overhead, and still fits in cache
 BATCH_CELLS = 10_000_000  # in all its arrays
 REPLAN_CELLS = 2_000_000  # work that takes ten times as long as building another tree
 SMALL_CELLS = 20_000  # work that takes less time than looking for a good order
