@@ -22,8 +22,8 @@ from sections import FOLDER
 
 from spamnb import SpamFilter
 from spamnb.mail.sources.labelled import read_index
-from spamnb.sync.mailboxes import Mailboxes
-from spamnb.sync.syncing import Changes, Sync
+from spamnb.sync.folders.mailboxes import Mailboxes
+from spamnb.sync.syncer import PlanChanges, Syncer
 
 STREAMS = ["mailbox", "enron1", "enron3", "enron5"]
 DAY, DAYS, DAYS_A_RUN = 86_400, 730, 3
@@ -96,13 +96,13 @@ def live(folder, name, who, recipe, first_day, seed):
     runs = np.array_split(sorted({*range(len(stream))} - {*old}), DAYS // DAYS_A_RUN)
     user, junked = USERS.get(who), {}
     with TemporaryDirectory() as scratch, SpamFilter() as spam_filter, Mailboxes() as mailboxes:
-        tree, sync = Tree(Path(scratch)), Sync(spam_filter, mailboxes)
+        tree, sync = Tree(Path(scratch)), Syncer(spam_filter, mailboxes)
         for n in old:
             place = tree.junk if stream[n].label == "spam" else tree.root
             tree.deliver(n, stream[n].raw, place, f"cur/{n}:2,S")
         clock[0] += JUNK_DAYS * DAY / 2
         if recipe == "sync":
-            sync.run(Changes(accounts=[scratch]))
+            sync.run(PlanChanges(accounts=[scratch]))
         else:
             spam_filter.partial_fit([stream[n].raw for n in old], [stream[n].label for n in old])
 
@@ -123,7 +123,7 @@ def live(folder, name, who, recipe, first_day, seed):
             if run * DAYS_A_RUN in user.away:
                 continue
             if recipe == "sync":
-                sync.run(Changes(), move=True)
+                sync.run(PlanChanges(), move=True)
             for n, label in look_at_mail(user, tree, stream, called, junked, chance):
                 if recipe == "bogofilter":
                     spam_filter.learn(stream[n].raw, label)

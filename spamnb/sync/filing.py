@@ -7,12 +7,12 @@ from operator import eq
 
 from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
-from spamnb.sync.state import SyncState
-from spamnb.sync.tracks import Stage
-from spamnb.sync.view import View, chunks
+from spamnb.sync.state.messages import LabelStatus
+from spamnb.sync.state.store import SyncStore
+from spamnb.sync.view import FolderView, batches, classified
 
 
-def destinations(views: Sequence[View]) -> dict[View, View]:
+def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
     """For each inbox, the nearest spam folder that its mail can be moved to."""
     working = [view for view in views if not view.failed]
     junk_of = {}
@@ -23,7 +23,7 @@ def destinations(views: Sequence[View]) -> dict[View, View]:
             for junk in working
             if junk.is_junk and inbox.folder.can_move_to(junk.folder)
         }
-        # A tree may hold several accounts. A Junk that was found serves the inbox next to it.
+        # A tree may hold several accounts. A discovered Junk serves only its sibling inbox.
         if usable := [
             junk
             for junk, levels in shared_levels.items()
@@ -38,47 +38,47 @@ def destinations(views: Sequence[View]) -> dict[View, View]:
     return junk_of
 
 
-def file_spam(spam_filter: SpamFilter, state: SyncState, inbox: View, junk: View, now: int) -> int:
-    """Judge each message that may be filed, once, and move the spam. Return how much."""
-    filed, tracks = 0, state.tracks
-    for chunk in chunks(inbox.read(_movable(state, inbox))):
+def file_spam(
+    spam_filter: SpamFilter, store: SyncStore, inbox: FolderView, junk: FolderView, now: int
+) -> int:
+    """Classify each movable message, once, and move the spam. Return how many were moved."""
+    filed, messages = 0, store.messages
+    for batch in batches(inbox.read(_movable(store, inbox))):
         leaving = []
-        verdicts = spam_filter.classify_many(message.mail.raw for message in chunk)
-        for message, verdict in zip(chunk, verdicts, strict=True):
-            track = tracks[message.delivery]._replace(pinned=True)
+        for message, verdict in classified(spam_filter, batch):
+            state = messages[message.delivery]._replace(skip_filing=True)
             if verdict.label == "spam":
-                leaving.append(message.entry.key)
-                track = track.judged(verdict)._replace(in_junk=True, since=now, filed=leaving[-1])
-                track = track._replace(stage=Stage.WAITING, was_there_first=False)
-            tracks[message.delivery] = track
+                leaving.append(message.key)
+                state = state.with_verdict(verdict)._replace(in_junk=True, filed_key=message.key)
+                state = state._replace(status=LabelStatus.WAITING, since=now, is_preexisting=False)
+            messages[message.delivery] = state
         if not leaving:
             continue
-        # The intent is stored first, or after a crash this move would pass for a person's.
+        # Save before moving, or after a crash this move would be taken for the user's.
         inbox.followed.token = None
-        state.save()
-        with inbox.guarded("move mail from"):
+        store.save()
+        with inbox.recording_errors("move mail from"):
             inbox.folder.move(leaving, junk.folder)
             filed += len(leaving)
     return filed
 
 
-def _movable(state: SyncState, inbox: View) -> list[int]:
-    """Only unread mail: what was opened may have been rescued before any run saw it in Junk."""
-    keys = [
-        key
+def _movable(store: SyncStore, inbox: FolderView) -> list[int]:
+    """Only unread mail: the user may have moved read mail out of Junk between two runs."""
+    movable = {
+        key: delivery
         for key, (delivery, flags) in inbox.copies.items()
         if not (flags.seen or flags.flagged or flags.junk is not None)
-        and (track := state.tracks.get(delivery))
-        and (track.filed == key or not (track.pinned or track.in_junk))
-        and track.stage != Stage.CONFLICT
-    ]
-    if not keys:
+        and (state := store.messages.get(delivery))
+        and (state.filed_key == key or not (state.skip_filing or state.in_junk))
+        and state.status != LabelStatus.CONFLICT
+    }
+    if not movable:
         return []
-    # A second copy that stayed behind would later look like a rescue.
-    copies = Counter(copy.delivery for folder in state.copies.values() for copy in folder.values())
-    deliveries = {key: inbox.copies[key].delivery for key in keys}
+    # A second copy that stayed behind would later look like a move out of Junk.
+    copies = Counter(copy.delivery for folder in store.copies.values() for copy in folder.values())
     return [
         key
-        for key, delivery in deliveries.items()
-        if copies[delivery] == 1 or state.tracks[delivery].filed == key  # a move that was cut short
+        for key, delivery in movable.items()
+        if copies[delivery] == 1 or store.messages[delivery].filed_key == key  # an interrupted move
     ]

@@ -1,4 +1,4 @@
-"""From the sources that a user names to a plan."""
+"""Adding the accounts and folders that a user names to the plan, and dropping them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,12 +9,12 @@ from spamnb.mail.sources import check_one_host, check_source, is_imap
 from spamnb.mail.sources.folders import is_maildir, mail_files
 from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.mail.sources.messages import naming
-from spamnb.sync.mailboxes import Mailboxes, full_name
-from spamnb.sync.plan import BY_USER, Followed, Plan, Role, looks_like_inbox
-from spamnb.sync.roles import Use
+from spamnb.sync.folders.mailboxes import Mailboxes, full_name
+from spamnb.sync.folders.purposes import Purpose
+from spamnb.sync.state.plan import BY_USER, FollowedFolder, Role, SyncPlan, looks_like_inbox
 
-ROLES: dict[Use, Role] = {"inbox": "ham", "junk": "spam", "sent": "sent", "own": "ham"}
-_REASONS: dict[Use, str] = {
+ROLES: dict[Purpose, Role] = {"inbox": "ham", "junk": "spam", "sent": "sent", "own": "ham"}
+_REASONS: dict[Purpose, str] = {
     "suspect": "its name suggests spam",
     "trash": "deleted mail is neither ham nor spam",
     "drafts": "it holds mail that was not sent",
@@ -25,45 +25,41 @@ _REASONS: dict[Use, str] = {
 
 
 def follow(
-    plan: Plan,
+    plan: SyncPlan,
     mailboxes: Mailboxes,
     accounts: Sequence[str],
     named: Mapping[Role, Sequence[str]],
     dropped: Sequence[str],
 ) -> None:
-    """Add accounts and folders, each checked first. An account under `ham` is taken whole too.
+    """Check and add accounts and folders. An account named as ham is followed as a whole.
 
-    But not if some of its folders are followed already: a command in a crontab keeps its meaning.
+    Unless some of its folders are followed already, so that an old cron job keeps its meaning.
     """
-    # What is followed goes first, since it may be in the way; what is about to be, last.
+    # Drop followed sources first, as they may conflict with new ones; drop the others once added.
     later = [source for source in dropped if not drop(plan, full_name(source))]
     sources = [*accounts, *(source for each in named.values() for source in each)]
     check_one_host([*plan.accounts, *plan.folders, *sources])
-    whole = [_checked(mailboxes, source) for source in accounts]
+    whole = [_checked_name(mailboxes, source) for source in accounts]
     for source in whole:
         if not _is_account(mailboxes, source):
             raise InputError(f"{source} is one folder; name it with --ham, --spam or --sent")
     roles: dict[str, Role] = {}
     for role, sources_in_role in named.items():
-        for source in (_checked(mailboxes, each) for each in sources_in_role):
+        for source in (_checked_name(mailboxes, each) for each in sources_in_role):
             is_new = not any(_is_within(folder, source) for folder in plan.folders)
             had_other_role = source in plan.folders and plan.folders[source].role != role
-            if (
-                role == "ham"
-                and not had_other_role
-                and (is_new or source in plan.accounts)
-                and _is_account(mailboxes, source)
-            ):
+            may_be_whole = not had_other_role and (is_new or source in plan.accounts)
+            if role == "ham" and may_be_whole and _is_account(mailboxes, source):
                 whole.append(source)
                 continue
-            source = _usual_folder(mailboxes, source, role)
+            source = _default_folder(mailboxes, source, role)
             if roles.setdefault(source, role) != role:
                 raise InputError(f"{source} is named as both {roles[source]} and {role}")
 
     for source, role in roles.items():
         plan.left_out.pop(source, None)
         if source not in plan.folders or plan.folders[source].role != role:
-            plan.folders[source] = Followed(role, is_inbox=looks_like_inbox(source))
+            plan.folders[source] = FollowedFolder(role, is_inbox=looks_like_inbox(source))
         plan.folders[source].account, plan.folders[source].is_vetted = "", True
     plan.accounts = [*dict.fromkeys([*plan.accounts, *whole])]
     for account in whole:
@@ -74,29 +70,32 @@ def follow(
             raise InputError(f"{source} is not followed; `spamnb sync --list` shows what is")
 
 
-def refresh(plan: Plan, mailboxes: Mailboxes, account: str) -> list[str]:
+def refresh(plan: SyncPlan, mailboxes: Mailboxes, account: str) -> list[str]:
     """Follow the folders that an account has gained, and return them. Drop those it has lost."""
     with naming(account):
-        if not (uses := mailboxes.uses_in(account)):
+        if not (purposes := mailboxes.purposes_in(account)):
             raise InputError("it holds no mail folders")
     for source, folder in list(plan.folders.items()):
-        if folder.account == account and source not in uses:
+        if folder.account == account and source not in purposes:
             del plan.folders[source]
     for source, reason in list(plan.left_out.items()):
-        if reason != BY_USER and _is_within(source, account) and source not in uses:
+        if reason != BY_USER and _is_within(source, account) and source not in purposes:
             del plan.left_out[source]
-    gained = [source for source in uses if source not in plan.folders | plan.left_out]
-    for source in sorted(gained, key=lambda source: [*ROLES, *_REASONS].index(uses[source])):
-        if (use := uses[source]) in ROLES:
-            plan.folders[source] = Followed(
-                ROLES[use], is_inbox=use == "inbox", account=account, is_vetted=use != "own"
+    gained = [source for source in purposes if source not in plan.folders | plan.left_out]
+    for source in sorted(gained, key=lambda source: [*ROLES, *_REASONS].index(purposes[source])):
+        if (purpose := purposes[source]) in ROLES:
+            plan.folders[source] = FollowedFolder(
+                ROLES[purpose],
+                is_inbox=purpose == "inbox",
+                account=account,
+                is_vetted=purpose != "own",
             )
         else:
-            plan.left_out[source] = _REASONS[use]
+            plan.left_out[source] = _REASONS[purpose]
     return gained
 
 
-def drop(plan: Plan, source: str) -> bool:
+def drop(plan: SyncPlan, source: str) -> bool:
     """Stop following a folder or a whole account, if it is followed. What was learnt stays."""
     is_followed = source in plan.accounts
     is_whole = is_followed or (is_imap(source) and not ImapUrl.parse(source).folder)
@@ -111,19 +110,21 @@ def drop(plan: Plan, source: str) -> bool:
     return is_followed
 
 
-def unfollowed(plan: Plan, mailboxes: Mailboxes) -> dict[str, list[str]]:
+def unfollowed(plan: SyncPlan, mailboxes: Mailboxes) -> dict[str, list[str]]:
     """By account: the folders that naming it would add."""
     more = {}
     for source in plan.inboxes():
         if not any(_is_within(source, account) for account in plan.accounts):
-            account, uses = mailboxes.uses_beside(source)
-            others = [each for each in uses if uses[each] in ROLES and each not in plan.folders]
+            account, purposes = mailboxes.purposes_beside(source)
+            others = [
+                each for each in purposes if purposes[each] in ROLES and each not in plan.folders
+            ]
             if others:
                 more[account] = others
     return more
 
 
-def lacking_junk(plan: Plan) -> list[str]:
+def lacking_junk(plan: SyncPlan) -> list[str]:
     """The accounts of which no folder is followed as spam."""
     junk = [source for source, folder in plan.folders.items() if folder.role == "spam"]
     inboxes = [ImapUrl.parse(source).account for source in plan.inboxes() if is_imap(source)]
@@ -131,24 +132,22 @@ def lacking_junk(plan: Plan) -> list[str]:
     return [each for each in accounts if not any(_is_within(source, each) for source in junk)]
 
 
-def _add_junk_and_sent(plan: Plan, mailboxes: Mailboxes, named: list[str]) -> None:
-    """The first ham folder that is named in an IMAP account brings that account's Junk and Sent."""
+def _add_junk_and_sent(plan: SyncPlan, mailboxes: Mailboxes, named: list[str]) -> None:
+    """When the first ham folder of an IMAP account is named, follow its Junk and Sent too."""
     for account in {str(ImapUrl.parse(source).account) for source in named if is_imap(source)}:
-        present = {
-            source: each for source, each in plan.folders.items() if _is_within(source, account)
-        }
-        if account in plan.accounts or any(each.known for each in present.values()):
+        present = [each for source, each in plan.folders.items() if _is_within(source, account)]
+        if account in plan.accounts or any(each.known for each in present):
             continue
         with naming(account):
-            uses = mailboxes.uses_in(account)
-        missing = {"spam", "sent"} - {each.role for each in present.values()}
-        for source, use in uses.items():
-            if ROLES.get(use) in missing:
-                plan.folders.setdefault(source, Followed(ROLES[use]))
+            purposes = mailboxes.purposes_in(account)
+        missing = {"spam", "sent"} - {each.role for each in present}
+        for source, purpose in purposes.items():
+            if ROLES.get(purpose) in missing:
+                plan.folders.setdefault(source, FollowedFolder(ROLES[purpose]))
 
 
-def _checked(mailboxes: Mailboxes, source: str) -> str:
-    """The name under which a source is remembered."""
+def _checked_name(mailboxes: Mailboxes, source: str) -> str:
+    """Check that a source can be followed, and return the name under which it is stored."""
     if not is_imap(source):
         check_source(source)
         if source == "-" or not (Path(source).is_dir() or Path(source).is_file()):
@@ -164,29 +163,29 @@ def _checked(mailboxes: Mailboxes, source: str) -> str:
 
 
 def _is_account(mailboxes: Mailboxes, source: str) -> bool:
-    """Whether it has folders inside it. A plain folder of messages is one folder all the same."""
+    """Whether it has folders inside it. A directory with .eml files of its own is one folder."""
     if is_imap(source):
         return not ImapUrl.parse(source).folder
     if not Path(source).is_dir():
         return False
     with naming(source):
-        uses = mailboxes.uses_in(source)
+        purposes = mailboxes.purposes_in(source)
         has_own_mail = not is_maildir(source) and any(
             path.endswith(".eml") for path in mail_files(source)
         )
-    return bool(uses.keys() - {source}) and not has_own_mail
+    return bool(purposes.keys() - {source}) and not has_own_mail
 
 
-def _usual_folder(mailboxes: Mailboxes, source: str, role: Role) -> str:
-    """An IMAP account stands for its inbox, its Junk or its Sent."""
+def _default_folder(mailboxes: Mailboxes, source: str, role: Role) -> str:
+    """An IMAP URL with no folder means the account's inbox, Junk or Sent, by the role."""
     if not is_imap(source) or (url := ImapUrl.parse(source)).folder:
         return source
     if role == "ham":
         return str(replace(url, folder="INBOX"))
     name = "Junk" if role == "spam" else "Sent"
     with naming(source):
-        for folder, use in mailboxes.uses_in(source).items():
-            if use == name.lower():
+        for folder, purpose in mailboxes.purposes_in(source).items():
+            if purpose == name.lower():
                 return folder
         raise InputError(f"no folder is marked as {name}; name one, like {url}/{name}")
 

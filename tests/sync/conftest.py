@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from spamnb import SpamFilter
-from spamnb.sync.mailboxes import Mailboxes
-from spamnb.sync.syncing import Changes, Sync
+from spamnb.sync.folders.mailboxes import Mailboxes
+from spamnb.sync.syncer import PlanChanges, Syncer
 from tests.dovecot import running
 from tests.sync.homes import HAM, SPAM, ImapHome, LocalHome
 
@@ -70,6 +70,8 @@ def sync(model):
         if home:
             named |= {"ham": [home.source("Inbox")], "spam": [home.source("Junk")]}
         with SpamFilter(model) as spam_filter, Mailboxes() as mailboxes:
-            return Sync(spam_filter, mailboxes).run(Changes(named, drop, wait, accounts), move)
+            return Syncer(spam_filter, mailboxes).run(
+                PlanChanges(named, drop, wait, accounts), move
+            )
 
     return run

@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 from spamnb.filter import Origin
-from spamnb.sync.tracks import Delivery
+from spamnb.sync.state.messages import Delivery
 from tests.dovecot import Mailbox
 from tests.letters import letters
 

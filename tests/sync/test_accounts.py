@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from spamnb.sync import view
-from spamnb.sync.roles import Listed, uses_of
+from spamnb.sync.folders.purposes import FolderInfo, purposes_of
 from tests.dovecot import Mailbox, running
 from tests.letters import emlx, letter, mbox
 from tests.sync.homes import HAM, SPAM, LocalHome, label
@@ -153,7 +153,10 @@ def test_a_takeout_export_s_labels_are_honoured(tmp_path, spamnb, spam_filter):
     ],
 )
 def test_a_folder_s_use_is_told_by_its_name_and_place(path, use):
-    assert uses_of([Listed("", ("INBOX",)), Listed(path, tuple(path.split("/")))])[path] == use
+    assert (
+        purposes_of([FolderInfo("", ("INBOX",)), FolderInfo(path, tuple(path.split("/")))])[path]
+        == use
+    )
 
 
 def test_memory_does_not_grow_with_the_folders(tmp_path, sync, monkeypatch):

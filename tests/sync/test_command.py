@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from spamnb import ModelError
-from spamnb.sync import locking, state
+from spamnb.sync.state import locking, store
 from tests.letters import letters
 from tests.sync.homes import HAM, SPAM, LocalHome, label
 
@@ -122,16 +122,16 @@ def test_a_run_gives_up_on_one_that_does_not_end(maildir, sync, spam_filter, mon
     monkeypatch.setattr(locking, "TIMEOUT_SECONDS", 0.1)
     with (
         locking.exclusive_run(spam_filter.storage),
-        pytest.raises(ModelError, match="at work"),
+        pytest.raises(ModelError, match="another sync is running"),
     ):
         sync(maildir)
 
 
 def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_filter):
-    stale = state.SyncState(spam_filter.storage)
+    stale = store.SyncStore(spam_filter.storage)
     sync(maildir)
     with pytest.raises(ModelError, match="another sync"):
-        stale.load_progress()
+        stale.load_messages()
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import pytest
 
 from spamnb import InputError
-from spamnb.sync.local import Maildir
-from spamnb.sync.remote import ImapFolder
+from spamnb.sync.folders.imap import ImapFolder
+from spamnb.sync.folders.local import Maildir
 from tests.letters import letter, words
 from tests.sync.homes import HAM, SPAM, LocalHome, label, later
 
@@ -20,7 +20,7 @@ def test_new_spam_is_filed_unchanged_and_that_teaches_nothing(home, sync, spam_f
     home.add("Inbox", HAM[0], *SPAM[:2])
     assert sync(home, move=True).filed == 2
     assert (home.messages("Inbox"), home.messages("Junk")) == ([HAM[0]], sorted(SPAM[:2]))
-    assert not sync(move=True).eventful
+    assert not sync(move=True).has_changes
     assert label(spam_filter, SPAM[0]) is None
 
 

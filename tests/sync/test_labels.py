@@ -5,7 +5,7 @@ import pytest
 from spamnb import SpamFilter
 from spamnb.filter import Origin
 from spamnb.filter.reading import excerpts_of
-from spamnb.sync.tracks import Delivery
+from spamnb.sync.state.messages import Delivery
 from tests.letters import letter, words
 from tests.sync.homes import HAM, SPAM, label, later
 
@@ -119,7 +119,7 @@ def test_keywords_are_corrections_and_rescued_mail_is_not_filed(
     report = sync(move=True)
     assert (report.corrected, report.filed) == (4, 0)
     assert [label(spam_filter, raw) for raw in HAM[:2] + SPAM[:2]] == ["spam!", *["ham!"] * 3]
-    assert not sync(move=True).eventful
+    assert not sync(move=True).has_changes
 
 
 def test_a_move_overrules_the_keyword_that_the_message_still_has(imap, sync, spam_filter):
@@ -142,7 +142,7 @@ def test_a_not_junk_keyword_on_all_mail_is_the_mail_program_s_and_no_rescue(
     maildir.add("Inbox", *HAM[:10], *SPAM[:3])
     for raw in HAM[:10] + SPAM[:3]:
         maildir.set_keyword("Inbox", raw, "NonJunk")
-    assert not sync().eventful
+    assert not sync().has_changes
 
 
 @pytest.mark.parametrize("seen_before", [False, True])
@@ -173,7 +173,7 @@ def test_spam_that_is_moved_to_a_collection_of_spam_is_not_rescued(maildir, sync
     sync(maildir)
     for raw in SPAM[:6]:
         maildir.move(raw, "Junk", "Samples")
-    assert not sync().eventful
+    assert not sync().has_changes
 
 
 def test_a_restored_backup_of_the_inbox_reverses_no_correction(home, sync, spam_filter):

@@ -6,8 +6,8 @@ import pytest
 import zstandard
 
 from spamnb.sync.forgetting import forget
-from spamnb.sync.tracks import Delivery
-from spamnb.sync.view import View
+from spamnb.sync.state.messages import Delivery
+from spamnb.sync.view import FolderView
 from tests.letters import letter
 from tests.sync.homes import DAY, HAM, SPAM, label, later
 
@@ -38,8 +38,8 @@ def test_a_run_with_nothing_new_reads_no_message_and_writes_nothing(
     sync(home)
     with spam_filter.model.ledger.reading():
         plan = spam_filter.model.ledger.metadata_value("sync")
-    monkeypatch.delattr(View, "survey")
-    assert not sync().eventful
+    monkeypatch.delattr(FolderView, "ensure_listed")
+    assert not sync().has_changes
     with spam_filter.model.ledger.reading():
         assert spam_filter.model.ledger.metadata_value("sync") == plan
 
@@ -71,7 +71,7 @@ def test_deleting_is_no_correction_but_a_rescue_from_trash_is(home, sync, spam_f
     sync(home)
     home.delete("Inbox", HAM[0])
     home.move(SPAM[0], "Junk", "Trash")
-    assert not sync().eventful
+    assert not sync().has_changes
     assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham", "spam"]
     home.move(SPAM[0], "Trash", "Inbox")
     assert sync().corrected == 1
@@ -106,7 +106,7 @@ def test_mail_counts_once_it_has_stayed_though_no_folder_changed(
     time.sleep(0.06)
     sync(home, wait=3 * DAY)
     later(monkeypatch, 2)
-    assert not sync().eventful
+    assert not sync().has_changes
     later(monkeypatch, 1.1)
     assert sync().learnt == 1
     assert label(spam_filter, SPAM[0]) == "spam"
@@ -126,7 +126,7 @@ def test_fresh_mail_in_the_wrong_folder_teaches_nothing(maildir, sync, spam_filt
     before = spam_filter.classify_many([HAM[9], SPAM[9]])
     maildir.add("Inbox", *SPAM[:5])
     maildir.add("Junk", *HAM[:5])
-    assert not sync(maildir).eventful
+    assert not sync(maildir).has_changes
     assert spam_filter.classify_many([HAM[9], SPAM[9]]) == before
 
 
@@ -150,7 +150,7 @@ def test_a_folder_never_overrules_what_a_person_trained(home, sync, spam_filter,
     home.add("Inbox", HAM[2], days=30)
     home.mark("Inbox", HAM[0], "Flagged")
     later(monkeypatch, 10)
-    assert not sync().eventful
+    assert not sync().has_changes
     assert [label(spam_filter, raw) for raw in HAM[:3]] == ["spam!"] * 3
 
 
@@ -197,7 +197,7 @@ def test_the_forget_command_holds_until_the_message_is_moved(maildir, sync, spam
     maildir.add("Inbox", HAM[0])
     sync()
     spamnb("forget", "-", stdin=HAM[0])
-    assert not sync(wait=0).eventful
+    assert not sync(wait=0).has_changes
     maildir.move(HAM[0], "Inbox", "Junk")
     sync()
     assert label(spam_filter, HAM[0]) == "spam!"
@@ -219,7 +219,7 @@ def test_a_copy_becomes_a_move_when_the_original_goes(home, sync, spam_filter, r
     home.add("Inbox", HAM[0], days=30)
     sync(home)
     home.copy(HAM[0], "Inbox", "Junk")
-    assert not sync().eventful
+    assert not sync().has_changes
     getattr(home, removal)("Inbox", HAM[0], *["Deleted"][: removal == "mark"])
     sync()
     assert label(spam_filter, HAM[0]) == "spam!"
@@ -230,7 +230,7 @@ def test_mail_found_in_both_folders_has_no_label_until_one_copy_stays(
 ):
     maildir.add("Inbox", HAM[0], days=30)
     maildir.add("Junk", HAM[0], days=30)
-    assert not sync(maildir).eventful
+    assert not sync(maildir).has_changes
     maildir.delete("Inbox", HAM[0])
     assert sync().learnt == 0
     later(monkeypatch, 8)

@@ -13,11 +13,10 @@ from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.sync import planning, watching
-from spamnb.sync.mailboxes import Mailboxes
-from spamnb.sync.plan import DAY, MOSTLY_SPAM, Plan
-from spamnb.sync.run import Report
-from spamnb.sync.syncing import Changes, Sync
-from spamnb.sync.view import Errors
+from spamnb.sync.folders.mailboxes import Mailboxes
+from spamnb.sync.report import SyncErrors, SyncReport
+from spamnb.sync.state.plan import DAY, MOSTLY_SPAM, SyncPlan
+from spamnb.sync.syncer import PlanChanges, Syncer
 from spamnb.text.printable import printable
 
 
@@ -25,9 +24,9 @@ from spamnb.text.printable import printable
 @click.argument("accounts", type=options.PLACE, nargs=-1, metavar="[ACCOUNT]...")
 @options.places("--spam", "Follow a folder of spam.")
 @options.places("--ham", "Follow a folder of good mail.")
-@options.places("--sent", "Learn whom you write to from it.")
+@options.places("--sent", "Follow a Sent folder, to learn whom you write to.")
 @options.places("--drop", "Leave out a folder, or stop following an account.")
-@click.option("--wait", type=options.AGE, help="Until mail may count where it is. Default: 7d.")
+@click.option("--wait", type=options.AGE, help="Wait before labelling by folder. Default: 7d.")
 @click.option("--list", "listing", is_flag=True, help="Only show the folders that are followed.")
 @click.option("--dry-run", is_flag=True, help="Only list where the filter and the folders differ.")
 @click.option("--recheck", is_flag=True, help="Withdraw doubtful labels that 0.1.0 stored.")
@@ -74,18 +73,17 @@ def command(
     if recheck and any([names_folders, wait is not None, move, watch]):
         raise click.UsageError("--recheck takes no option but --dry-run and --model.")
     seconds = None if wait is None else wait.total_seconds()
-    changes = Changes({"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet)
+    changes = PlanChanges(
+        {"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet
+    )
     # No workers: each would add 45 MB, and two saved only a quarter of a first run's time.
-    with (
-        SpamFilter(model, starter=starter) as spam_filter,
-        Mailboxes() as mail,
-    ):
-        sync = Sync(spam_filter, mail, None if quiet else progress)
+    with SpamFilter(model, starter=starter) as spam_filter, Mailboxes() as mailboxes:
+        sync = Syncer(spam_filter, mailboxes, None if quiet else progress)
         before = sync.plan()
         if listing:
             _show_folders(before, [*before.folders, *before.left_out])
             _warn_of_lacking_junk(before)
-            _advise(sync, before)
+            _suggest(sync, before)
             return 0
         if recheck:
             return _recheck(sync, dry_run)
@@ -97,31 +95,31 @@ def command(
             _show_folders(
                 plan, [*plan.folders, *plan.left_out] if names_folders else report.new_folders
             )
-            _show(report, plan)
+            _show_report(report, plan)
             if names_folders:
                 _warn_of_lacking_junk(plan)
             if before.is_upgraded:
-                _advise(sync, before)
-        status = _warn(report.errors, quiet)
+                _suggest(sync, before)
+        status = _report_errors(report.errors, quiet)
         return _watch(sync, move, quiet, report.errors) if watch else status
 
 
-def _dry_run(sync: Sync, changes: Changes) -> int:
-    errors = Errors()
-    count = _list(sync.disagreements(changes, errors))
+def _dry_run(sync: Syncer, changes: PlanChanges) -> int:
+    errors = SyncErrors()
+    count = _print_verdicts(sync.disagreements(changes, errors))
     warn(f"the filter disagrees with the folders on {count}; nothing was learnt, moved or stored")
-    return _warn(errors)
+    return _report_errors(errors)
 
 
-def _recheck(sync: Sync, dry_run: bool) -> int:
-    errors = Errors()
-    count = _list((each.origin, each.verdict) for each in sync.recheck(errors, dry_run))
+def _recheck(sync: Syncer, dry_run: bool) -> int:
+    errors = SyncErrors()
+    count = _print_verdicts((each.origin, each.verdict) for each in sync.recheck(errors, dry_run))
     outcome = "nothing was changed" if dry_run or not count else "they were withdrawn"
     warn(f"{count} labels from 0.1.0 are doubtful; {outcome}")
-    return _warn(errors)
+    return _report_errors(errors)
 
 
-def _list(verdicts: Iterable[tuple[str, Verdict]]) -> int:
+def _print_verdicts(verdicts: Iterable[tuple[str, Verdict]]) -> int:
     count = 0
     for origin, verdict in verdicts:
         count += 1
@@ -129,26 +127,26 @@ def _list(verdicts: Iterable[tuple[str, Verdict]]) -> int:
     return count
 
 
-def _watch(sync: Sync, move: bool, quiet: bool, reported: Errors) -> int:
+def _watch(sync: Syncer, move: bool, quiet: bool, reported: SyncErrors) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for _ in watching.changes(sync):
             try:
-                report = sync.run(Changes(), move)
+                report = sync.run(PlanChanges(), move)
             except SpamnbError as error:
-                report = Report(errors=Errors([str(error)]))
+                report = SyncReport(errors=SyncErrors([str(error)]))
             if not quiet:
                 _show_folders(sync.plan(), report.new_folders)
-            if report.eventful and not quiet:
-                _show(report, sync.plan())
+            if report.has_changes and not quiet:
+                _show_report(report, sync.plan())
             if report.errors != reported:
-                _warn(reported := report.errors, quiet)
-        warn("stopped watching, since no login is accepted; mend it, and start sync again")
+                _report_errors(reported := report.errors, quiet)
+        warn("stopped watching, since no login is accepted; fix the login, and run sync again")
         return ERROR
     return 0
 
 
-def _show_folders(plan: Plan, sources: Iterable[str]) -> None:
+def _show_folders(plan: SyncPlan, sources: Iterable[str]) -> None:
     for source in dict.fromkeys(sources):
         if folder := plan.folders.get(source):
             click.echo(f"{folder.role}\t{printable(source)}")
@@ -157,12 +155,12 @@ def _show_folders(plan: Plan, sources: Iterable[str]) -> None:
             warn(f"left out {source}: {reason}{remedy}")
 
 
-def _warn_of_lacking_junk(plan: Plan) -> None:
+def _warn_of_lacking_junk(plan: SyncPlan) -> None:
     for account in planning.lacking_junk(plan):
         warn(f"found no Junk folder in {account}, so only ham is learnt; name it with --spam")
 
 
-def _advise(sync: Sync, before: Plan) -> None:
+def _suggest(sync: Syncer, before: SyncPlan) -> None:
     for account, folders in sync.unfollowed().items():
         names = ", ".join(folder.rpartition("/")[2] for folder in folders[:5])
         more = f" and {len(folders) - 5} more" if len(folders) > 5 else ""
@@ -173,7 +171,7 @@ def _advise(sync: Sync, before: Plan) -> None:
         )
 
 
-def _show(report: Report, plan: Plan) -> None:
+def _show_report(report: SyncReport, plan: SyncPlan) -> None:
     extras = {
         "provisional": report.provisional,
         "left as the filter judged them": report.verdicts,
@@ -182,7 +180,7 @@ def _show(report: Report, plan: Plan) -> None:
     }
     counts = [f"{report.learnt} learnt", f"{report.corrected} corrected"]
     counts += [f"{count} {name}" for name, count in extras.items() if count]
-    click.echo(", ".join(counts) if report.eventful else "nothing to learn")
+    click.echo(", ".join(counts) if report.has_changes else "nothing to learn")
     if plan.waiting:
         days = f"{plan.wait / DAY:.3g} day{'' if plan.wait == DAY else 's'}"
         click.echo(
@@ -193,7 +191,7 @@ def _show(report: Report, plan: Plan) -> None:
         click.echo(f"{plan.in_both} in both a ham and a spam folder: delete the wrong copy")
 
 
-def _warn(errors: Errors, quiet: bool = False) -> int:
+def _report_errors(errors: SyncErrors, quiet: bool = False) -> int:
     for problem in dict.fromkeys([*errors.messages, *errors.folders]):
         warn(problem)
     if errors.budgets and not quiet:

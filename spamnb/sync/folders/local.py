@@ -25,11 +25,11 @@ from spamnb.mail.sources.flags import (
 )
 from spamnb.mail.sources.folders import is_apple_mailbox, is_maildir, mail_files
 from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
-from spamnb.sync.folder import Entry, Folder
+from spamnb.sync.folders.folder import Folder, FolderEntry
 
 _SIZES = re.compile(r",[SW]=\d+")  # Maildir++ quotas and Dovecot read them from the name
 _CLOCK_SECONDS = 2  # the coarsest tick of a file system's clock
-_NEWEST = 100  # messages more than have left Junk, among which those are sought in an mbox
+_SEARCH_MARGIN = 100  # n moved messages are sought among an mbox's last n plus this many
 
 
 def open_local(path: str) -> Folder:
@@ -41,7 +41,7 @@ def open_local(path: str) -> Folder:
 
 
 class _Local:
-    keys_rise = False
+    keys_increase = False
 
     def __init__(self, path: str) -> None:
         self.path = Path(path)
@@ -53,25 +53,25 @@ class _Local:
         raise InputError("mail is moved only between Maildirs or IMAP folders")
 
     def _token(self, *names: str) -> str | None:
-        """From the folder itself, and from those of these parts of it that exist."""
+        """A change token from the folder's own stat, and that of these entries in it."""
         parts = [self.path / name for name in names]
-        states = [path.stat() for path in (self.path, *filter(Path.exists, parts))]
-        if any(_may_change_unseen(state.st_ctime) for state in states):
+        stats = [path.stat() for path in (self.path, *filter(Path.exists, parts))]
+        if any(_is_too_recent(stat.st_ctime) for stat in stats):
             return None
-        return str([(state.st_ino, state.st_size, state.st_ctime_ns) for state in states])
+        return str([(stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats])
 
 
 class _Files(_Local):
-    """A file a message."""
+    """A folder with one file for each message."""
 
     _paths: dict[int, str]
 
-    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderEntry]:
         for key in keys:
             mail = self._mail(self._paths[key])
             with suppress(FileNotFoundError):  # a mail program has just renamed it
-                state = os.stat(self._paths[key])  # noqa: PTH116 - a Path takes twice as long
-                yield Entry(key, mail, state.st_mtime, state.st_ctime)
+                stat = os.stat(self._paths[key])  # noqa: PTH116 - a Path takes twice as long
+                yield FolderEntry(key, mail, stat.st_mtime, stat.st_ctime)
 
     def listing(self) -> dict[int, Flags]:
         raise NotImplementedError
@@ -114,9 +114,8 @@ class Maildir(_Files):
             old = Path(self._paths[key])
             # A new name, since the old one may hold a UID that belongs to the old folder.
             unique, letters = name_and_letters(old.name)
-            kept = "".join(_SIZES.findall(unique)) + old.name.removeprefix(unique).removesuffix(
-                letters
-            )
+            separator = old.name.removeprefix(unique).removesuffix(letters)
+            kept = "".join(_SIZES.findall(unique)) + separator
             # A keyword's letter means something else in each folder.
             kept += "".join(
                 letter if letter not in ours else theirs.get(ours[letter], "") for letter in letters
@@ -134,7 +133,7 @@ class AppleMailbox(_Files):
     def change_token(self) -> str | None:
         changed = [Path(path).stat().st_ctime for path in mail_files(str(self.path))]
         latest = max(changed, default=0.0)
-        return None if _may_change_unseen(latest) else str([len(changed), latest])
+        return None if _is_too_recent(latest) else str([len(changed), latest])
 
     def listing(self) -> dict[int, Flags]:
         self._paths = {
@@ -145,7 +144,7 @@ class AppleMailbox(_Files):
 
 
 class MH(_Files):
-    """Numbers are used again, so a key stands for the file too. Flags are sequences of numbers."""
+    """File numbers are reused, so a key covers size and time too. Flags are in .mh_sequences."""
 
     def change_token(self) -> str | None:
         return self._token(".mh_sequences")
@@ -157,8 +156,8 @@ class MH(_Files):
         )
         for path in mail_files(str(self.path)):
             with suppress(FileNotFoundError):
-                state, name = Path(path).stat(), Path(path).name
-                key = _key(os.fsencode(f"{name} {state.st_size} {state.st_mtime_ns}"))
+                stat, name = Path(path).stat(), Path(path).name
+                key = _key(os.fsencode(f"{name} {stat.st_size} {stat.st_mtime_ns}"))
                 seen = name not in unseen if unseen else None
                 listing[key], self._paths[key] = Flags(seen, name in replied, name in flagged), path
         return listing
@@ -200,9 +199,9 @@ class Mbox(_Local):
 
     def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
         has_changed = self.path.stat().st_ctime >= since - _CLOCK_SECONDS
-        return [*self.listing()][-len(arrivals) - _NEWEST :] if has_changed else []
+        return [*self.listing()][-len(arrivals) - _SEARCH_MARGIN :] if has_changed else []
 
-    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderEntry]:
         wanted, written = set(keys), self.path.stat().st_ctime
         messages = self._messages()
         while wanted and (message := next(messages, None)):
@@ -210,18 +209,16 @@ class Mbox(_Local):
             if key in wanted:
                 wanted.remove(key)
                 arrived = _envelope_time(mail.raw) if isinstance(mail, RawMessage) else None
-                yield Entry(key, mail, arrived or written, written)
+                yield FolderEntry(key, mail, arrived or written, written)
 
     def _messages(self) -> Iterator[tuple[int, RawMessage | Unreadable]]:
         with suppress(EmptySourceError):
             for mail in read_source(str(self.path)):
-                yield (
-                    _key(mail.raw if isinstance(mail, RawMessage) else os.fsencode(mail.origin)),
-                    mail,
-                )
+                content = mail.raw if isinstance(mail, RawMessage) else os.fsencode(mail.origin)
+                yield _key(content), mail
 
 
-def _may_change_unseen(changed: float) -> bool:
+def _is_too_recent(changed: float) -> bool:
     """A second change within one tick of the file system's clock would leave the time as it is."""
     return time.time() - changed < (_CLOCK_SECONDS if changed.is_integer() else 0.05)
 

@@ -3,31 +3,31 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from spamnb.mail.sources.folders import is_apple_mailbox
-from spamnb.sync.roles import Listed, is_inbox_name
+from spamnb.sync.folders.purposes import FolderInfo, is_inbox_name
 
 MAX_DEPTH = 8
 MAX_DIRECTORIES = 20_000  # a home directory that was named by mistake has more
 _MAILDIR_PARTS = ("cur", "new", "tmp")
 
 
-def folders_under(root: Path, depth: int = MAX_DEPTH) -> list[Listed]:
-    """Maildirs, MH folders, Apple Mail's mailboxes and mboxes. A root that is one is the inbox."""
-    walk = _walk(root, (), depth)
-    found = [each for each, _ in zip(walk, range(MAX_DIRECTORIES), strict=False) if each]
+def folders_under(root: Path, depth: int = MAX_DEPTH) -> list[FolderInfo]:
+    """Maildirs, MH folders, Apple Mail's mailboxes and mboxes. The root, if one, is the inbox."""
+    found = filter(None, islice(_walk(root, (), depth), MAX_DIRECTORIES))
     return sorted(each if each.path else each._replace(path=("INBOX",)) for each in found)
 
 
-def _walk(folder: Path, path: tuple[str, ...], depth: int) -> Iterator[Listed | None]:
+def _walk(folder: Path, path: tuple[str, ...], depth: int) -> Iterator[FolderInfo | None]:
     """One item for each directory, which is None if it holds no mail, and one for each mbox."""
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing}
     is_maildir = "cur" in entries or {"new", "tmp"} <= entries.keys()
     is_apple = folder.suffix in (".mbox", ".imapmbox") and is_apple_mailbox(str(folder))
     is_folder = is_maildir or is_apple or ".mh_sequences" in entries
-    yield Listed(str(folder), path) if is_folder else None
+    yield FolderInfo(str(folder), path) if is_folder else None
 
     has_mboxes = not is_folder and any(
         is_inbox_name(name) and entry.is_file() for name, entry in entries.items()
@@ -42,7 +42,7 @@ def _walk(folder: Path, path: tuple[str, ...], depth: int) -> Iterator[Listed | 
                 yield from _walk(Path(entry.path), (*path, *_levels(name)), depth - 1)
         # Thunderbird keeps an index beside each mbox.
         elif f"{name}.msf" in entries or (has_mboxes and _is_mbox(entry)):
-            yield Listed(entry.path, (*path, *_levels(name.removeprefix("."))))
+            yield FolderInfo(entry.path, (*path, *_levels(name.removeprefix("."))))
 
 
 def _levels(name: str) -> list[str]:

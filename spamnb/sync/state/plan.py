@@ -1,4 +1,4 @@
-"""Which folders sync follows, and as what."""
+"""Which folders sync follows, and a summary of its last run. The field names are stored keys."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Literal
 
 from spamnb.mail.sources import is_imap
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.sync.roles import is_inbox_name
+from spamnb.sync.folders.purposes import is_inbox_name
 
 Role = Literal["ham", "spam", "sent"]
 
@@ -16,34 +16,34 @@ MOSTLY_SPAM = "it mostly reads as spam"
 
 
 @dataclass
-class Followed:
+class FollowedFolder:
     role: Role
-    token: str | None = None  # the folder's, when it was last gone through without a hitch
-    known: bool = False  # whether it has been gone through at all
-    copies: int = 0  # its rows in the progress
-    newest: int | None = None  # its greatest key when it was named, where keys rise
+    token: str | None = None  # its change token at the last run that read it without error
+    known: bool = False  # whether its first scan is complete
+    copies: int = 0  # how many of the stored rows are its own
+    newest: int | None = None  # its greatest key when the user named it, if keys increase
     is_inbox: bool = False  # by its name or its place in an account
-    account: str = ""  # in which it was found, unless the user named the folder itself
-    is_vetted: bool = True  # false until a folder that was found is seen not to hold spam
+    account: str = ""  # in which it was discovered; empty if the user named the folder itself
+    is_vetted: bool = True  # false until a discovered folder is checked not to hold spam
 
 
 @dataclass
-class Plan:
-    folders: dict[str, Followed] = field(default_factory=dict)  # by source
+class SyncPlan:
+    folders: dict[str, FollowedFolder] = field(default_factory=dict)  # by source
     accounts: list[str] = field(default_factory=list)  # of which all folders are followed
     left_out: dict[str, str] = field(default_factory=dict)  # by source: why
     paused: dict[str, float] = field(default_factory=dict)  # until when, by throttled account
-    wait: float = 7 * DAY
+    wait: float = 7 * DAY  # --wait, in seconds
     waiting: int = 0  # messages
-    oldest: int = 0  # since when the first of them waits
-    in_both: int = 0
-    filed: bool = False  # whether --move has seen all that waits
-    last_run: int = 0  # the start of the last run that went through the folders
+    oldest: int = 0  # when the earliest of their waits began
+    in_both: int = 0  # messages in both a ham and a spam folder
+    filed: bool = False  # whether --move has seen all the new mail
+    last_run: int = 0  # when the last run that had work to do began
     last_correction: int = 0
-    is_upgraded: bool = False  # it is from format 1, and the user has not been told what is new
+    is_upgraded: bool = False  # from format 1, and the upgrade notice is yet to be shown
 
     def inboxes(self) -> list[str]:
-        """The folders that new mail arrives in. Failing a name that says so, the first ham one."""
+        """The folders that new mail arrives in. If none is called so, the first --ham folder."""
         ham = [source for source, each in self.folders.items() if each.role == "ham"]
         named = [source for source in ham if not self.folders[source].account]
         return [source for source in ham if self.folders[source].is_inbox] or named[:1]

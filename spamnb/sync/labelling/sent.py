@@ -1,7 +1,7 @@
-"""Learning from Sent whom the user writes to, and about what.
+"""Learning from the Sent folder whom the user writes to, and about what.
 
 Sent mail, learnt as it is, would make the user's own address a sign of ham, and spammers forge
-that. So what is learnt is the reply that may be expected: from the recipients, quoting the text.
+that. So a *synthetic reply* is learnt in its place: from the recipients, quoting the text.
 """
 
 import re
@@ -12,28 +12,28 @@ from spamnb.mail.addresses import addresses_in
 from spamnb.mail.excerpt import excerpt_of
 from spamnb.mail.header import MAX_RECIPIENTS
 from spamnb.mail.mime import Message, parse
-from spamnb.sync.state import SyncState
-from spamnb.sync.tracks import FORGOTTEN, SENT, Delivery, Stage, Track
-from spamnb.sync.view import View, chunks
+from spamnb.sync.state.messages import SENT, Delivery, LabelStatus, MessageState
+from spamnb.sync.state.store import SyncStore
+from spamnb.sync.view import FolderView, batches
 
 _NO_TEXT = b"\nSubject:\n\n"
 _FORWARD = re.compile(rb"\[?(?:fwd?|wg|tr|rv|enc) ?:", re.IGNORECASE)
 
 
-def expected_reply(sent: Message) -> bytes | None:
-    r"""None for what is no letter to someone else: a note to self, or an automatic reply.
+def synthetic_reply(sent: Message) -> bytes | None:
+    r"""The reply to a sent message. None for a note to self, or an automatic reply.
 
-    Bcc lists all the recipients, who are known senders from then on, and To is the user.
+    Bcc lists all the recipients, who become known senders, and To is the user.
 
     >>> sent = b"From: me@example.org\nTo: Ann <ann@example.net>\nSubject: Tea\n\nAt four?"
-    >>> expected_reply(parse(sent)).splitlines()[:3]
+    >>> synthetic_reply(parse(sent)).splitlines()[:3]
     [b'From: Ann <ann@example.net>', b'Bcc: ann@example.net', b'To: me@example.org']
     """
     named, excerpt = sent.root.named, excerpt_of(sent)
-    own = _people(sent, b"from", b"sender", b"reply-to")
+    own = _names_by_address(sent, b"from", b"sender", b"reply-to")
     recipients = {
         address: name
-        for address, name in _people(sent, b"to", b"cc", b"bcc").items()
+        for address, name in _names_by_address(sent, b"to", b"cc", b"bcc").items()
         if address not in own and not (name and name in own.values())
     }
     if not recipients or named.get(b"auto-submitted", b"no").strip().lower() != b"no":
@@ -48,42 +48,39 @@ def expected_reply(sent: Message) -> bytes | None:
         lines.append(b"Date: " + date)
     if thread := named.get(b"message-id", b"").partition(b"@")[0]:
         lines.append(b"In-Reply-To: " + thread)
-    has_attached = any(part.media_type == b"message/rfc822" for part in sent.root.walk())
-    if has_attached or _FORWARD.match(excerpt.subject):  # what is forwarded may well be spam
+    has_attached_mail = any(part.media_type == b"message/rfc822" for part in sent.root.walk())
+    if has_attached_mail or _FORWARD.match(excerpt.subject):  # what is forwarded may well be spam
         return b"\n".join(lines) + _NO_TEXT
     return b"\n".join([*lines, b"Subject: " + excerpt.subject, b"", excerpt.text])
 
 
-def learn_sent(spam_filter: SpamFilter, state: SyncState, view: View) -> int:
+def learn_sent(spam_filter: SpamFilter, store: SyncStore, view: FolderView) -> int:
     """Learn the replies to a Sent folder's new messages. Return how many there are.
 
-    Each is held under the sent message's identity, so that `forget` on that message erases it.
+    Each is stored under the sent message's identity, so that `forget` on that message erases it.
     """
     count, now = 0, int(time.time())
-    for chunk in chunks(view.read(view.new_keys())):
-        held = spam_filter.labels_of(message.delivery.identity for message in chunk)
+    for batch in batches(view.read(view.new_keys())):
+        labels = spam_filter.labels_of(message.delivery.identity for message in batch)
         replies = {}
-        for message in chunk:
+        for message in batch:
             identity = message.delivery.identity
-            track = state.tracks.get(Delivery(identity, SENT))
-            is_done = (track and not track.is_waiting) or Delivery(
-                identity, FORGOTTEN
-            ) in state.tracks
-            reply = None if is_done else expected_reply(parse(message.mail.raw))
+            state = store.messages.get(Delivery(identity, SENT))
+            is_done = (state and not state.is_waiting) or store.is_forgotten(identity)
+            reply = None if is_done else synthetic_reply(parse(message.raw))
             # Format 1 learnt every reply that has a text, so one that is missing was forgotten.
-            if reply and (not track or identity in held or reply.endswith(_NO_TEXT)):
+            if reply and (not state or identity in labels or reply.endswith(_NO_TEXT)):
                 replies[identity] = reply
         if replies:
             count += spam_filter.learn_stand_ins(replies, "ham").count("new")
-        for message in chunk:
-            key, sent = message.entry.key, Delivery(message.delivery.identity, SENT)
+        for message in batch:
+            key, sent = message.key, Delivery(message.delivery.identity, SENT)
             view.copies[key] = view.copies[key]._replace(delivery=sent)
-            state.tracks[sent] = Track(False, now, Stage.SETTLED)
-        state.save_if_due()
+            store.messages[sent] = MessageState(False, now, LabelStatus.FINAL)
+        store.save_if_due()
     return count
 
 
-def _people(message: Message, *fields: bytes) -> dict[bytes, bytes]:
-    """The names in these fields, by address."""
+def _names_by_address(message: Message, *fields: bytes) -> dict[bytes, bytes]:
     found = (addresses_in(message.root.named.get(field, b"")) for field in fields)
     return {address: name for people in found for name, address in people if b"@" in address}

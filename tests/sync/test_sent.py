@@ -3,7 +3,7 @@ import pytest
 from spamnb.mail.excerpt import excerpt_of
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.mime import parse
-from spamnb.sync.correspondents import expected_reply
+from spamnb.sync.labelling.sent import synthetic_reply
 from tests.letters import letter, words
 from tests.sync.homes import label
 
@@ -60,11 +60,11 @@ def test_forgetting_a_sent_message_forgets_its_reply_for_good(home, sync, spam_f
     ids=["self", "alias", "nobody", "malformed", "automatic"],
 )
 def test_only_letters_to_other_people_teach(message):
-    assert expected_reply(parse(message)) is None
+    assert synthetic_reply(parse(message)) is None
 
 
 def test_the_user_s_own_domain_is_left_out_of_a_colleague_s_address():
-    reply = expected_reply(parse(sent(to="Jo <jo@lowe.example.com>")))
+    reply = synthetic_reply(parse(sent(to="Jo <jo@lowe.example.com>")))
     assert b"lowe" not in evidence_lines(excerpt_of(parse(reply)).header)
 
 
@@ -72,7 +72,7 @@ def test_the_user_s_own_domain_is_left_out_of_a_colleague_s_address():
     "message", [sent(subject="Fwd: Kayak"), sent(fields="Content-Type: message/rfc822\n")]
 )
 def test_a_forward_names_a_correspondent_and_teaches_no_text(message):
-    reply = expected_reply(parse(message))
+    reply = synthetic_reply(parse(message))
     assert b"ann@okoro.example.net" in reply
     assert b"kayak" not in reply.lower()
 

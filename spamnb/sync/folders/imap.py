@@ -10,17 +10,17 @@ from spamnb.mail.sources.imap.budget import daily_budget, log_download, recent_d
 from spamnb.mail.sources.imap.errors import BudgetError
 from spamnb.mail.sources.imap.flags import flags_by_uid, search_flags
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.sync.folder import Entry, Folder
+from spamnb.sync.folders.folder import Folder, FolderEntry
 
 _UID_BITS = 32
-_RESERVE = 0.25  # of a day's budget is kept from the backlog, so that new mail is still filed
-_NEWEST = 100  # messages more than have left Junk, among which those are sought
+_RESERVE = 0.25  # the share of a day's budget that a backlog may not use, kept for new mail
+_SEARCH_MARGIN = 100  # n moved messages are sought among the newest n plus this many
 
 
 class ImapFolder:
     """A key is the folder's UIDVALIDITY and a UID, so all keys are new after a renumbering."""
 
-    keys_rise = True
+    keys_increase = True
 
     def __init__(self, account: Account, url: ImapUrl) -> None:
         self.account, self.url = account, url
@@ -30,12 +30,8 @@ class ImapFolder:
         if state := self.account.state(self.url):
             return state
         opened = self._open()
-        summary = (
-            opened.validity,
-            opened.next_uid,
-            opened.messages,
-            search_flags(self.account, opened),
-        )
+        flags = search_flags(self.account, opened)
+        summary = opened.validity, opened.next_uid, opened.messages, flags
         return hashlib.sha256(str(summary).encode()).hexdigest() if opened.next_uid else None
 
     def listing(self) -> dict[int, Flags]:
@@ -43,7 +39,7 @@ class ImapFolder:
         found = flags_by_uid(self.account, opened, self.account.search(opened, "ALL"))
         return {self._key(uid): flags for uid, flags in found.items()}
 
-    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderEntry]:
         """The newest first, within the account's budget for a day."""
         account, allowed = self.account, daily_budget() * (1 - _RESERVE * is_backlog)
         account.budget = max(int(allowed) - recent_downloads(account.url), 0)
@@ -53,7 +49,9 @@ class ImapFolder:
                 if account.downloaded > logged:
                     log_download(account.url, account.downloaded - logged)
                     logged = account.downloaded
-                yield Entry(self._key(fetched.uid), fetched.mail, fetched.arrived, time.time())
+                yield FolderEntry(
+                    self._key(fetched.uid), fetched.mail, fetched.arrived, time.time()
+                )
         except BudgetError:
             account.failure = None  # smaller messages may still fit, and moving downloads nothing
             raise
@@ -62,7 +60,7 @@ class ImapFolder:
 
     def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
         """A moved message gets a new UID, and keeps its time of arrival."""
-        newest = self.account.search(self._open(), "UNDELETED")[-len(arrivals) - _NEWEST :]
+        newest = self.account.search(self._open(), "UNDELETED")[-len(arrivals) - _SEARCH_MARGIN :]
         times = self.account.arrivals(self._open(), newest)
         return [self._key(uid) for uid, arrived in times.items() if int(arrived) in arrivals]
 

@@ -7,33 +7,33 @@ from spamnb.mail.sources.flags import Flags
 from spamnb.mail.sources.messages import RawMessage, Unreadable
 
 
-class Entry(NamedTuple):
-    """A message as it lies in a folder."""
+class FolderEntry(NamedTuple):
+    """A message in a folder."""
 
     key: int
     mail: RawMessage | Unreadable
     arrived: float  # when it was delivered, by the mailbox's clock and not the sender's
-    placed: float  # it was put in this folder no later than this
+    placed: float  # an upper bound on when it was put in this folder
 
 
 class Folder(Protocol):
-    """Its methods are called in this order. A *key* is 64 bits that name a message in it."""
+    """Its methods are called in this order. A *key* is a message's 64-bit id in the folder."""
 
-    keys_rise: bool  # whether a later arrival always has a greater key
+    keys_increase: bool  # whether a later arrival always has a greater key
 
     def change_token(self) -> str | None:
-        """A quick value that differs after any change. None if there is no telling."""
+        """A value that is cheap to get and differs after any change. None if there is none."""
 
     def listing(self) -> dict[int, Flags]:
         """The messages by their keys, oldest first."""
 
-    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[Entry]:
-        """Yield those of these messages that are still there. A backlog may have to wait."""
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderEntry]:
+        """Yield the messages that are still there. A backlog gets less of a download budget."""
 
     def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
-        """Keys that may be those of messages with these times of arrival, moved here `since`."""
+        """Candidates for messages with these arrival times that were moved here after `since`."""
 
     def can_move_to(self, other: "Folder") -> bool: ...
 
     def move(self, keys: Sequence[int], other: "Folder") -> None:
-        """Move messages. Should one come back, it has another key."""
+        """Move messages. One that is moved back has a new key."""

@@ -8,17 +8,17 @@ from spamnb.errors import InputError
 from spamnb.mail.sources import is_imap
 from spamnb.mail.sources.imap.errors import LoginRefusedError, ThrottledError
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.sync.folder import Folder
-from spamnb.sync.local import open_local
-from spamnb.sync.roles import Listed, Use, uses_of
-from spamnb.sync.trees import folders_under
+from spamnb.sync.folders.discovery import folders_under
+from spamnb.sync.folders.folder import Folder
+from spamnb.sync.folders.local import open_local
+from spamnb.sync.folders.purposes import FolderInfo, Purpose, purposes_of
 
 if TYPE_CHECKING:
     from spamnb.mail.sources.imap.account import Account
 
 
 class Mailboxes:
-    """It keeps one connection for each IMAP account."""
+    """Keeps one connection for each IMAP account, and when to leave an account alone."""
 
     def __init__(self) -> None:
         self._accounts: dict[ImapUrl, Account] = {}
@@ -34,7 +34,7 @@ class Mailboxes:
     def open(self, source: str) -> Folder:
         if not is_imap(source):
             return open_local(source)
-        from spamnb.sync.remote import ImapFolder
+        from spamnb.sync.folders.imap import ImapFolder
 
         url = ImapUrl.parse(source)
         return ImapFolder(self.account(url), url)
@@ -44,25 +44,27 @@ class Mailboxes:
 
         return self._accounts.setdefault(url.account, Account(url))
 
-    def uses_in(self, account: str) -> dict[str, Use]:
+    def purposes_in(self, account: str) -> dict[str, Purpose]:
         """The folders of an IMAP account, a Maildir tree or a profile, and what each is for."""
         if not is_imap(account):
-            return uses_of(folders_under(Path(account)))
+            return purposes_of(folders_under(Path(account)))
         folders = self.account(ImapUrl.parse(account)).folders()
-        return uses_of([Listed(str(each.url), each.path, each.attributes) for each in folders])
+        return purposes_of(
+            [FolderInfo(str(each.url), each.path, each.attributes) for each in folders]
+        )
 
-    def uses_beside(self, source: str) -> tuple[str, dict[str, Use]]:
-        """The account that one folder is in, and its folders. On disk, those are its neighbours."""
+    def purposes_beside(self, source: str) -> tuple[str, dict[str, Purpose]]:
+        """The account that one folder is in, and its folders. On disk, those are its siblings."""
         if is_imap(source):
             account = str(ImapUrl.parse(source).account)
-            return account, self.uses_in(account)
+            return account, self.purposes_in(account)
         path = Path(source)
-        if path.is_dir() and len(inside := self.uses_in(source)) > 1:
+        if path.is_dir() and len(inside := self.purposes_in(source)) > 1:
             return source, inside
-        return str(path.parent), uses_of(folders_under(path.parent, depth=1))
+        return str(path.parent), purposes_of(folders_under(path.parent, depth=1))
 
     def resume(self, paused: dict[str, float]) -> None:
-        """Before a run. A refused login is not tried again, nor a throttled account too soon."""
+        """Before a run: clear failures, except a refused login and throttling still in force."""
         for account in self._accounts.values():
             if not isinstance(account.failure, LoginRefusedError):
                 account.failure = None
@@ -83,16 +85,15 @@ class Mailboxes:
     def pauses(self, paused: dict[str, float]) -> dict[str, float]:
         """After a run: until when each throttled account is to be left alone."""
         now = time.time()
-        running = {name: until for name, until in paused.items() if until > now}
+        pauses = {name: until for name, until in paused.items() if until > now}
         for url, account in self._accounts.items():
-            if isinstance(account.failure, ThrottledError) and str(url) not in running:
-                running[str(url)] = now + account.failure.seconds
-        return running
+            if isinstance(account.failure, ThrottledError) and str(url) not in pauses:
+                pauses[str(url)] = now + account.failure.seconds
+        return pauses
 
     def is_refused(self, source: str) -> bool:
-        return is_imap(source) and isinstance(
-            self.account(ImapUrl.parse(source)).failure, LoginRefusedError
-        )
+        failure = is_imap(source) and self.account(ImapUrl.parse(source)).failure
+        return isinstance(failure, LoginRefusedError)
 
 
 def full_name(source: str) -> str:

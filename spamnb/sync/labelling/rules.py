@@ -10,15 +10,15 @@ from spamnb.filter.own_verdicts import origin_of_verdict
 from spamnb.mail.sources.flags import Flags
 
 MAX_CHANCE_OF_SPAM = 0.2  # in unsure mail that is learnt as ham
-DILIGENT_RATE = 0.3
+MIN_MOVE_RATE = 0.3  # from here on, the user is taken to check unsure mail
 
 
 class Habits(NamedTuple):
-    """What this user is seen to do."""
+    """How closely this user checks the filter."""
 
     checks_verdicts: bool  # they correct the filter, if only now and then
     move_rate: float  # the share of the spam among unsure mail that ends up in Junk
-    model_is_new: bool  # it has under 40 of a class
+    model_is_new: bool  # it has under 40 messages of a class
 
 
 class Facts(NamedTuple):
@@ -28,10 +28,12 @@ class Facts(NamedTuple):
     in_inbox: bool
     flags: Flags
     was_moved: bool  # between Junk and a ham folder, and not by spamnb
-    new_mark: bool | None  # a junk (True) or not-junk (False) keyword that it has just been given
+    new_keyword: (
+        bool | None
+    )  # a junk (True) or not-junk (False) keyword that it has just been given
     was_archived: bool  # from the inbox to another ham folder
-    was_there_first: bool  # when its folder was named
-    has_waited: bool
+    is_preexisting: bool  # it was there when the user named its folder
+    has_waited: bool  # for as long as --wait
     verdict: Verdict | None  # when it was first seen; None where no rule needs one
 
 
@@ -39,13 +41,13 @@ def correction(message: Facts) -> Label | None:
     """A person's act that overrules any earlier label."""
     if message.was_moved:
         return Label(message.in_junk, Origin.PERSON)
-    if message.new_mark is not None:
-        return Label(message.new_mark, Origin.PERSON)
+    if message.new_keyword is not None:
+        return Label(message.new_keyword, Origin.PERSON)
     return None
 
 
 def endorsement(message: Facts) -> Label | None:
-    """A person's act that overrules a folder, but not what they said before."""
+    """Answering or flagging, which overrules a folder's label but not a person's."""
     flags = message.flags
     if flags.answered:
         return Label(False, Origin.PERSON)
@@ -55,13 +57,15 @@ def endorsement(message: Facts) -> Label | None:
 
 
 def placement(message: Facts, habits: Habits) -> Label | None:
-    """What it means that the message lies where it does. None is nothing, or nothing yet."""
+    """The label that follows from the folder that a message is in. None if there is none yet."""
     verdict = message.verdict
-    called = verdict.label if verdict else "spam" if message.in_junk else "ham"
+    predicted = verdict.label if verdict else "spam" if message.in_junk else "ham"
     is_read = message.flags.seen is not False
-    if message.was_there_first and not message.has_waited:
-        agrees = called == ("spam" if message.in_junk else "ham")
-        is_plausible = habits.model_is_new and (message.in_junk or (is_read and called != "spam"))
+    if message.is_preexisting and not message.has_waited:
+        agrees = predicted == ("spam" if message.in_junk else "ham")
+        is_plausible = habits.model_is_new and (
+            message.in_junk or (is_read and predicted != "spam")
+        )
         return Label(message.in_junk, Origin.INFERRED) if agrees or is_plausible else None
 
     if message.in_junk:
@@ -69,19 +73,19 @@ def placement(message: Facts, habits: Habits) -> Label | None:
             return Label(True, Origin.FOLDER)
         if not message.has_waited:
             return None
-        if message.was_there_first or not verdict or called != "spam":
-            return Label(True, Origin.FOLDER)  # someone else put it there
+        if message.is_preexisting or not verdict or predicted != "spam":
+            return Label(True, Origin.FOLDER)  # not the filter's own verdict
         return Label(True, origin_of_verdict(habits.checks_verdicts))
 
-    if not is_read or called == "spam" or not (message.has_waited or message.was_archived):
+    if not is_read or predicted == "spam" or not (message.has_waited or message.was_archived):
         return None
-    if message.was_there_first or not verdict or not message.in_inbox:
+    if message.is_preexisting or not verdict or not message.in_inbox:
         return Label(False, Origin.FOLDER)
-    if called == "ham":
+    if predicted == "ham":
         return Label(False, origin_of_verdict(habits.checks_verdicts))
     # Bayes' rule: spam would have been moved out at this user's rate, and ham would not.
     left = verdict.probability * (1 - habits.move_rate)
     chance_of_spam = left / (left + 1 - verdict.probability)
-    if habits.move_rate >= DILIGENT_RATE and chance_of_spam <= MAX_CHANCE_OF_SPAM:
+    if habits.move_rate >= MIN_MOVE_RATE and chance_of_spam <= MAX_CHANCE_OF_SPAM:
         return Label(False, Origin.FOLDER)
     return None

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Use = Literal[
+# "own" is any other folder of mail, "suspect" has a name that suggests spam, a view shows mail
+# that is in other folders, and "other" holds no mail.
+Purpose = Literal[
     "inbox", "own", "junk", "suspect", "sent", "trash", "drafts", "archive view", "view", "other"
 ]
 
 # As the large providers and mail programs name them, in lower case and without punctuation.
-_NAMES: dict[Use, str] = {
+_NAMES: dict[Purpose, str] = {
     "inbox": "inbox|posteingang|boîte de réception|bandeja de entrada|caixa de entrada"
     "|posta in arrivo|postvak in|inkorg|входящие|收件箱|受信トレイ",
     "junk": "junk|junk email|junk e mail|junk mail|spam|bulk|bulk mail|spamverdacht|werbung spam"
@@ -45,62 +47,63 @@ _NAMES: dict[Use, str] = {
     "other": "calendar|contacts|journal|notes|tasks|conversation history|sync issues"
     "|rss feeds|chats",
 }
-_BY_ATTRIBUTE: dict[str, Use] = {
-    "junk": "junk",
-    "sent": "sent",
-    "trash": "trash",
-    "drafts": "drafts",
-}
+_BY_ATTRIBUTE: dict[str, Purpose] = {name: name for name in ("junk", "sent", "trash", "drafts")}
 _BY_ATTRIBUTE |= {"all": "archive view", "flagged": "view", "important": "view"}
-_AT_ANY_LEVEL = ("sent", "trash", "drafts")  # but "Research/Spam" may be a folder about spam
+_AT_ANY_DEPTH = ("sent", "trash", "drafts")  # but "Research/Spam" may be a folder about spam
 _SUSPECT_WORDS = {"spam", "junk", "phishing", "scam", "scams", "quarantine"}
 _CONTAINERS = ("gmail", "google mail", "local folders")  # what is in these is at the top level
-_USE_OF_NAME = {name: use for use, names in _NAMES.items() for name in names.split("|")}
+_PURPOSE_OF_NAME = {name: purpose for purpose, names in _NAMES.items() for name in names.split("|")}
 
 
-class Listed(NamedTuple):
+class FolderInfo(NamedTuple):
     source: str
     path: tuple[str, ...]  # its name, level by level
     attributes: frozenset[str] = frozenset()
 
 
-def uses_of(folders: Sequence[Listed]) -> dict[str, Use]:
-    """By source. A subfolder of Junk, Sent or Trash has its parent's use."""
-    roots = {each.path[:-1] for each in folders if each.path and _use_of(each.path[-1]) == "inbox"}
-    flagged = {
-        each.path: use
+def purposes_of(folders: Sequence[FolderInfo]) -> dict[str, Purpose]:
+    """By source. A subfolder of Junk, Sent or Trash has its parent's purpose."""
+    roots = {
+        each.path[:-1]
         for each in folders
-        for attribute, use in _BY_ATTRIBUTE.items()
+        if each.path and _purpose_of_name(each.path[-1]) == "inbox"
+    }
+    flagged = {
+        each.path: purpose
+        for each in folders
+        for attribute, purpose in _BY_ATTRIBUTE.items()
         if attribute in each.attributes
     }
 
-    def use_of(path: tuple[str, ...]) -> Use:
+    def purpose_of(path: tuple[str, ...]) -> Purpose:
         for depth, name in enumerate(path):
-            parent, use = path[:depth], _use_of(name)
-            is_top = not parent or parent in roots or _plain(parent[-1]) in (*_CONTAINERS, "inbox")
+            parent, purpose = path[:depth], _purpose_of_name(name)
+            is_top = (
+                not parent or parent in roots or _normalised(parent[-1]) in (*_CONTAINERS, "inbox")
+            )
             if special := flagged.get(path[: depth + 1]):
                 return special
-            if use == "inbox" and depth + 1 < len(path):
+            if purpose == "inbox" and depth + 1 < len(path):
                 continue
-            if use and (is_top or use in _AT_ANY_LEVEL):
-                return use
+            if purpose and (is_top or purpose in _AT_ANY_DEPTH):
+                return purpose
         if path and path[0] == "Labels":  # Proton Bridge shows each label as a view
             return "view"
-        words = _plain(" ".join(path)).split()
+        words = _normalised(" ".join(path)).split()
         return "suspect" if _SUSPECT_WORDS.intersection(words) else "own"
 
-    return {each.source: use_of(each.path) for each in folders}
+    return {each.source: purpose_of(each.path) for each in folders}
 
 
 def is_inbox_name(name: str) -> bool:
-    return _use_of(name) == "inbox"
+    return _purpose_of_name(name) == "inbox"
 
 
-def _use_of(name: str) -> Use | None:
-    return _USE_OF_NAME.get(_plain(name))
+def _purpose_of_name(name: str) -> Purpose | None:
+    return _PURPOSE_OF_NAME.get(_normalised(name))
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     """Thunderbird adds a number to the name of a folder that it has made again: Junk-1."""
     name = re.sub(r"-\d$", "", unicodedata.normalize("NFC", name).lower())
     return " ".join(re.findall(r"\w+", name))

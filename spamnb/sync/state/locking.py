@@ -22,16 +22,20 @@ def exclusive_run(storage: Storage) -> Iterator[None]:
     folder = os.open(storage.folder, os.O_RDONLY)
     try:
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not _locked(folder):
+        while not _try_lock(folder):
             if time.monotonic() > deadline:
-                raise ModelError(f"another sync is at work on {storage.name}; try later")
+                raise already_running(storage)
             time.sleep(0.05)
         yield
     finally:
         os.close(folder)
 
 
-def _locked(descriptor: int) -> bool:
+def already_running(storage: Storage) -> ModelError:
+    return ModelError(f"another sync is running on {storage.name}; try again later")
+
+
+def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,0 +1,1 @@
+"""Finding, reading and moving mail in folders of any kind, on disk or over IMAP."""

@@ -1,0 +1,26 @@
+"""Estimating how closely the user checks the filter, and so what it means that mail stayed put."""
+
+from spamnb.bayes.logspace import logistic
+from spamnb.filter import SpamFilter
+from spamnb.filter.own_verdicts import is_checked
+from spamnb.sync.labelling.rules import MIN_MOVE_RATE, Habits
+from spamnb.sync.state.messages import VERDICTS
+from spamnb.sync.state.plan import DAY
+from spamnb.sync.state.store import SyncStore
+
+WINDOW_SECONDS = 90 * DAY
+MAX_MOVE_RATE = 0.9  # everyone misses some spam
+
+
+def estimate_habits(spam_filter: SpamFilter, store: SyncStore, now: int) -> Habits:
+    """The move rate is the recent unsure mail now in Junk, over the spam expected among it."""
+    moved, expected_spam = 0, 1.0
+    unsure, start = VERDICTS.index("unsure"), now - WINDOW_SECONDS
+    for state in store.messages.values():
+        if state.verdict_code == unsure and state.arrived >= start and not state.is_preexisting:
+            moved += state.in_junk
+            expected_spam += float(logistic(state.log_odds))
+    rate, status = min(moved / expected_spam, MAX_MOVE_RATE), spam_filter.status()
+    is_new = bool(status.spam_needed or status.ham_needed)
+    checks = rate >= MIN_MOVE_RATE or is_checked(store.plan.last_correction, now, is_new)
+    return Habits(checks, rate, is_new)

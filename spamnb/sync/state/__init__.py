@@ -1,0 +1,1 @@
+"""What sync stores between runs."""
