@@ -7,6 +7,7 @@ from spamnb.mail.addresses import MAX_FIELD_BYTES, first_address
 from spamnb.mail.decoding import from_encoded_words
 from spamnb.mail.fields import EVIDENCE, RECIPIENTS
 from spamnb.mail.mime import Field
+from spamnb.text.shortening import BLANKS
 
 FIELD_BYTES = 140
 MAX_RECIPIENTS = 100  # of a sent message, each of whom has a Bcc line in its synthetic reply
