@@ -8,7 +8,7 @@ from spamnb.mail.decoding import from_encoded_words, to_utf8
 from spamnb.mail.fields import without_verdict
 from spamnb.mail.header import header_lines
 from spamnb.mail.mime import Message, Part
-from spamnb.text.shortening import spread, squeeze
+from spamnb.text.shortening import BLANKS, spread, squeeze
 
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
 MAX_TAGS = 100_000
