@@ -13,19 +13,27 @@ from accuracy import STREAMS, rates, roca, shuffled
 from sections import FOLDER
 
 from spamnb import SpamFilter
-from spamnb.bayes import weighted
+from spamnb.bayes.weighted import FOR_MAIL
+from spamnb.engine.reweighting import _SCHEDULES
 from spamnb.evaluation.protocols import Rules, compete
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.sources.labelled import read_index
 from spamnb.text.folding import fold
 from spamnb.text.hashing import Document
 
+
+def learner_with(**constants):
+    learner = FOR_MAIL._replace(**constants)
+    _SCHEDULES[learner] = _SCHEDULES[FOR_MAIL]
+    return "store.settings", {"MAIL_LEARNERS": {"weighted": learner}}
+
+
 CHANGES = {
-    "None": ("bayes.weighted", {"ALPHA": weighted.ALPHA}),
-    "No weighing again": ("filter.weighing", {"_rounds": lambda *_, **__: [np.zeros(0, int)]}),
-    "No doubt of labels": ("bayes.weighted", {"WRONG_LABELS": 1e-30}),
-    "Length to the power 0.5": ("bayes.weighted", {"LENGTH_POWER": 0.5}),
-    "Smoothing 0.2": ("bayes.weighted", {"ALPHA": 0.2}),
+    "None": learner_with(),
+    "No reweighting": ("engine.reweighting", {"_rounds": lambda *_: [np.zeros(0, int)]}),
+    "No doubt of labels": learner_with(wrong_labels=0),
+    "Length to the power 0.5": learner_with(length_power=0.5),
+    "Smoothing 0.2": learner_with(alpha=0.2),
     "No punctuation": (
         "text.hashing",
         {"fold": lambda text: re.sub(rb"[!-/:-@]", b" ", fold(text))},

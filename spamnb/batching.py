@@ -28,6 +28,22 @@ def batched(
         yield batch
 
 
+def batched_with_end(items: Iterable[Item], max_items: int) -> Iterator[tuple[list[Item], bool]]:
+    """Each batch, and whether it is the last. That takes reading one item ahead.
+
+    >>> list(batched_with_end("abcd", 2))
+    [(['a', 'b'], False), (['c', 'd'], True)]
+    """
+    batch: list[Item] = []
+    for item in items:
+        if len(batch) == max_items:
+            yield batch, False
+            batch = []
+        batch.append(item)
+    if batch:
+        yield batch, True
+
+
 def slices(length: int, size: int) -> Iterator[slice]:
     """The same for an array: slices of this size that cover it."""
     return (slice(start, start + size) for start in range(0, length, size))

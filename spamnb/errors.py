@@ -15,3 +15,10 @@ class LimitError(InputError):
 
 class ModelError(SpamnbError):
     """A stored model cannot be opened, read or written."""
+
+
+def warn(problem: str) -> None:
+    """Log what went wrong but stopped nothing. Unless logging is set up, it goes to stderr."""
+    import logging
+
+    logging.getLogger("spamnb").warning("spamnb: %s", problem)

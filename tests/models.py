@@ -66,7 +66,7 @@ def records(location):
 
 
 def labels_in(location):
-    return {record.identity: record.spam for record in records(location)}
+    return {record.identity: record.label for record in records(location)}
 
 
 def set_writable(folder, writable):
@@ -83,12 +83,12 @@ def assert_is_the_sum(state, ledger):
     excerpts = map(Excerpt.from_bytes, ledger.excerpts([record.identity for record in held]))
     rows = features_of(excerpts, boilerplate_of(ledger.settings()))
     for record, features in zip(held, split(rows), strict=True):
-        np.add.at(counts[:, record.spam], features % len(counts), record.weight)
-        weights[record.spam] += record.weight
+        np.add.at(counts[:, record.label], features % len(counts), record.weight)
+        weights[record.label] += record.weight
     assert np.array_equal(state.table.counts, counts)
     assert np.array_equal(state.table.class_weights, weights)
     assert np.allclose(state.table.totals, [column.sum() for column in counts.T])
-    fields = ["identity", "spam", "origin", "disputed", "weight", "as_of", "held"]
+    fields = ["identity", "label", "origin", "low_margin", "weight", "as_of", "has_excerpt"]
     expected = [(*record[:5], record.as_of, bool(record.packed)) for record in everything]
     assert state.index.entries[fields].tolist() == expected
     assert state.tags.by_identity() == {

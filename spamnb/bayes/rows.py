@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rows:
     """Compressed sparse rows: row i holds the columns `columns[starts[i]:starts[i + 1]]`.
 
@@ -36,7 +36,9 @@ class Rows:
     def sum(self, terms: NDArray[Any]) -> NDArray[Any]:
         """Add up one term an entry, times its value, by row: (entries, ...) to (rows, ...)."""
         if self.values is not None:
-            terms = (terms.T * self.values).T
+            spans = pairwise(self.starts.tolist())
+            sums = np.array([self.values[start:end] @ terms[start:end] for start, end in spans])
+            return sums.reshape(len(self), *terms.shape[1:])
         sums = np.zeros((len(self), *terms.shape[1:]), terms.dtype)
         filled = self.sizes > 0
         sums[filled] = np.add.reduceat(terms, self.starts[:-1][filled], axis=0)
@@ -44,15 +46,19 @@ class Rows:
 
     def add_to(self, table: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """Add each row to each class with `weights` (rows, classes). Return each class's gain."""
-        gains = np.zeros(table.shape[1])
-        for label in np.nonzero(weights.any(axis=0))[0]:
-            amounts = weights[:, label].repeat(self.sizes)  # (entries,)
-            if self.values is not None:
-                amounts = amounts * self.values
-            # ufunc.at is quick only on one dimension and with no cast.
-            np.add.at(table[:, label], self.columns, amounts.astype(table.dtype, copy=False))
-            gains[label] = amounts.sum(dtype=np.float64)
-        return gains
+        rows, labels = weights.nonzero()  # (pairs,) each
+        sizes, starts = self.sizes[rows], self.starts.tolist()
+        spans = [slice(0), *(slice(starts[row], starts[row + 1]) for row in rows.tolist())]
+        cells = np.concatenate([self.columns[span] for span in spans], dtype=np.intp)
+        cells *= table.shape[1]
+        cells += labels.repeat(sizes)
+        amounts = weights[rows, labels].astype(table.dtype).repeat(sizes)
+        totals = self.sizes
+        if self.values is not None:
+            amounts *= np.concatenate([self.values[span] for span in spans])
+            totals = Rows(self.starts, self.columns).sum(self.values)
+        np.add.at(table.reshape(-1), cells, amounts)  # it is quick only in one dimension
+        return totals.astype(np.float64) @ weights
 
 
 @dataclass(frozen=True)

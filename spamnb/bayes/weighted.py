@@ -1,16 +1,19 @@
-"""Naive Bayes for two classes, in which a row counts only as much as the model was wrong about it.
+"""Naive Bayes in which a row counts only as much as the model was wrong about it.
 
-This is discriminative frequency estimation (Su, Zhang, Ling and Matwin, ICML 2008). With F a
-row's distinct features, and y = +1 for class 1 and -1 for class 0:
+This is discriminative frequency estimation (Su, Zhang, Ling and Matwin, ICML 2008), for any number
+of classes. With n[f, k] the count of feature f in class k, and F a row's distinct features:
 
-    z = scale(|F|) * sum over f in F of log((n[f, 1] + alpha) / (n[f, 0] + alpha))
-    w = P(the label is right | z) / (1 + exp(y z)),  z taken without the row's own counts
+    g[f]     = (1 + the weight of all rows that have f) ^ -rarity_power
+    score[k] = gain * (1000 / (sum over F of g^2 + 10)) ^ length_power * sum over F of g * t[f, k]
+    w        = P(the label is right) * (1 - softmax(score)[label]) * (500 / (|F| + 10)) ^ 0.25
 
-and the row adds w to its class's count of each f in F. So the table is a weighted sum of rows.
-docs/measurements.md has what each constant is worth.
+t is log(n + alpha), or n itself. The scores for w leave out the row's own counts. The row adds w to
+its class's count of each f in F, and may take as much from its strongest rival classes. So the
+table is a weighted sum of rows, and a row can be taken out again exactly.
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,59 +22,150 @@ from spamnb.bayes.counts import CountTable
 from spamnb.bayes.logspace import logistic
 from spamnb.bayes.rows import Rows
 
-# Against 0.05 and 0.014, these two make a quarter fewer errors when 5% of labels are wrong, and
-# as many when none is.
-ALPHA = 0.08
-GAIN = 0.011
-LENGTH_POWER = 0.75  # a tenth fewer errors than 0.5, and a third fewer on text messages
 SHORT = 10  # features added to each length, so that a row of one or two is not all-powerful
 WEIGHT_POWER = 0.25  # short rows weigh more: 3% to 6% fewer errors
-# With 5% of labels flipped, doubt cuts the error by half or more. At a higher rate it also
-# doubts the first few ham of a new user.
-WRONG_LABELS = 0.08
-DOUBT = 2.0
-DOUBT_WEIGHT = 10.0  # the smaller class's weight at which doubt has half its strength
-# Above 0, so that corrections which agree win in the end; 0.03 let in a sixth more noise.
-MIN_BELIEF = 0.01
+DOUBT = 2.0  # how far a margin is trusted against a label
+DOUBT_WEIGHT = 10.0  # the smallest class's weight at which doubt has half its strength
+MIN_BELIEF = 0.01  # so that corrections which agree win in the end; 0.03 let in a sixth more noise
 # Weights are whole numbers of this step, so float32 sums are exact and forgetting leaves no trace.
 STEP = 1 / 256
+MAX_RIVALS = 3  # more gain under 0.2 points of accuracy
+
+RIVALS = f"S{4 * MAX_RIVALS}"  # pairs of uint16: a class, and the steps that the row takes from it
+_FLOOR = np.finfo(np.float32).min / 2  # the score of a class that has no rows
 
 
-def log_ratios(table: CountTable, rows: Rows, own: NDArray[Any] | None = None) -> NDArray[Any]:
-    """Each row's sum of log count ratios, leaving out its `own` weights (rows, 2) if given."""
-    counts = rows.gather(table.counts)  # (entries, 2), a copy
-    if own is not None:
-        counts -= own.repeat(rows.sizes, axis=0)
-    counts += ALPHA
-    ratios = counts[:, 1] / counts[:, 0]
-    return rows.sum(np.log(ratios, out=ratios))
+class Weights(NamedTuple):
+    """What some rows count for. Each field is (rows,)."""
+
+    labels: NDArray[Any]
+    weights: NDArray[Any]
+    rivals: NDArray[Any]  # of the type RIVALS
+
+    @classmethod
+    def zeros(cls, labels: NDArray[Any]) -> "Weights":
+        return cls(labels, np.zeros(len(labels), np.float32), np.zeros(len(labels), RIVALS))
+
+    def rival_pairs(self) -> NDArray[Any]:
+        """(rows, MAX_RIVALS, 2): each rival class, and its steps."""
+        return np.ascontiguousarray(self.rivals).view("<u2").reshape(-1, MAX_RIVALS, 2)
 
 
-def scale(sizes: NDArray[Any]) -> NDArray[Any]:
-    """What one log ratio is worth in a row of this size: features repeat each other's evidence."""
-    return GAIN * (1000 / (sizes + SHORT)) ** LENGTH_POWER
+class WeightedLearner(NamedTuple):
+    """The formula's constants. A table for it has `columns(classes)` columns."""
+
+    gain: float
+    length_power: float
+    alpha: float | None = None  # with None, the counts are used without a logarithm
+    rarity_power: float = 0.0  # above 0, the table's last column is each feature's total weight
+    has_rivals: bool = False
+    wrong_labels: float = 0.0  # the share of labels that is expected to be wrong
+
+    def columns(self, classes: int) -> int:
+        return classes + bool(self.rarity_power)
+
+    def amounts(self, weights: Weights, columns: int) -> NDArray[Any]:
+        """(rows, columns): what each row adds to the counts of each of its features."""
+        amounts = np.zeros((len(weights.labels), columns), np.float32)
+        rows = np.arange(len(amounts))
+        if self.has_rivals:
+            pairs = weights.rival_pairs()
+            np.subtract.at(
+                amounts, (rows[:, None], pairs[..., 0]), pairs[..., 1] * np.float32(STEP)
+            )
+        amounts[rows, weights.labels] = weights.weights
+        if self.rarity_power:
+            amounts[:, -1] = weights.weights
+        return amounts
+
+    def sums(
+        self, table: CountTable, rows: Rows, own: NDArray[Any] | None = None
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The two sums over F: of g * t, (rows, classes), and of g^2, (rows,).
+
+        `own` are the rows' `amounts`, to be left out.
+        """
+        terms = rows.gather(table.counts)  # (entries, columns), a copy
+        if own is not None and own.any():
+            terms -= own.repeat(rows.sizes, axis=0)
+        sizes = rows.sizes
+        if self.rarity_power:
+            rarity = (1 + terms[:, -1]) ** np.float32(-self.rarity_power)  # (entries,)
+            sizes, terms = rows.sum(rarity * rarity), terms[:, :-1]
+            rows = Rows(rows.starts, rows.columns, rarity)
+        if self.alpha is None:
+            return rows.sum(terms), sizes
+        # Only differences between scores matter, so measuring from class 0 saves a logarithm.
+        terms += self.alpha
+        sums = np.zeros((len(rows), terms.shape[1]), terms.dtype)
+        for label in range(1, terms.shape[1]):
+            sums[:, label] = rows.sum(np.log(terms[:, label] / terms[:, 0]))
+        return sums, sizes
+
+    def scale(self, sizes: NDArray[Any]) -> NDArray[Any]:
+        """What one term is worth in a row of this size: features repeat each other's evidence."""
+        return self.gain * (1000 / (sizes + SHORT)) ** self.length_power
+
+    def scores(
+        self, table: CountTable, rows: Rows, own: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
+        """(rows, classes)."""
+        sums, sizes = self.sums(table, rows, own)
+        return sums * self.scale(sizes)[:, None]
+
+    def weigh(
+        self, table: CountTable, rows: Rows, old: Weights, known: NDArray[Any] | None = None
+    ) -> tuple[Weights, NDArray[Any]]:
+        """New weights for rows that are in the table with the `old` ones, and their margins.
+
+        `known`, (classes,), says which classes have rows. The others are no one's rivals.
+        """
+        scores = self.scores(table, rows, self.amounts(old, table.classes))
+        return self.weigh_scored(table, scores, rows.sizes, old.labels, known)
+
+    def weigh_scored(
+        self,
+        table: CountTable,
+        scores: NDArray[Any],
+        sizes: NDArray[Any],
+        labels: NDArray[Any],
+        known: NDArray[Any] | None,
+    ) -> tuple[Weights, NDArray[Any]]:
+        """The same, from scores that leave the rows out. A margin is its label's log-odds."""
+        rows = np.arange(len(labels))
+        others = scores.copy() if known is None else np.where(known, scores, _FLOOR)
+        others[rows, labels] = _FLOOR
+        margins = scores[rows, labels] - np.logaddexp.reduce(others, axis=1)
+        errors = logistic(-margins) * self._belief(table, margins)
+        steps = np.rint(errors * (500 / (sizes + SHORT)) ** WEIGHT_POWER / STEP)
+        pairs = np.zeros((len(labels), MAX_RIVALS, 2), "<u2")
+        if self.has_rivals:
+            rivals = others.argsort(axis=1)[:, : -MAX_RIVALS - 1 : -1]  # the strongest first
+            shares = others[rows[:, None], rivals]
+            shares = np.exp(shares - shares[:, :1])
+            shares *= (steps / shares.sum(axis=1))[:, None]
+            pairs[:, : rivals.shape[1], 0], pairs[:, : rivals.shape[1], 1] = rivals, np.rint(shares)
+        packed = pairs.reshape(len(labels), -1).view(RIVALS)[:, 0]
+        return Weights(labels, steps * STEP, packed), margins
+
+    def least_class_weight(self, table: CountTable) -> float:
+        """How much the table knows of its smallest class. Signed counts tell only the mean."""
+        weights = table.class_weights
+        return float(weights[-1] / table.classes if self.has_rivals else weights.min())
+
+    def _belief(self, table: CountTable, margins: NDArray[Any]) -> NDArray[Any] | float:
+        """P(the label is right). Only a table that has seen every class may doubt a label."""
+        if not self.wrong_labels:
+            return 1.0
+        seen = self.least_class_weight(table)
+        prior = math.log((1 - self.wrong_labels) / self.wrong_labels)
+        belief = logistic(DOUBT * seen / (seen + DOUBT_WEIGHT) * margins + prior)
+        return np.maximum(belief, MIN_BELIEF)
 
 
-def margins(
-    table: CountTable, rows: Rows, labels: NDArray[Any], held: NDArray[Any]
-) -> NDArray[Any]:
-    """y z for rows that are in the table with the weights `held`."""
-    z = scale(rows.sizes) * log_ratios(table, rows, by_class(labels, held))
-    return np.where(labels, z, -z)
-
-
-def weights(table: CountTable, sizes: NDArray[Any], margins: NDArray[Any]) -> NDArray[Any]:
-    """w for rows of these sizes and margins."""
-    # Only a table that has seen both classes may doubt a label.
-    seen = table.class_weights.min()
-    sureness = DOUBT * seen / (seen + DOUBT_WEIGHT)
-    belief = logistic(sureness * margins + np.log((1 - WRONG_LABELS) / WRONG_LABELS))
-    w = logistic(-margins) * np.maximum(belief, MIN_BELIEF)
-    return np.round(w * (500 / (sizes + SHORT)) ** WEIGHT_POWER / STEP) * STEP
-
-
-def by_class(labels: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """(rows, 2): each row's weight under its label, and 0 under the other."""
-    spread = np.zeros((len(labels), 2), np.float32)
-    spread[np.arange(len(labels)), labels.astype(np.intp)] = weights
-    return spread
+# Against an alpha of 0.05 and a gain of 0.014, these make a quarter fewer errors when 5% of labels
+# are wrong, and as many when none is. A length power of 0.5 makes a tenth more. Doubt halves the
+# errors under wrong labels; expecting more than 8% would doubt the first few ham of a new user.
+FOR_MAIL = WeightedLearner(gain=0.011, length_power=0.75, alpha=0.08, wrong_labels=0.08)
+# With many classes, rivals and plain counts gain one to two points of accuracy over the logarithm.
+FOR_TEXT = WeightedLearner(gain=0.006, length_power=0.9, rarity_power=0.4, has_rivals=True)

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes import weighted
 from spamnb.bayes.rows import Rows
+from spamnb.bayes.weighted import FOR_MAIL, STEP
 from spamnb.filter import starter as starter_model
 from spamnb.filter.scoring import SLOPE, Scorer
 from spamnb.filter.starter import Starter, text_only
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 from spamnb.text.hashing import CONTEXT
 
 HALF_SHARE = 20  # messages of each class at which a model has half the score, over the starter
@@ -43,9 +43,9 @@ class Blend(NamedTuple):
         scorers = [*map(Scorer.of, states)]
         models, rest = [], 1.0
         for scorer, below in zip(scorers, [*scorers[1:], None], strict=True):
-            taught_below = below.fewest if below else 0
-            half = max(HALF_SHARE, HALF_SHARE_OVER_SITE * math.sqrt(taught_below))
-            is_last = not (use_starter or taught_below)
+            trained_below = below.fewest if below else 0
+            half = max(HALF_SHARE, HALF_SHARE_OVER_SITE * math.sqrt(trained_below))
+            is_last = not (use_starter or trained_below)
             share = 1.0 if is_last else scorer.fewest**2 / (scorer.fewest**2 + half**2)
             models.append((scorer, rest * share))
             rest *= 1 - share
@@ -81,26 +81,24 @@ class Blend(NamedTuple):
         """
         assert self.starter
         text = text_only(features)
-        prior = weighted.ALPHA + EVERYDAY_WEIGHT * self.starter.frequencies(text)  # (entries,)
+        prior = (FOR_MAIL.alpha or 0) + EVERYDAY_WEIGHT * self.starter.frequencies(
+            text
+        )  # (entries,)
         evidence = np.zeros(len(text))
         for scorer, share in self.models:
             if share:
                 ham, spam = scorer.counts(text).T
                 terms = np.log((spam + prior) / (ham + prior))
                 evidence += share * text.sum(terms * _independence(text, ham, spam))
-        evidence *= SECOND_OPINION_GAIN * SLOPE * weighted.scale(text.sizes)
+        evidence *= SECOND_OPINION_GAIN * SLOPE * FOR_MAIL.scale(text.sizes)
         offset = SECOND_OPINION_OFFSET * (1 - self.starter_share)
         return self.starter.log_odds(text) + np.minimum(evidence + offset, limits)
 
     def terms(self, features: Rows) -> NDArray[Any]:
         """(entries,): what each feature of one message adds to its log-odds."""
-        count = len(features.columns)
-        # A row for each feature alone, and last an empty row, which Bernoulli does not score as 0.
-        alone = Rows(np.append(np.arange(count + 1), count), features.columns)
-        terms = np.zeros(count)
+        terms = np.zeros(len(features.columns))
         for scorer, share in self.models:
-            sums = scorer.sums(alone)
-            terms += share * scorer.scale(features.sizes) * (sums[:-1] - sums[-1])
+            terms += share * scorer.terms(features)
         if self.starter:
             in_text = features.columns < CONTEXT
             scale = self.starter_gain * starter_model.scale(in_text.sum())
@@ -116,7 +114,7 @@ def _independence(text: Rows, ham: NDArray[Any], spam: NDArray[Any]) -> NDArray[
     """
     unique_to_spam = ((ham == 0) & (spam > 0)).nonzero()[0]
     rows = text.starts.searchsorted(unique_to_spam, "right")
-    keys = rows << 32 | (spam[unique_to_spam] / weighted.STEP).astype(np.int64)
+    keys = rows << 32 | (spam[unique_to_spam] / STEP).astype(np.int64)
     _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     shares = np.ones(len(ham), np.float32)
     shares[unique_to_spam] = np.minimum(MAX_IN_PASSAGE / sizes, 1)[groups]

@@ -4,20 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows, in_slots, stack
-from spamnb.bayes.weighted import by_class, log_ratios
+from spamnb.bayes.rows import Rows, stack
+from spamnb.bayes.weighted import FOR_MAIL
+from spamnb.engine.explaining import by_piece, pieces, readable
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Stage, Verdict
+from spamnb.filter.labels import SPAM, spam_among
 from spamnb.filter.reading import Reading, document_of, excerpts_of
 from spamnb.mail.sender import Sender
 from spamnb.store.replica import Replica
-from spamnb.text.folding import fold
-from spamnb.text.hashing import Document, features_of, tokenize
+from spamnb.text.hashing import Document
 from spamnb.text.sketch import differences, sketch
 
 _PRECEDENTS = 5
@@ -59,7 +58,8 @@ def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:
     reading = reading.without(judge.examiner.boilerplate)
     document = document_of(reading.excerpts[0], reading.boilerplate)
     totals: dict[tuple[str, str], float] = defaultdict(float)
-    for place, share in _by_place(document, reading.features, judge.blend.terms(reading.features)):
+    shares = by_piece(document, reading.features, judge.blend.terms(reading.features))
+    for place, share in zip(_places(document), shares.tolist(), strict=True):
         totals[place] += share
     [findings] = judge.examiner.findings(reading)
     clues = [Clue(kind, text, total) for (kind, text), total in totals.items() if total]
@@ -74,33 +74,14 @@ def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:
     return Explanation(judge.verdicts(reading)[0], clues, precedents)
 
 
-def _by_place(
-    document: Document, features: Rows, shares: NDArray[Any]
-) -> Iterator[tuple[tuple[str, str], float]]:
-    """Each token's place, and its part of the shares of the features that it is in."""
-    tokens = tokenize([document])
-    owners, hashes = features_of(tokens, np.arange(len(tokens.starts)))
-    which = features.columns.searchsorted(hashes)
-    each = shares[which] / np.bincount(which)[which]  # a repeated feature counts once in all
-    by_token = np.bincount(owners, each, len(tokens.starts))
-
-    places, lengths = [], []
-    for kind, text in (("subject", document.title), ("word", document.body)):
-        for word in text.split(b" "):
-            places.append((kind, _readable(word)))
-            lengths.append(len(fold(word)) + 1)
-    for line in document.context.split(b"\n"):
+def _places(document: Document) -> Iterator[tuple[str, str]]:
+    """The kind and the text of the clue that each piece of the document belongs to."""
+    subject, text, context = pieces(document)
+    yield from (("subject", word) for word in readable(subject))
+    yield from (("word", word) for word in readable(text))
+    for line in context:
         name, _, value = line.decode(errors="replace").partition(" ")
-        places.append(_structure(name, value) if name in _STRUCTURE else _field(name, value))
-        lengths.append(len(fold(line)) + 1)
-    indices = np.cumsum(lengths).searchsorted(tokens.starts - 1, "right")
-    return zip([places[index] for index in indices], by_token.tolist(), strict=True)
-
-
-def _readable(word: bytes) -> str:
-    """A word as it was written, less its case and the punctuation around it."""
-    text = word.decode(errors="replace").lower()
-    return text.strip(".,;:!?()[]\"'") or text
+        yield _structure(name, value) if name in _STRUCTURE else _field(name, value)
 
 
 def _field(name: str, value: str) -> tuple[str, str]:
@@ -123,18 +104,17 @@ def _precedents(model: Replica, blend: Blend, features: Rows) -> list[Precedent]
     # Forgetting a message changes only the features that it shares with this one.
     theirs = stack(model.features_of(entries["identity"].tolist()))
     kept = np.isin(theirs.columns, features.columns).nonzero()[0]
-    shared = in_slots(
-        Rows(kept.searchsorted(theirs.starts), theirs.columns[kept]), state.table.features
-    )
-    own = by_class(entries["spam"], entries["weight"])
-    pulls = log_ratios(state.table, shared) - log_ratios(state.table, shared, own)
-    pulls = pulls * share * scorer.scale(features.sizes)
+    shared = state.locate(Rows(kept.searchsorted(theirs.starts), theirs.columns[kept]))
+    with_it, _ = FOR_MAIL.sums(state.table, shared)
+    without, _ = FOR_MAIL.sums(state.table, shared, model.amounts(entries))
+    scale = share * scorer.gain * state.settings.algorithm.scale(features.sizes)
+    pulls = scale * (with_it - without)[:, SPAM]
 
     strongest = [index for index in (-abs(pulls)).argsort()[:_PRECEDENTS] if pulls[index]]
     excerpts = excerpts_of(model, entries["identity"][strongest].tolist())
     return [
         Precedent(
-            "spam" if entries["spam"][index] else "ham",
+            "spam" if spam_among(entries)[index] else "ham",
             bytes(Sender.of(excerpt).author).decode(errors="replace"),
             (excerpt.subject or excerpt.text[:80]).decode(errors="replace"),
             float(pulls[index]),

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import in_slots, select
+from spamnb.bayes.rows import select
 from spamnb.errors import ModelError
 from spamnb.filter.blend import Blend
+from spamnb.filter.labels import spam_among
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
 from spamnb.filter.reading import Reading
 from spamnb.filter.scoring import ENOUGH
@@ -21,7 +22,7 @@ from spamnb.filter.starter import text_only
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.index import Origin
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 from spamnb.text.hashing import Document, hash_features
 from spamnb.text.sketch import sketch
 
@@ -123,7 +124,7 @@ class Examiner:
         opening = Document(
             excerpt.subject, b"" if excerpt.subject else excerpt.text[:OPENING_BYTES], b""
         )
-        counts = in_slots(hash_features([opening]), state.table.features).gather(state.table.counts)
+        counts = state.locate(hash_features([opening])).gather(state.table.counts)
         return bool(2 * np.count_nonzero(counts[:, 1] > counts[:, 0]) > len(counts))
 
     def _find_padding(self, reading: Reading, found: list[Findings]) -> None:
@@ -180,7 +181,7 @@ class Examiner:
             places, known = state.index.find(reading.identities)
             for index in known.nonzero()[0].tolist():
                 if (entry := state.index.entries[places[index]])["origin"] == Origin.PERSON:
-                    found[index].given = "spam" if entry["spam"] else "ham"
+                    found[index].given = "spam" if spam_among(entry) else "ham"
 
 
 def _limit(sender: Sender, checks: list[Check]) -> float:

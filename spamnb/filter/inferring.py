@@ -17,13 +17,15 @@ from spamnb.bayes.em import EM
 from spamnb.bayes.logspace import logistic
 from spamnb.bayes.mixture.families import Multinomial
 from spamnb.bayes.mixture.steps import MixtureSteps
-from spamnb.filter import pruning
+from spamnb.engine.removal import forget
+from spamnb.filter import profiling
+from spamnb.filter.labels import spam_among
 from spamnb.filter.pools import pools
 from spamnb.filter.reader import Packed, Prepared
 from spamnb.filter.reading import Reading
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.seeds import Seeds
-from spamnb.filter.teaching import TRANSACTION_MESSAGES, Teacher
+from spamnb.filter.training import TRANSACTION_MESSAGES, LabelSource
 from spamnb.filter.words import Words, row_shares
 from spamnb.store.index import Origin
 from spamnb.store.replica import Replica
@@ -62,7 +64,7 @@ def learn_unlabelled(
     for pool in pools(messages, seeds.boilerplate):
         by_person, as_spam = _labels_held(model, pool.identities)
         labels = np.where(by_person, LABELLED, infer(seeds, pool))
-        inferred.revised += _teach(model, pool, labels, command)
+        inferred.revised += _train(model, pool, labels, command)
         if (stale := as_spam & (labels == UNDECIDED)).any():
             inferred.revised += _withdraw(model, pool.identities[stale])
         inferred.spam += int((labels == SPAM).sum())
@@ -126,18 +128,18 @@ def _labels_held(model: Replica, identities: NDArray[Any]) -> NDArray[Any]:
     with model.reading() as state:
         places, found = state.index.find(identities)
         entries = state.index.entries[places[found]]
-    flags[:, found] = entries["origin"] > Origin.INFERRED, entries["spam"]
+    flags[:, found] = entries["origin"] > Origin.INFERRED, spam_among(entries)
     return flags
 
 
-def _teach(model: Replica, pool: Reading, labels: NDArray[Any], command: str) -> int:
+def _train(model: Replica, pool: Reading, labels: NDArray[Any], command: str) -> int:
     """Learn the inferred labels. Return how many replace another."""
     prepared, revised = Packed.of(pool).messages(), 0
     decided = np.flatnonzero((labels == SPAM) | (labels == HAM))
     for start in range(0, len(decided), TRANSACTION_MESSAGES):
         some = decided[start : start + TRANSACTION_MESSAGES]
         spam = (labels[some] == SPAM).tolist()
-        outcomes = Teacher(model, Origin.INFERRED, command).teach(
+        outcomes = LabelSource(model, Origin.INFERRED, command).train(
             [prepared[place] for place in some], spam
         )
         revised += outcomes.count("relabelled")
@@ -151,4 +153,4 @@ def _withdraw(model: Replica, identities: NDArray[Any]) -> int:
         with model.reading():
             given = model.ledger.provenance(identities[~by_person].tolist())
         ours = [identity for identity, each in given.items() if each.command != "sync"]
-        return int(pruning.forget(model, np.array(ours, np.int64)).sum()) if ours else 0
+        return sum(forget(model, ours, profiling.update)) if ours else 0

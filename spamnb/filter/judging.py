@@ -61,7 +61,7 @@ class Judge:
 
         if not self.blend.knows_both_classes:
             log_odds = min(max(log_odds, not_ham), not_spam)
-            yield Stage("ham and spam have not both been taught", log_odds)
+            yield Stage("ham and spam have not both been learnt", log_odds)
         elif found.padded:
             log_odds = max(log_odds, not_ham)
             yield Stage("a passage of it reads as spam", log_odds)

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows, select
+from spamnb.filter.labels import SPAM
 from spamnb.filter.profile import Boilerplate, boilerplate_of
 from spamnb.filter.reading import features_of
 from spamnb.filter.similar import topics_of
@@ -19,6 +20,11 @@ from spamnb.text.sketch import sketch
 
 
 class MailContent(Content):
+    has_sketches = True
+
+    def parse(self, excerpt: bytes) -> Excerpt:
+        return Excerpt.from_bytes(excerpt)
+
     def features(self, excerpts: list[bytes], settings: Settings) -> Rows:
         return features_of(map(Excerpt.from_bytes, excerpts), boilerplate_of(settings))
 
@@ -27,7 +33,7 @@ class MailContent(Content):
 
     def add_sketches(self, entries: NDArray[Any], features: Rows) -> NDArray[Any]:
         entries["sketch"] = sketch(features)
-        if spam := entries["spam"].nonzero()[0].tolist():
+        if spam := (entries["label"] == SPAM).nonzero()[0].tolist():
             entries["topic"][spam], entries["everyday"][spam] = topics_of(select(features, spam))
         return entries
 

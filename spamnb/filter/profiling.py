@@ -1,47 +1,47 @@
 """Keeping a model's profile up to date as it learns."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
+from spamnb.engine.reweighting import weigh_all
+from spamnb.engine.training import Trainer
+from spamnb.filter.labels import HAM, SPAM
 from spamnb.filter.profile import Profile, boilerplate_of
 from spamnb.filter.reading import excerpts_of
-from spamnb.filter.weighing import weigh_all
 from spamnb.store.index import Origin
-from spamnb.store.replica import Change, Replica
+from spamnb.store.replica import Replica
 
 SAMPLE_SIZE = 100  # of each class: this many of the newest, and as many at random
 GROWTH = 1.2  # the profile is worked out again when a class has grown by this factor,
 REVISIONS = 200  # and after this many writes
 
 
-def update_if_due(model: Replica, change: Change, before: tuple[int, int]) -> None:
-    """After learning. `before` is how many ham and spam the model had until then."""
-    state = model.state
+def update_if_due(trainer: Trainer, before: list[int]) -> None:
+    """After training. `before` is how many ham and spam the model had until then."""
+    state = trainer.state
     has_grown = [*map(_size_class, before)] != [*map(_size_class, state.index.count())]
     if has_grown or state.revision.position % REVISIONS == 0:
-        update(model, change)
+        update(trainer)
 
 
-def update(model: Replica, change: Change) -> None:
+def update(trainer: Trainer) -> None:
     """If the features have changed with the profile, all is counted and weighed again."""
-    state, boilerplate = model.state, boilerplate_of(model.settings)
-    profile = profile_of(model, state.index.entries)
-    if profile.boilerplate == boilerplate:
-        state.settings = replace(state.settings, profile=str(profile))
+    profile = profile_of(trainer.model, trainer.state.index.entries)
+    if profile.boilerplate == boilerplate_of(trainer.state.settings):
+        trainer.configure(profile=str(profile))
     else:
-        model.recount(change, state.index.entries, profile=str(profile))
-        weigh_all(model, change, passes=2)
+        trainer.recount(profile=str(profile))
+        weigh_all(trainer, passes=2)
 
 
 def profile_of(model: Replica, entries: NDArray[Any]) -> Profile:
     """What a sample of these entries shows. They are in order of identity, which is random."""
-    received = entries["held"] & (entries["origin"] != Origin.SENT)
+    received = entries["has_excerpt"] & (entries["origin"] != Origin.SENT)
     samples = []
-    for spam in (False, True):
-        members = (received & (entries["spam"] == spam)).nonzero()[0]
+    for label in (HAM, SPAM):
+        members = (received & (entries["label"] == label)).nonzero()[0]
         newest = entries["as_of"][members].argsort(kind="stable")[-SAMPLE_SIZE:]
         chosen = sorted({*members[newest].tolist(), *members[:SAMPLE_SIZE].tolist()})
         samples.append(excerpts_of(model, entries["identity"][chosen].tolist()))

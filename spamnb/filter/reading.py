@@ -16,6 +16,7 @@ from spamnb.mail.header import evidence_lines
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
 from spamnb.store.replica import Replica
+from spamnb.text.documents import several
 from spamnb.text.hashing import Document, hash_features
 
 if TYPE_CHECKING:
@@ -92,6 +93,4 @@ def as_bytes(message: Mail) -> bytes:
 
 
 def batches(messages: Iterable[Mail]) -> Iterator[list[bytes]]:
-    if isinstance(messages, bytes | str) or hasattr(messages, "as_bytes"):
-        raise InputError("several messages were expected; put a single one in a list")
-    return batched(map(as_bytes, messages), BATCH_MESSAGES, _BATCH_BYTES, len)
+    return batched(map(as_bytes, several(messages, "messages")), BATCH_MESSAGES, _BATCH_BYTES, len)

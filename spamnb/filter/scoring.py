@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes import likelihoods, weighted
-from spamnb.bayes.rows import Rows, in_slots
+from spamnb.bayes.learners import ClassicLearner, feature_terms
+from spamnb.bayes.rows import Rows
+from spamnb.filter.labels import HAM, SPAM, spam_among
 from spamnb.store.index import Origin
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 
-# The calibration is fixed. One fitted to taught messages turns upside down when people teach
+# The calibration is fixed. One fitted to learnt messages turns upside down when people train on
 # only the mistakes, and the best slope lay between 2.0 and 3.4 on every stream.
 SLOPE = 3.4
 # Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 4.8% of ham, and 0.5 lost 1.1%.
@@ -20,14 +21,13 @@ LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
 YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
 ENOUGH = 40  # messages of each class, from the user, for a model to be no longer new
 # The program's labels agree with each other, right or wrong, so they make the counts too sure.
-GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten seeds a class lose
+GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten labels a class lose
 UNCORRECTED_SHARE = 0.5  # of a message, towards a model's size. At 1, more ham was lost
-CLASSIC_ALPHA = 0.02
 CLASSIC_CLASS_WEIGHT = 40  # about what the weighted learner gives a class of a thousand messages
 
 
 class Scorer(NamedTuple):
-    """Log-odds are `scale(sizes) * sums(features) + offset`."""
+    """Log-odds are `gain` times the difference of the learner's two scores, plus `offset`."""
 
     state: State
     fewest: int  # the user's messages in the smaller class
@@ -37,45 +37,49 @@ class Scorer(NamedTuple):
     @classmethod
     def of(cls, state: State) -> "Scorer":
         index = state.index
-        ham, spam = index.taught()
+        ham, spam = index.trained()
         if (uncorrected := index.entries["origin"] == Origin.UNCORRECTED).any():
-            more_ham, more_spam = index.count(uncorrected & index.entries["held"])
+            more_ham, more_spam = index.count(uncorrected & index.entries["has_excerpt"])
             ham += int(UNCORRECTED_SHARE * more_ham)
             spam += int(UNCORRECTED_SHARE * more_spam)
         fewest = min(ham, spam)
         gain, odds = _caution(state, fewest), math.log((spam + 1) / (ham + 1))
-        if state.settings.learner != "weighted":
-            offset = 0.0 if state.settings.learner == "complement" else odds
+        if isinstance(learner := state.settings.algorithm, ClassicLearner):
+            offset = odds if learner.has_prior else 0.0
         else:
             gain *= SLOPE * (fewest + YOUNG_SHARE * YOUNG_MESSAGES) / (fewest + YOUNG_MESSAGES)
             offset = -odds * (LEAN_TO_SPAM if odds > 0 else LEAN_TO_HAM)
         return cls(state, fewest, gain, gain * offset)
 
     @property
+    def is_weighted(self) -> bool:
+        return not isinstance(self.state.settings.algorithm, ClassicLearner)
+
+    @property
     def is_sure_of_copies(self) -> bool:
         """Whether near copies of a message that the counts are sure of get its label, or none."""
-        return self.fewest >= ENOUGH and self.state.settings.learner == "weighted"
+        return self.fewest >= ENOUGH and self.is_weighted
 
     def log_odds(self, features: Rows) -> NDArray[Any]:
-        return self.scale(features.sizes) * self.sums(features) + self.offset
+        return self.gain * self.evidence(features) + self.offset
 
-    def sums(self, features: Rows) -> NDArray[Any]:
-        table, learner = self.state.table, self.state.settings.learner
-        rows = in_slots(features, table.features)
-        if learner == "weighted":
-            return weighted.log_ratios(table, rows)
-        ham, spam = getattr(likelihoods, learner)(table, rows, CLASSIC_ALPHA).T
-        return spam - ham
+    def evidence(self, features: Rows) -> NDArray[Any]:
+        """Log-odds before calibration."""
+        learner = self.state.settings.algorithm
+        sums, sizes = learner.sums(self.state.table, self.state.locate(features))
+        return learner.scale(sizes) * (sums[:, SPAM] - sums[:, HAM])
 
-    def scale(self, sizes: NDArray[Any]) -> NDArray[Any]:
-        is_weighted = self.state.settings.learner == "weighted"
-        return self.gain * (weighted.scale(sizes) if is_weighted else np.ones(len(sizes)))
+    def terms(self, features: Rows) -> NDArray[Any]:
+        """(entries,): what each feature of one message adds to its log-odds."""
+        state = self.state
+        terms = feature_terms(state.settings.algorithm, state.table, state.locate(features))
+        return self.gain * (terms[:, SPAM] - terms[:, HAM])
 
     def counts(self, features: Rows) -> NDArray[Any]:
         """(entries, 2): each feature's counts, on the weighted learner's scale."""
         table = self.state.table
-        counts = in_slots(features, table.features).gather(table.counts)
-        if self.state.settings.learner != "weighted":
+        counts = self.state.locate(features).gather(table.counts)
+        if not self.is_weighted:
             counts *= CLASSIC_CLASS_WEIGHT / np.maximum(table.class_weights, CLASSIC_CLASS_WEIGHT)
         return counts
 
@@ -83,8 +87,8 @@ class Scorer(NamedTuple):
 def _caution(state: State, fewest: int) -> float:
     """1, less a part for the share of spam's weight that only the program vouches for."""
     entries = state.index.entries
-    guessed = entries["spam"] & (entries["origin"] == Origin.INFERRED)
+    guessed = spam_among(entries) & (entries["origin"] == Origin.INFERRED)
     if not (weight := float(entries["weight"] @ guessed)):
         return 1.0
     youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + fewest)
-    return 1 - GUESSED_DOUBT * youth * weight / float(entries["weight"] @ entries["spam"])
+    return 1 - GUESSED_DOUBT * youth * weight / float(entries["weight"] @ spam_among(entries))

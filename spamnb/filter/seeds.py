@@ -7,17 +7,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes import weighted
-from spamnb.bayes.rows import Rows, in_slots
+from spamnb.bayes.rows import Rows
+from spamnb.bayes.weighted import FOR_MAIL
 from spamnb.errors import InputError
 from spamnb.filter.blend import Blend
+from spamnb.filter.labels import spam_among
 from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.profile import Boilerplate, boilerplate_of
 from spamnb.filter.reader import Packed
 from spamnb.filter.reading import Reading, excerpts_of, features_of
-from spamnb.filter.teaching import Teacher
+from spamnb.filter.training import LabelSource
 from spamnb.mail.excerpt import Excerpt
-from spamnb.store.index import Origin
+from spamnb.store.index import Origin, weights_of
 from spamnb.store.replica import Replica
 
 MAX_SEEDS = 1000  # of each class
@@ -37,8 +38,8 @@ class Seeds:
     def of(cls, model: Replica, starter: bool) -> Self:
         with model.reading() as state:
             entries = state.index.entries
-            entries = entries[state.index.by_user() & entries["held"]]
-            classes = {"ham": entries[~entries["spam"]], "spam": entries[entries["spam"]]}
+            entries = entries[state.index.by_user() & entries["has_excerpt"]]
+            classes = {"ham": entries[~spam_among(entries)], "spam": entries[spam_among(entries)]}
             if missing := [label for label, members in classes.items() if not len(members)]:
                 raise InputError(
                     "unlabelled mail is sorted by its likeness to labelled mail, and the model "
@@ -47,18 +48,18 @@ class Seeds:
                 )
             entries = np.sort(np.concatenate([each[:MAX_SEEDS] for each in classes.values()]))
             excerpts = excerpts_of(model, entries["identity"].tolist())
-            spam, boilerplate = entries["spam"], boilerplate_of(model.settings)
+            spam, boilerplate = spam_among(entries), boilerplate_of(model.settings)
         reading = Reading(
             entries["identity"], excerpts, features_of(excerpts, boilerplate), boilerplate
         )
         with closing(open_mail_model(None)) as taught:
-            Teacher(taught, Origin.PERSON).teach(Packed.of(reading).messages(), spam.tolist())
+            LabelSource(taught, Origin.PERSON).train(Packed.of(reading).messages(), spam.tolist())
             state, features = (
                 taught.state,
                 reading.without(boilerplate_of(taught.settings)).features,
             )
-        rows, held = in_slots(features, state.table.features), state.index.entries["weight"]
-        margins = weighted.margins(state.table, rows, spam, held)
+        own = weights_of(state.index.entries)
+        _, margins = FOR_MAIL.weigh(state.table, state.locate(features), own)
         ham_margin, spam_margin = (max(np.median(margins[side]), 0.0) for side in (~spam, spam))
         return cls(excerpts, spam, Blend.of([state], starter), -ham_margin, spam_margin)
 
@@ -73,5 +74,4 @@ class Seeds:
 
     def opinions(self, features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each message's log-odds, and its evidence: the same before calibration and starter."""
-        evidence = weighted.scale(features.sizes) * self.blend.own.sums(features)
-        return self.blend.log_odds(features), evidence
+        return self.blend.log_odds(features), self.blend.own.evidence(features)

@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.filter.labels import spam_among
 from spamnb.filter.profile import Profile
 from spamnb.mail.addresses import first_address
 from spamnb.mail.authentication import Authenticity
 from spamnb.mail.sender import Links, Sender
 from spamnb.store.index import Origin
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 from spamnb.store.tags import pack_tags
 
 MARKS_TO_BLOCK = 2
@@ -167,9 +168,9 @@ class SenderMemory:
         index = self._state.index
         entries = index.take(index.places(identities))
         received = kinds < _WRITTEN_TO
-        kept = received & ~entries["spam"] & (entries["origin"] >= Origin.UNCORRECTED)
+        kept = received & ~spam_among(entries) & (entries["origin"] >= Origin.UNCORRECTED)
         wanted = kept | (kinds == _WRITTEN_TO)
-        marked = received & entries["spam"] & (entries["origin"] == Origin.PERSON)
+        marked = received & spam_among(entries) & (entries["origin"] == Origin.PERSON)
         as_of = entries["as_of"]
         last_wanted = as_of[wanted].max(initial=-1)
         earlier, tied = marked & (as_of <= last_wanted), marked & (as_of == last_wanted)
@@ -181,7 +182,7 @@ class SenderMemory:
             return _Fingerprint.from_bits(bits, bool(self._trusted))
 
         marked = marked.nonzero()[0][as_of[marked].argsort()[-MAX_MARKS:]]
-        disputed = entries["disputed"][marked].tolist()
+        disputed = entries["low_margin"][marked].tolist()
         history = _History(
             is_own=bool((kinds == _OWN_ADDRESS).any()),
             is_wanted=bool(wanted.any()),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows
+from spamnb.filter.labels import spam_among
 from spamnb.filter.starter import CLEARLY_WANTED, Starter, text_only
 from spamnb.store.index import MessageIndex
 from spamnb.text.sketch import BITS, differences
@@ -34,7 +35,7 @@ class Labelled:
         """
         self._roster = index
         self._by_user = index.by_user()
-        watched = index.entries["held" if watch_all else "disputed"]
+        watched = index.entries["has_excerpt" if watch_all else "low_margin"]
         self._watched = index.take((watched & self._by_user).nonzero()[0])
 
     def near_copies(self, sketches: NDArray[Any]) -> NDArray[Any]:
@@ -44,7 +45,7 @@ class Labelled:
             watched = self._watched[start : start + _BATCH_SIZE]
             mine, theirs = (differences(sketches, watched["sketch"]) <= NEAR_BITS).nonzero()
             if len(mine):
-                near[watched["spam"][theirs].astype(np.intp), mine] = True
+                near[spam_among(watched)[theirs].astype(np.intp), mine] = True
         return near
 
     def copies_of_spam(self, sketches: NDArray[Any]) -> NDArray[Any]:
@@ -64,7 +65,7 @@ class Labelled:
     @cached_property
     def _spam(self) -> NDArray[Any]:
         entries = self._roster.entries
-        places = (entries["spam"] & entries["held"] & self._by_user).nonzero()[0]
+        places = (spam_among(entries) & entries["has_excerpt"] & self._by_user).nonzero()[0]
         if len(places) > MAX_SPAM_COMPARED:
             by_age = entries["as_of"][places].argpartition(-MAX_SPAM_COMPARED)
             places = places[by_age[-MAX_SPAM_COMPARED:]]

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
+from spamnb.batching import batched
+from spamnb.engine import capacity, removal
+from spamnb.engine.training import Outcome, training
 from spamnb.errors import InputError
-from spamnb.filter import pruning
+from spamnb.filter import profiling
 from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
+from spamnb.filter.labels import Label, is_spam, labels_in
 from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
 from spamnb.filter.profile import boilerplate_of, trusted_servers
@@ -23,13 +25,13 @@ from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batch
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
 from spamnb.filter.site import check_linked, link_site, linked_site
-from spamnb.filter.teaching import Outcome, Teacher, is_spam, learner_for
+from spamnb.filter.training import LabelSource, learner_for
 from spamnb.mail.binary import why_not_mail
 from spamnb.mail.verdict_headers import Mark
-from spamnb.store.index import Label, Origin
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Provenance
 from spamnb.store.settings import THRESHOLDS, Settings
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 from spamnb.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -166,7 +168,7 @@ class SpamFilter:
         _check_counts(mail, spam)
         with self.model.lock:
             state = self.model.current()
-            is_new = min(state.index.taught()) < ENOUGH
+            is_new = min(state.index.trained()) < ENOUGH
             checked = is_checked(state.settings.last_correction, time.time(), is_new)
         origins = [
             origin_of_verdict(checked)
@@ -175,7 +177,7 @@ class SpamFilter:
             for verdict, as_spam in zip(self.classify_stream(mail), spam, strict=True)
         ]
         prepared = list(self._reader.prepare(mail))
-        return self._teacher(Origin.INFERRED).teach(prepared, spam, origins=origins)
+        return self._source(Origin.INFERRED).train(prepared, spam, origins=origins)
 
     def learn_from(
         self,
@@ -191,7 +193,7 @@ class SpamFilter:
         """
         spam, prepared = _checked_labels(labels), list(self._reader.prepare(_only_mail(messages)))
         _check_counts(prepared, spam)
-        return self._teacher(origin, in_bulk).teach(prepared, spam)
+        return self._source(origin, in_bulk).train(prepared, spam)
 
     def learn_stream(
         self, labelled: Iterable[tuple[Mail, str]], *, by_person: bool = True
@@ -199,8 +201,8 @@ class SpamFilter:
         """Learn any number of (message, label) pairs. Each outcome is yielded once it is stored."""
         pairs = ((_as_mail(message), label) for message, label in labelled)
         if by_person:
-            yield from self._teacher(Origin.PERSON).teach_stream(pairs, self._reader)
-        while some := list(islice(pairs, BATCH_MESSAGES)):
+            yield from self._source(Origin.PERSON).train_stream(pairs, self._reader)
+        for some in batched(pairs, BATCH_MESSAGES):
             messages, labels = zip(*some, strict=True)
             yield from self.partial_fit(messages, labels, by_person=False)
 
@@ -210,8 +212,8 @@ class SpamFilter:
         Their senders are then known. Forgetting the sent message erases what was made from it.
         """
         pairs = zip(stand_ins, self._reader.prepare(stand_ins.values(), tags_of_reply), strict=True)
-        prepared = [stand_in._replace(identity=identity) for identity, stand_in in pairs]
-        return self._teacher(Origin.SENT).teach(prepared, [is_spam(label)] * len(prepared))
+        prepared = [reply._replace(identity=identity) for identity, reply in pairs]
+        return self._source(Origin.SENT).train(prepared, [is_spam(label)] * len(prepared))
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""
@@ -231,12 +233,12 @@ class SpamFilter:
     def forget_identities(self, identities: Sequence[int]) -> list[bool]:
         with self.model.lock:
             self._reader.forget()
-            return pruning.forget(self.model, np.array(identities, np.int64)).tolist()
+            return removal.forget(self.model, identities, profiling.update)
 
     def labels_of(self, identities: Iterable[int]) -> dict[int, Label]:
         """The label and its origin, for those of these messages that were learnt."""
         with self.model.lock:
-            return self.model.current().index.labels(identities)
+            return labels_in(self.model.current().index, identities)
 
     def provenance_of(self, identities: Sequence[int]) -> dict[int, Provenance]:
         """When each of those labels was given, and by which command."""
@@ -252,12 +254,12 @@ class SpamFilter:
             Settings(max_size=max_size)
         max_age = None if older_than is None else older_than.total_seconds()
         with self.model.lock:
-            return pruning.prune(self.model, max_size, max_age)
+            return capacity.prune(self.model, max_size, max_age)
 
     def rebuild(self, learner: str | None = None) -> None:
-        """Count and weigh every held message again, with another learner if one is named."""
+        """Count and weigh every stored message again, with another learner if one is named."""
         with self.model.lock:
-            pruning.rebuild(self.model, learner)
+            removal.rebuild(self.model, profiling.update, **{"learner": learner} if learner else {})
             self._learner = None
 
     def configure(
@@ -276,11 +278,8 @@ class SpamFilter:
         if authserv_ids is not None:
             names = [authserv_ids] if isinstance(authserv_ids, str) else authserv_ids
             chosen["authserv_ids"] = " ".join(map(str, names))
-        with self.model.changing():
-            state = self.model.state
-            state.settings = replace(
-                state.settings, **{k: v for k, v in chosen.items() if v is not None}
-            )
+        with training(self.model) as trainer:
+            trainer.configure(**{k: v for k, v in chosen.items() if v is not None})
 
     def remember_site(self) -> None:
         """Record the site's model in this one's folder, so that every command uses both."""
@@ -289,20 +288,20 @@ class SpamFilter:
 
     def status(self) -> Status:
         with self._locked():
-            state, size = self.model.survey()
+            state, size = self.model.state_and_size()
             states = self._with_site(state)
-            is_new = all(min(each.index.taught()) < ENOUGH for each in states)
+            is_new = all(min(each.index.trained()) < ENOUGH for each in states)
             servers = {name.decode() for each in states for name in trusted_servers(each.settings)}
             ham, spam = state.index.count()
-            taught_ham, taught_spam = state.index.taught()
+            trained_ham, trained_spam = state.index.trained()
             return Status(
                 model=self.model.ledger.database.name,
                 spam=spam,
                 ham=ham,
                 by_program=ham + spam - sum(state.index.count(state.index.by_user())),
-                pruned=ham + spam - state.index.held(),
-                spam_needed=max(ENOUGH - taught_spam, 0),
-                ham_needed=max(ENOUGH - taught_ham, 0),
+                pruned=ham + spam - state.index.count_excerpts(),
+                spam_needed=max(ENOUGH - trained_spam, 0),
+                ham_needed=max(ENOUGH - trained_ham, 0),
                 starter=self._starter and is_new,
                 size=size,
                 settings=self._settings(*states),
@@ -310,8 +309,8 @@ class SpamFilter:
                 trusted_servers=sorted(servers),
             )
 
-    def _teacher(self, origin: Origin, in_bulk: bool | None = None) -> Teacher:
-        return Teacher(self.model, origin, self.command, self._learner, in_bulk)
+    def _source(self, origin: Origin, in_bulk: bool | None = None) -> LabelSource:
+        return LabelSource(self.model, origin, self.command, self._learner, in_bulk)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -7,22 +7,24 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-import numpy as np
-
+from spamnb.batching import batched
 from spamnb.bayes.weighted import STEP
+from spamnb.engine import capacity
+from spamnb.engine.reweighting import weigh_all
+from spamnb.engine.text_content import TextContent
+from spamnb.engine.training import Example, Trainer, training
 from spamnb.errors import LimitError, ModelError
-from spamnb.filter import profiling, pruning
-from spamnb.filter.mail_content import open_mail_model
+from spamnb.filter import profiling
+from spamnb.filter.mail_content import MailContent
 from spamnb.filter.profile import Profile
 from spamnb.filter.upgrade import upgraded
-from spamnb.filter.weighing import weigh_all
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
 from spamnb.store.database import FORMAT, Damaged
-from spamnb.store.index import Origin, entries_of
+from spamnb.store.index import Origin
 from spamnb.store.ledger import Ledger, Provenance, Record
 from spamnb.store.location import open_database
-from spamnb.store.replica import Change, Replica
+from spamnb.store.replica import Replica
 from spamnb.store.salvage import Salvage
 
 _BATCH_MESSAGES = 2000
@@ -69,106 +71,97 @@ def import_model(
     A model with no messages becomes an exact copy. Any other keeps its own settings, and gains
     the messages that it lacked. The notes come only to a model that has none.
     """
-    reader = export.Reader(file, name)
+    reader = export.ExportReader(file, name)
     try:
         Profile.parse(reader.settings.profile)
     except (ValueError, TypeError) as error:
         raise reader.damaged("its settings make no sense") from error
-    with closing(open_mail_model(location)) as model, model.changing() as change:
-        index, settings = model.state.index, model.state.settings
-        is_copy, held_before = not len(index), index.held()
-        if is_copy and (taken := replace(reader.settings, **settings.chosen())) != settings:
-            model.recount(change, index.entries, **vars(taken))
+    is_mail = reader.settings.kind == "mail"
+    model = Replica(Ledger(open_database(location)), MailContent() if is_mail else TextContent())
+    with closing(model), training(model) as trainer:
+        index, settings = trainer.state.index, trainer.state.settings
+        is_copy, count_before = not len(index), index.count_excerpts()
+        if is_copy:
+            own = settings.chosen().items() - model.content.defaults.chosen().items()
+            taken = replace(replace(reader.settings, **dict(own)), classes=reader.settings.classes)
+            if taken != settings:
+                trainer.recount(**vars(taken))
         # Weights hold only for the messages, the learner and the features that they were made with.
-        same_learner = model.state.settings.learner == reader.settings.learner
+        same_learner = trainer.state.settings.learner == reader.settings.learner
         exact = is_copy and same_learner and reader.version == FORMAT
 
         outcomes: Counter[str] = Counter()
-        with_notes = (
-            not model.ledger.metadata_sizes()
-        )  # they belong together, so two sets cannot mix
-        for records in _batches(model, reader, with_notes):
-            outcomes += _enter(model, change, records, exact)
-            if change.learnt and not is_copy:
+        takes_metadata = not model.ledger.metadata_sizes()  # two sets of it cannot mix
+        messages = _messages(model, reader, takes_metadata)
+        for batch in batched(
+            messages, _BATCH_MESSAGES, _BATCH_BYTES, lambda each: len(each.excerpt)
+        ):
+            labels = [reader.settings.labels[each.record.label] for each in batch]
+            numbers = trainer.class_numbers(labels)
+            records = [
+                each.record._replace(label=n) for each, n in zip(batch, numbers, strict=True)
+            ]
+            outcomes += _merge(trainer, records, exact)
+            if outcomes["taken"] and not is_copy:
                 _check_room(model, name)
-        if change.learnt and not exact:
-            pruning.keep_in_shape(model, change, held_before)
+        if outcomes["taken"] and not exact:
+            capacity.grow_table(trainer, count_before)
+            if is_mail:
+                profiling.update(trainer)
+            weigh_all(trainer, passes=3)
             if not is_copy:
                 _check_room(model, name)
-            profiling.update(model, change)
-            weigh_all(model, change, passes=3)
-        notes = len(model.ledger.metadata_sizes()) if with_notes else 0
-    return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"], notes)
+        metadata = len(model.ledger.metadata_sizes()) if takes_metadata else 0
+    return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"], metadata)
 
 
-def _batches(model: Replica, reader: export.Reader, with_notes: bool) -> Iterator[list[Record]]:
-    """The export's messages in batches. Its notes are stored on the way, or passed over."""
-    batch, size = [], 0
+def _messages(
+    model: Replica, reader: export.ExportReader, takes_metadata: bool
+) -> Iterator[export.Exported]:
+    """The export's messages. Its metadata is stored on the way, or passed over."""
     for item in reader:
-        if isinstance(item, export.Note):
-            if with_notes:
+        if isinstance(item, export.Metadata):
+            if takes_metadata:
                 model.ledger.save_metadata(*item)
             continue
         try:
-            excerpt = Excerpt.from_bytes(item.excerpt) if item.excerpt else None
+            if item.excerpt:
+                model.content.parse(item.excerpt)
         except ValueError as error:
             raise reader.damaged("an excerpt makes no sense") from error
-        batch.append(
-            upgraded(item.record, excerpt) if excerpt and reader.version == 1 else item.record
-        )
-        size += len(item.excerpt)
-        if len(batch) == _BATCH_MESSAGES or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
+        if item.excerpt and reader.version == 1:
+            item = item._replace(record=upgraded(item.record, Excerpt.from_bytes(item.excerpt)))
+        yield item
 
 
-def _enter(model: Replica, change: Change, records: list[Record], exact: bool) -> Counter[str]:
-    index = model.state.index
-    places, found = index.find(np.array([record.identity for record in records], np.int64))
-    rows = index.entries[places[found]][["identity", "spam", "origin", "held"]].tolist()
-    ours = {identity: flags for identity, *flags in rows}
-
+def _merge(trainer: Trainer, records: list[Record], exact: bool) -> Counter[str]:
+    """Add those that are new, or whose label has a higher origin than the model's."""
+    known = trainer.state.index.lookup(record.identity for record in records)
     outcomes: Counter[str] = Counter()
-    entries, excerpts, tags = [], {}, {}
-    for (
-        identity,
-        spam,
-        origin,
-        disputed,
-        weight,
-        learnt,
-        as_of,
-        its_tags,
-        command,
-        packed,
-    ) in records:
-        was_spam, was_origin, held = ours.get(identity, (None, -1, False))
+    examples = []
+    for record in records:
+        old, origin = known.get(record.identity), Origin(record.origin)
         # A synthetic reply is no excerpt of the sent message, so neither stands for the other.
-        taken = was_spam is None or (
-            origin > was_origin and Origin.SENT not in (origin, was_origin)
-        )
-        relabelled = taken and was_spam != spam
-        outcomes["new" if was_spam is None else "relabelled" if relabelled else "known"] += 1
-        if not taken:
-            continue
-        if packed and not held:
-            excerpts[identity] = packed
-        if its_tags and not held:
-            tags[identity] = its_tags
-        weighing = (disputed, round(weight / STEP) * STEP) if exact else (False, 0)
-        entries.append((identity, spam, origin, held or bool(packed), *weighing, as_of))
-        change.touched.add(identity)
-        change.learnt[identity] = Provenance(learnt, command)
-    model.ledger.add_excerpts(excerpts)
-    model.add_tags(change, tags)
-    model.apply(entries_of(entries))
-    return outcomes
+        is_taken = not old or (origin > old.origin and Origin.SENT not in (origin, old.origin))
+        is_relabelled = is_taken and old and old.label != record.label
+        outcomes["relabelled" if is_relabelled else "known" if old else "new"] += 1
+        if is_taken:
+            provenance = Provenance(record.learnt, record.command)
+            example = Example(record.identity, record.label, origin, provenance, record.packed)
+            example = example._replace(tags=record.tags, as_of=record.as_of)
+            if exact:
+                weight = round(record.weight / STEP) * STEP
+                example = example._replace(
+                    weight=weight, rivals=record.rivals, low_margin=record.low_margin
+                )
+            examples.append(example)
+    trainer.add(examples)
+    return outcomes + Counter(taken=len(examples))
 
 
 def _check_room(model: Replica, name: str) -> None:
     """Past its cap a model prunes itself, and that could evict what it knew before."""
-    if pruning.is_over_cap(model):
+    if capacity.is_over_cap(model):
         raise LimitError(
             f"with {name}, the model would be over its size cap; nothing was imported; "
             "raise the cap with `spamnb settings --max-size`"

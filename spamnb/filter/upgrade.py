@@ -1,14 +1,14 @@
 """What format 1 did not store, worked out from its excerpts."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from spamnb.engine.reweighting import weigh_all
+from spamnb.engine.training import Trainer
+from spamnb.filter.labels import HAM
 from spamnb.filter.profiling import profile_of
 from spamnb.filter.reading import excerpts_of
 from spamnb.filter.senders import tags_of, tags_of_reply
-from spamnb.filter.teaching import as_of_folder
-from spamnb.filter.weighing import weigh_all
+from spamnb.filter.training import as_of_folder
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.index import Origin
@@ -20,34 +20,32 @@ _BATCH_SIZE = 2000
 
 def upgrade(model: Replica) -> None:
     """Fill an empty state from the entries of a ledger of format 1, which is only read."""
-    change, entries = Change(), model.ledger.entries()
+    trainer, entries = Trainer(model, Change()), model.ledger.entries()
     times, _ = model.ledger.times_and_sizes()
-    held = entries["held"].nonzero()[0]
+    with_excerpt = entries["has_excerpt"].nonzero()[0]
     tags = {}
-    for places in np.array_split(held, 1 + len(held) // _BATCH_SIZE):
-        rows = entries[places][["identity", "spam", "origin"]].tolist()
+    for places in np.array_split(with_excerpt, 1 + len(with_excerpt) // _BATCH_SIZE):
+        rows = entries[places][["identity", "label", "origin"]].tolist()
         excerpts = excerpts_of(model, [identity for identity, _, _ in rows])
-        for place, (identity, spam, origin), excerpt in zip(places, rows, excerpts, strict=True):
-            added = _additions(excerpt, spam, origin, int(times[place]))
+        for place, (identity, label, origin), excerpt in zip(places, rows, excerpts, strict=True):
+            added = _additions(excerpt, label, origin, int(times[place]))
             entries["origin"][place], entries["as_of"][place], tags[identity] = added
-    model.add_tags(change, tags)
-    state = model.state
-    state.settings = replace(state.settings, profile=str(profile_of(model, entries)))
-    model.apply(entries)
-    weigh_all(model, change, passes=2)  # the old weights went with features of the user's routing
+    trainer.add_tags(tags)
+    trainer.recount(entries, profile=str(profile_of(model, entries)))
+    weigh_all(trainer, passes=2)  # the old weights went with features of the user's routing
 
 
 def upgraded(record: Record, excerpt: Excerpt) -> Record:
     """A message from an export of format 1."""
-    origin, as_of, tags = _additions(excerpt, record.spam, record.origin, record.learnt)
+    origin, as_of, tags = _additions(excerpt, record.label, record.origin, record.learnt)
     return record._replace(origin=origin, as_of=as_of, tags=tags)
 
 
-def _additions(excerpt: Excerpt, spam: bool, origin: int, learnt: int) -> tuple[int, int, bytes]:
+def _additions(excerpt: Excerpt, label: int, origin: int, learnt: int) -> tuple[int, int, bytes]:
     """The origin, `as_of` and tags. A mark on one message cannot be told from a folder's label."""
     sender = Sender.of(excerpt)
     as_of = as_of_folder(sender.date, learnt * 10**6)
     is_reply = {b"from"} <= sender.fields.keys() <= {b"from", b"in-reply-to"}
-    if is_reply and origin == Origin.INFERRED and not spam:
+    if is_reply and origin == Origin.INFERRED and label == HAM:
         return Origin.SENT, as_of, tags_of_reply(sender)
     return origin, as_of, tags_of(sender)

@@ -134,7 +134,7 @@ class Elimination:
         return self._belief(scope[0]).sum(axis=others)
 
     def marginal(self, variable: int) -> Array:
-        """(states, rows): P(variable | row), for one of the variables that the tree was built for."""
+        """(states, rows): P(variable | row), for a variable that the tree was built for."""
         if variable in self.tree.buckets:
             return self.posterior((variable,))
         return self._allowed(variable).astype(float)

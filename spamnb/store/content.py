@@ -10,6 +10,13 @@ from spamnb.store.settings import Settings
 
 
 class Content(ABC):
+    defaults = Settings()  # those of a new model
+    has_sketches = False
+
+    @abstractmethod
+    def parse(self, excerpt: bytes) -> object:
+        """A stored excerpt's pieces. Raise `ValueError` if it is malformed."""
+
     @abstractmethod
     def features(self, excerpts: list[bytes], settings: Settings) -> Rows:
         """The features of stored excerpts."""

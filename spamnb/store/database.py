@@ -21,14 +21,15 @@ def schema(small_rows: str = "") -> str:
         INSERT INTO format VALUES ({FORMAT});
         CREATE TABLE messages (
             identity BIGINT PRIMARY KEY,
-            spam SMALLINT NOT NULL,
+            label SMALLINT NOT NULL,
             origin SMALLINT NOT NULL,
-            held SMALLINT NOT NULL,
-            disputed SMALLINT NOT NULL,
+            has_excerpt SMALLINT NOT NULL,
+            low_margin SMALLINT NOT NULL,
             weight DOUBLE PRECISION NOT NULL,
             learnt BIGINT NOT NULL,
             changed BIGINT NOT NULL,
             as_of BIGINT NOT NULL,
+            rivals BYTEA NOT NULL,
             tags BYTEA NOT NULL,
             command TEXT NOT NULL,
             checksum INTEGER NOT NULL

@@ -1,7 +1,7 @@
 """The export: a whole model as one stream, which any database can take in. See docs/store.md.
 
 After a line that gives the version come frames: a kind, a length, the payload, and the CRC-32 of
-all the frames so far. The settings are first, then notes, then messages by rising identity.
+all the frames so far. The settings are first, then metadata, then messages by rising identity.
 """
 
 import json
@@ -11,14 +11,17 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import zstandard
 
+from spamnb.bayes.weighted import MAX_RIVALS
 from spamnb.errors import InputError, LimitError
 from spamnb.store.database import FORMAT
 from spamnb.store.index import Origin
 from spamnb.store.ledger import Ledger, Record
 from spamnb.store.rows import MAX_EXCERPT_BYTES, is_plausible, unpack
 from spamnb.store.settings import Settings
+from spamnb.store.state import class_capacity
 from spamnb.store.tags import MAX_TAGS, TAG_BYTES
 
 MAGIC = b"spamnb export "
@@ -28,17 +31,17 @@ MAX_NOTES = 10_000
 
 _SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
 _FRAME = struct.Struct(">cI")
-_RECORD = struct.Struct(">q?B?fq")
-_SINCE_FORMAT_2 = struct.Struct(">qHB")  # `as_of`, and the sizes of the tags and the command
-_MAX_SETTINGS_BYTES = 7000
+_RECORD = {1: struct.Struct(">q?B?fq"), 2: struct.Struct(">qHB?fq")}  # by format
+_SINCE_FORMAT_2 = struct.Struct(">qBHB")  # `as_of`, and the sizes of rivals, tags and command
+_MAX_SETTINGS_BYTES = 8 << 20
 
 
-class Note(NamedTuple):
+class Metadata(NamedTuple):
     name: str
     value: bytes
 
 
-class Message(NamedTuple):
+class Exported(NamedTuple):
     record: Record
     excerpt: bytes  # unpacked
 
@@ -74,17 +77,19 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
 
 
 def _payload(record: Record, version: int) -> bytes:
-    identity, spam, origin, disputed, weight, learnt, as_of, tags, command, packed = record
-    added = (
-        _SINCE_FORMAT_2.pack(as_of, len(tags) // TAG_BYTES, len(command)) + tags + command.encode()
+    identity, label, origin, low_margin, weight, learnt, as_of, rivals, tags, command, packed = (
+        record
     )
+    added = _SINCE_FORMAT_2.pack(as_of, len(rivals), len(tags) // TAG_BYTES, len(command))
+    added += rivals + tags + command.encode()
     if version == 1:
         origin, added = origin == Origin.PERSON, b""
-    return _RECORD.pack(identity, spam, origin, disputed, weight, learnt) + added + packed
+    start = _RECORD[version].pack(identity, label, origin, low_margin, weight, learnt)
+    return start + added + packed
 
 
-class Reader:
-    """An export's settings, and then its notes and messages. It is whole only if they run out."""
+class ExportReader:
+    """An export's settings, metadata and messages. Damage may show only at the last message."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self._name = file, name
@@ -106,7 +111,7 @@ class Reader:
         except (TypeError, ValueError, RecursionError) as error:
             raise self.damaged("its settings make no sense") from error
 
-    def __iter__(self) -> Iterator[Note | Message]:
+    def __iter__(self) -> Iterator[Metadata | Exported]:
         notes, messages, last = 0, 0, None
         while (frame := self._frame()) != (_END, b""):
             kind, payload = frame
@@ -150,41 +155,51 @@ class Reader:
             raise self.damaged("it is cut short")
         return content
 
-    def _note(self, payload: bytes) -> Note:
+    def _note(self, payload: bytes) -> Metadata:
         name, _, value = payload.partition(b"\0")
         try:
-            return Note(name.decode(), value)
+            return Metadata(name.decode(), value)
         except UnicodeDecodeError as error:
             raise self.damaged("a note has no name") from error
 
     def _record(self, payload: bytes) -> Record:
+        start = _RECORD[self.version]
         try:
             record = Record._make(
-                [*_RECORD.unpack_from(payload), 0, b"", "", payload[_RECORD.size :]]
+                [*start.unpack_from(payload), 0, b"", b"", "", payload[start.size :]]
             )
             if self.version == 1:
                 return record._replace(origin=Origin.PERSON if record.origin else Origin.INFERRED)
-            as_of, count, length = _SINCE_FORMAT_2.unpack_from(record.packed)
-            layout = struct.Struct(f"{_SINCE_FORMAT_2.size}x{count * TAG_BYTES}s{length}s")
-            tags, command = layout.unpack_from(record.packed)
+            as_of, size, count, length = _SINCE_FORMAT_2.unpack_from(record.packed)
+            layout = struct.Struct(f"{_SINCE_FORMAT_2.size}x{size}s{count * TAG_BYTES}s{length}s")
+            rivals, tags, command = layout.unpack_from(record.packed)
         except struct.error as error:
             raise self.damaged("a message is cut short") from error
         if (
             record.origin > max(Origin)
             or count > MAX_TAGS
+            or not self._has_classes(record.label, rivals)
             or not re.fullmatch(rb"[a-z -]*", command)
         ):
             raise self.damaged("it holds something unknown")
         packed = record.packed[layout.size :]
-        return record._replace(as_of=as_of, tags=tags, command=command.decode(), packed=packed)
+        return record._replace(
+            as_of=as_of, rivals=rivals, tags=tags, command=command.decode(), packed=packed
+        )
 
-    def _message(self, payload: bytes) -> Message:
+    def _has_classes(self, label: int, rivals: bytes) -> bool:
+        labels = self.settings.labels
+        pairs = np.frombuffer(rivals[: 4 * MAX_RIVALS].ljust(4 * MAX_RIVALS, b"\0"), "<u2")
+        is_named = label < len(labels) and labels[label] is not None
+        return is_named and pairs[::2].max() < class_capacity(self.settings)
+
+    def _message(self, payload: bytes) -> Exported:
         record = self._record(payload)
-        if not is_plausible(record.weight, record.learnt, held=bool(record.packed)):
+        if not is_plausible(record.weight, record.learnt, has_excerpt=bool(record.packed)):
             raise self.damaged("a weight or a time makes no sense")
         if not record.packed:
-            return Message(record._replace(disputed=False), b"")
+            return Exported(record._replace(low_margin=False, rivals=b""), b"")
         try:
-            return Message(record, unpack(record.packed, self._unpacker))
+            return Exported(record, unpack(record.packed, self._unpacker))
         except ValueError as error:
             raise self.damaged(str(error)) from error

@@ -1,4 +1,4 @@
-"""The features of held messages. Making them again from an excerpt costs three weighings."""
+"""A cache of learnt messages' features. Hashing an excerpt takes thrice as long as weighing it."""
 
 from collections import OrderedDict
 from collections.abc import Mapping

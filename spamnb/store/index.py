@@ -1,4 +1,4 @@
-"""The ledger's messages without their text, in one array: what scoring needs to know of them."""
+"""The message index: the ledger's messages without their text, in one array."""
 
 from collections.abc import Collection, Iterable
 from enum import IntEnum
@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from spamnb.bayes.weighted import RIVALS, Weights
 
 
 class Origin(IntEnum):
@@ -23,12 +25,13 @@ class Origin(IntEnum):
 ENTRY = np.dtype(
     [
         ("identity", "<i8"),
-        ("spam", "?"),
+        ("label", "<u2"),
         ("origin", "u1"),
-        ("held", "?"),  # its excerpt is kept; pruning leaves only the identity and label
-        ("disputed", "?"),  # without it, the counts would not be sure of its label
+        ("has_excerpt", "?"),  # pruning leaves only the identity and label
+        ("low_margin", "?"),  # without it, the counts would not be sure of its label
         ("weight", "<f4"),
         ("as_of", "<i8"),  # Unix microseconds: the moment for which the label speaks
+        ("rivals", RIVALS),  # the classes that it counts against
         # The rest is derived from the excerpt, so the ledger has none of it.
         ("sketch", "<u8", (2,)),
         ("topic", "<u8", (2,)),  # of spam only: what kind of mail it is
@@ -38,7 +41,7 @@ ENTRY = np.dtype(
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))  # numpy copies these far faster than records
 
 
-STORED = ["identity", "spam", "origin", "held", "disputed", "weight", "as_of"]
+STORED = ["identity", "label", "origin", "has_excerpt", "low_margin", "weight", "as_of", "rivals"]
 
 
 def entries_of(rows: Collection[tuple[Any, ...]]) -> NDArray[Any]:
@@ -46,9 +49,14 @@ def entries_of(rows: Collection[tuple[Any, ...]]) -> NDArray[Any]:
     return np.fromiter(((*row, 0, 0, False) for row in rows), ENTRY, len(rows))
 
 
-class Label(NamedTuple):
-    spam: bool
+def weights_of(entries: NDArray[Any]) -> Weights:
+    return Weights(entries["label"], entries["weight"], entries["rivals"])
+
+
+class Known(NamedTuple):
+    label: int  # the number of its class
     origin: Origin
+    has_excerpt: bool
 
 
 class MessageIndex:
@@ -79,11 +87,11 @@ class MessageIndex:
     def put(self, places: NDArray[Any], entries: NDArray[Any]) -> None:
         self.entries.put(places, entries)
 
-    def labels(self, identities: Iterable[int]) -> dict[int, Label]:
-        """The labels of those of these messages that are in the index."""
+    def lookup(self, identities: Iterable[int]) -> dict[int, Known]:
+        """What is known of those of these messages that are in the index."""
         places, found = self.find(np.fromiter(identities, np.int64))
-        rows = self.take(places[found])[["identity", "spam", "origin"]].tolist()
-        return {identity: Label(spam, Origin(origin)) for identity, spam, origin in rows}
+        rows = self.take(places[found])[["identity", *Known._fields]].tolist()
+        return {key: Known(label, Origin(origin), kept) for key, label, origin, kept in rows}
 
     def including(self, identities: NDArray[Any]) -> "MessageIndex":
         """The index with a blank entry for each of these that it lacks."""
@@ -98,20 +106,18 @@ class MessageIndex:
     def without(self, places: NDArray[Any]) -> "MessageIndex":
         return MessageIndex(np.delete(self.entries, places))
 
-    def held(self) -> int:
-        return int(np.count_nonzero(self.entries["held"]))
+    def count_excerpts(self) -> int:
+        return int(np.count_nonzero(self.entries["has_excerpt"]))
 
     def by_user(self) -> NDArray[Any]:
         """Which labels are the user's, and not the program's own."""
         return self.entries["origin"] >= Origin.FOLDER
 
-    def taught(self) -> tuple[int, int]:
-        """How many ham and spam that the user labelled are in the counts."""
-        return self.count(self.by_user() & self.entries["held"])
+    def trained(self) -> list[int]:
+        """By class: the messages that the user labelled, and that are in the counts."""
+        return self.count(self.by_user() & self.entries["has_excerpt"])
 
-    def count(self, among: NDArray[Any] | None = None) -> tuple[int, int]:
-        """How many are ham and how many spam: of all, or of those that a mask selects."""
-        total = len(self) if among is None else int(np.count_nonzero(among))
-        spam = self.entries["spam"] if among is None else self.entries["spam"] & among
-        spam_count = int(np.count_nonzero(spam))
-        return total - spam_count, spam_count
+    def count(self, among: NDArray[Any] | None = None, classes: int = 2) -> list[int]:
+        """The messages of each class: all, or those that a mask selects."""
+        labels = self.entries["label"]
+        return np.bincount(labels if among is None else labels[among], minlength=classes).tolist()

@@ -1,7 +1,7 @@
 """The ledger: every learnt message with its label, weight and excerpt. It is the model's truth.
 
-Each write is a *step*, with the next position and a random token. Counts are stamped with the step
-that they reflect, and can catch up for as long as the ledger remembers that step. Deleting an
+Each write makes a revision, with the next position and a random token. Counts in memory record the
+revision that they reflect, and can catch up for as long as the ledger remembers it. Deleting an
 excerpt makes that impossible, so it ends the history, and older counts are loaded or built anew.
 
 Every row is checked as it is read, so damage is an error and is never copied or counted.
@@ -17,15 +17,15 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from spamnb.batching import batched
 from spamnb.errors import ModelError
-from spamnb.mail.excerpt import Excerpt
 from spamnb.store import migration
 from spamnb.store.database import FORMAT, Damaged, Database
 from spamnb.store.index import STORED, entries_of
 from spamnb.store.rows import Row, labels_checksum, pair_checksum, unpack, verified
 from spamnb.store.settings import Settings
 
-_STEPS_KEPT = 2000
+_REVISIONS_KEPT = 2000
 _BATCH_SIZE = 500
 _COLUMNS = [*Row._fields, "checksum"]
 _PUT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
@@ -42,12 +42,13 @@ class Record(NamedTuple):
     """All that the ledger has of one message."""
 
     identity: int
-    spam: bool
+    label: int
     origin: int
-    disputed: bool
+    low_margin: bool
     weight: float
     learnt: int  # when its label was given, in Unix seconds
     as_of: int
+    rivals: bytes
     tags: bytes
     command: str  # that gave its label, such as "train"; empty in format 1
     packed: bytes  # its excerpt, or nothing once it has been pruned
@@ -71,7 +72,9 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.format = FORMAT  # as the last transaction found it
-        self._is_mid_step = False  # rows have changed that the last step's checksum does not cover
+        self._is_mid_revision = (
+            False  # rows have changed that the last revision's checksum does not cover
+        )
 
     @contextmanager
     def reading(self, short_timeout: bool = False) -> Iterator[None]:
@@ -86,7 +89,7 @@ class Ledger:
             try:
                 yield
             finally:
-                self._is_mid_step = False
+                self._is_mid_revision = False
 
     def must_exist(self) -> None:
         """A first transaction that failed leaves empty tables, which are no model either."""
@@ -98,11 +101,11 @@ class Ledger:
             )
 
     def revision(self) -> Revision:
-        last = self._last_step("position, token")
+        last = self._last_revision("position, token")
         return Revision(*last[0]) if last else Revision()
 
     def oldest_token(self) -> int:
-        """The token of the step that began the history, for as long as that is remembered."""
+        """The token of the revision that began the history, for as long as that is remembered."""
         first = self.database.query("SELECT token FROM steps ORDER BY position LIMIT 1")
         return first[0][0] if first else 0
 
@@ -111,14 +114,16 @@ class Ledger:
             self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", revision)
         )
 
-    def step(self, after: Revision, ending_history: bool, entries: NDArray[Any]) -> Revision:
-        """Begin the next step. `entries` are all that the model will have after it."""
+    def add_revision(
+        self, after: Revision, ending_history: bool, entries: NDArray[Any]
+    ) -> Revision:
+        """Begin the next revision. `entries` are all that the model will have after it."""
         revision = Revision(after.position + 1, int.from_bytes(os.urandom(7)))
-        oldest = revision.position if ending_history else revision.position - _STEPS_KEPT
+        oldest = revision.position if ending_history else revision.position - _REVISIONS_KEPT
         self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
         row = (*revision, labels_checksum(entries))
         self.database.execute("INSERT INTO steps VALUES (?, ?, ?)", [row])
-        self._is_mid_step = True
+        self._is_mid_revision = True
         return revision
 
     def check_structure(self) -> None:
@@ -126,9 +131,9 @@ class Ledger:
         self.database.check()
 
     def check_complete(self, entries: NDArray[Any]) -> None:
-        """Raise unless these are all the messages, with their labels, as of the last step."""
-        if self.format == FORMAT and not self._is_mid_step:
-            [(expected,)] = self._last_step("labels_checksum") or [(0,)]
+        """Raise unless these are all the messages, with their labels, as of the last revision."""
+        if self.format == FORMAT and not self._is_mid_revision:
+            [(expected,)] = self._last_revision("labels_checksum") or [(0,)]
             if labels_checksum(entries) != expected:
                 raise self._damaged("a message is missing")
 
@@ -145,8 +150,8 @@ class Ledger:
     def records(self) -> Iterator[Record]:
         """Every message, in order of identity, with a few excerpts in memory at a time."""
         rows = self._all_rows()
-        for start in range(0, len(rows), _BATCH_SIZE):
-            yield from self._records_of(rows[start : start + _BATCH_SIZE])
+        for some in batched(rows, _BATCH_SIZE):
+            yield from self._records_of(some)
 
     def put(
         self,
@@ -165,14 +170,14 @@ class Ledger:
         old, notes = {row.identity: row for row in self._all_rows()}, self.metadata()
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
-        self.format, self._is_mid_step = FORMAT, True
+        self.format, self._is_mid_revision = FORMAT, True
         self._put(entries, old, self.revision(), {}, tags)
         for name, value in notes.items():
             self.save_metadata(name, value)
 
     def delete(self, identities: Iterable[int]) -> None:
         self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
-        self._is_mid_step = True
+        self._is_mid_revision = True
 
     def times_and_sizes(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """In the index's order: when each message was labelled, and its excerpt's bytes."""
@@ -228,10 +233,10 @@ class Ledger:
         if value is not None:
             self._insert("notes", {name: bytes(value)})
 
-    def _last_step(self, columns: str) -> list[Any]:
+    def _last_revision(self, columns: str) -> list[Any]:
         rows = self.database.query(f"SELECT {columns} FROM steps ORDER BY position DESC LIMIT 1")
         if not all(isinstance(value, int) for row in rows for value in row):
-            raise self._damaged("its last step makes no sense")
+            raise self._damaged("its last revision makes no sense")
         return rows
 
     @property
@@ -264,24 +269,21 @@ class Ledger:
         tags: Mapping[int, bytes],
     ) -> None:
         rows = []
-        for key, *flags, weight, as_of in entries[STORED].tolist():
+        for key, *flags, weight, as_of, rivals in entries[STORED].tolist():
             if not ((given := learnt.get(key)) or key in old):
                 raise self._damaged("a message is missing")
             seconds, command = given or (old[key].learnt, old[key].command)
             its_tags = tags.get(key, old[key].tags if key in old else b"")
-            state = key, *map(int, flags), weight + 0.0, as_of  # SQLite would store -0.0 as 0.0
+            weight += 0.0  # SQLite would store -0.0 as 0.0
+            state = key, *map(int, flags), weight, as_of, rivals
             row = Row._make((*state, seconds, revision.position, its_tags, command))
             rows.append((*row, row.checksum()))
         self.database.execute(_PUT, rows)
 
     def _records_of(self, rows: Sequence[Row]) -> list[Record]:
-        held = [row.identity for row in rows if row.held]
+        held = [row.identity for row in rows if row.has_excerpt]
         packed = dict(zip(held, self._packed(held), strict=True))
-        for excerpt in self._unpack(packed.values()):
-            try:
-                Excerpt.from_bytes(excerpt)
-            except ValueError as error:
-                raise self._damaged("an excerpt makes no sense") from error
+        self._unpack(packed.values())  # damage must not be copied
         return [
             Record._make(
                 [
@@ -313,11 +315,11 @@ class Ledger:
     def _checked_metadata(self, rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:
         for row in rows:
             if not (self._is_sound(row) and isinstance(row[0], str) and isinstance(row[1], bytes)):
-                raise self._damaged("a note has changed")
+                raise self._damaged("its metadata has changed")
         return {name: value for name, value, *_ in rows}
 
     def _is_sound(self, row: Sequence[Any]) -> bool:
-        """Whether an excerpt, a setting or a note matches its checksum. Format 1 has none."""
+        """Whether an excerpt, a setting or metadata matches its checksum. Format 1 has none."""
         return self.format != FORMAT or row[2] == pair_checksum(*row[:2])
 
     def _select(self, table: str) -> list[Any]:
@@ -328,8 +330,7 @@ class Ledger:
         self.database.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     def _rows_of(self, select: str, identities: Sequence[int]) -> Iterator[Any]:
-        for start in range(0, len(identities), _BATCH_SIZE):
-            some = identities[start : start + _BATCH_SIZE]
+        for some in batched(identities, _BATCH_SIZE):
             sql = f"{select} WHERE identity IN ({', '.join('?' * len(some))})"
             yield from self.database.query(sql, some)
 

@@ -2,7 +2,7 @@
 
 Reading changes nothing, so it needs no permission to write. The first writer migrates, in the same
 transaction as its own change. Format 1 knew only whether a person gave a label, and had no tags,
-commands or checksums.
+commands, rivals or checksums.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,11 @@ _TYPES = [int, int, int, int, int, float, int, int]
 
 STATEMENTS = (
     "ALTER TABLE messages RENAME COLUMN person TO origin",
+    "ALTER TABLE messages RENAME COLUMN spam TO label",
+    "ALTER TABLE messages RENAME COLUMN held TO has_excerpt",
+    "ALTER TABLE messages RENAME COLUMN disputed TO low_margin",
     "ALTER TABLE messages ADD COLUMN as_of BIGINT NOT NULL DEFAULT 0",
+    "ALTER TABLE messages ADD COLUMN rivals BYTEA NOT NULL DEFAULT ''",
     "ALTER TABLE messages ADD COLUMN tags BYTEA NOT NULL DEFAULT ''",
     "ALTER TABLE messages ADD COLUMN command TEXT NOT NULL DEFAULT ''",
     *(
@@ -36,5 +40,5 @@ def verified(stored: Sequence[Any]) -> Row | None:
     if list(map(type, stored)) != _TYPES or not {spam, person, held, disputed} <= {0, 1}:
         return None
     origin = Origin.PERSON if person else Origin.INFERRED
-    row = Row(identity, spam, origin, held, disputed, weight, 0, learnt, changed, b"", "")
+    row = Row(identity, spam, origin, held, disputed, weight, 0, b"", learnt, changed, b"", "")
     return row if is_plausible(weight, learnt, held) else None

@@ -1,7 +1,7 @@
 """The ledger's database as the schema `spamnb` of a PostgreSQL database.
 
-Writers take turns on a lock that they hold until they commit. Steps therefore commit in the order
-of their positions, and a follower that has seen one has missed none before it.
+Writers take turns on a lock that they hold until they commit. Revisions therefore commit in
+the order of their positions, and a follower that has seen one has missed none before it.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from itertools import islice
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -22,6 +22,7 @@ import psycopg
 from platformdirs import user_cache_path
 from psycopg.conninfo import conninfo_to_dict
 
+from spamnb.batching import batched
 from spamnb.errors import InputError, ModelError
 from spamnb.store.database import TIMEOUT_SECONDS, Reach, Unreachable, schema
 from spamnb.store.sqlite import SQLite
@@ -29,16 +30,16 @@ from spamnb.store.sqlite import SQLite
 Answer = TypeVar("Answer")
 
 # How long the server may take to start a transaction, and to answer any other statement.
-_GREETING_SECONDS, _WORKING_SECONDS = 10, 60
-_HURRIED_GREETING_SECONDS, _HURRIED_SECONDS = 1, 3
-_UNLESS_GIVEN = {
+_BEGIN_SECONDS, _WORKING_SECONDS = 10, 60
+_SHORT_BEGIN_SECONDS, _SHORT_SECONDS = 1, 3
+_DEFAULT_OPTIONS = {
     "connect_timeout": 4,  # for each host of the URL, so that a dead one leaves time for the next
-    "keepalives_idle": 60,  # firewalls forget a connection that is idle between lessons
+    "keepalives_idle": 60,  # firewalls forget a connection that is idle between writes
 }
 _TURN_SECONDS = 5
 _BATCH_SIZE = 1000
-# SQLSTATEs that pass: the connection, a shutdown, a timeout, and a standby's conflict with replay.
-_PASSING = ("08", "57P", "57014", "55P03", "40")
+# Transient SQLSTATEs: the connection, a shutdown, a timeout, and a standby's conflict with replay.
+_TRANSIENT = ("08", "57P", "57014", "55P03", "40")
 # A stray @ means that libpq would take part of the password for a name, and repeat it in errors.
 _CLEAR_URL = re.compile(r"[a-z]+://([^@/?]*@)?[^@]*")
 _ENVIRONMENT = {
@@ -78,12 +79,12 @@ class PostgreSQL:
     @contextmanager
     def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
         try:
-            self._seconds = _HURRIED_GREETING_SECONDS if short_timeout else _GREETING_SECONDS
-            working = _HURRIED_SECONDS if short_timeout else _WORKING_SECONDS
+            self._seconds = _SHORT_BEGIN_SECONDS if short_timeout else _BEGIN_SECONDS
+            working = _SHORT_SECONDS if short_timeout else _WORKING_SECONDS
             was_there = self.snapshot and os.path.isfile(self.snapshot)  # noqa: PTH113 (never raises)
             found = self._begin(write, working)
             if write:
-                self._take_turn(found)
+                self._lock_for_writing(found)
             self._seconds = working
             if found or write:
                 yield
@@ -112,9 +113,9 @@ class PostgreSQL:
         return self._ask(lambda cursor: cursor.execute(sql, values, binary=True).fetchall())
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
-        sql, rows = sql.replace("?", "%s"), iter(rows)
-        while some := list(islice(rows, _BATCH_SIZE)):
-            self._ask(lambda cursor: cursor.executemany(sql, some))
+        sql = sql.replace("?", "%s")
+        for some in batched(rows, _BATCH_SIZE):
+            self._ask(methodcaller("executemany", sql, some))
 
     def change_token(self) -> None:
         return None
@@ -131,7 +132,7 @@ class PostgreSQL:
 
     def erase(self) -> None:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ?::regclass"
-        self._seconds = _GREETING_SECONDS
+        self._seconds = _BEGIN_SECONDS
         if not self.query(owner, ["spamnb.excerpts"])[0][0]:
             raise ModelError(f"only the role that owns the tables in {self.name} can rewrite them")
         # VACUUM FULL would copy the rows that anyone still sees, and say nothing.
@@ -184,11 +185,11 @@ class PostgreSQL:
 
     def _connect(self) -> psycopg.Connection[Any]:
         """Nothing is prepared or set beyond a transaction, so a pooler may stand in between."""
-        options: dict[str, Any] = _UNLESS_GIVEN | conninfo_to_dict(self._url)
+        options: dict[str, Any] = _DEFAULT_OPTIONS | conninfo_to_dict(self._url)
         options["client_encoding"] = "UTF8"  # from SQL_ASCII, psycopg would return text as bytes
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
-    def _take_turn(self, found: bool) -> None:
+    def _lock_for_writing(self, found: bool) -> None:
         """Wait for the writers' lock, a little at a time, so that a hung server is noticed."""
         # A writer whose host has died must not keep the lock for ever.
         self._script(f"SET LOCAL idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s'")
@@ -256,7 +257,7 @@ class PostgreSQL:
         state = getattr(error, "sqlstate", None)
         # No SQLSTATE comes from a server that is not there.
         if isinstance(error, TimeoutError | psycopg.OperationalError) and (
-            state is None or state.startswith(_PASSING)
+            state is None or state.startswith(_TRANSIENT)
         ):
             return Unreachable(
                 f"cannot reach the model in {self.name} ({cause}); check the server and the URL"

@@ -1,8 +1,11 @@
-"""Keeping the counts in memory equal to the ledger's sum, while others write to it too."""
+"""The replica: counts in memory that stay equal to the ledger's sum, while others write too.
+
+Only `engine/training.py` changes a replica. Here it follows the ledger, and writes changes to it.
+"""
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -12,24 +15,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb import atomic
-from spamnb.bayes.rows import in_slots, stack
-from spamnb.bayes.weighted import by_class
+from spamnb.batching import slices
+from spamnb.bayes.rows import stack
 from spamnb.errors import ModelError
 from spamnb.store import snapshot
 from spamnb.store.content import Content
 from spamnb.store.database import FORMAT, ConcurrentWrite, Unreachable, gone
 from spamnb.store.feature_cache import FeatureCache
+from spamnb.store.index import weights_of
 from spamnb.store.ledger import Ledger, Provenance, Revision
 from spamnb.store.poller import Poller
 from spamnb.store.saving import Saver
 from spamnb.store.settings import Settings
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 
 _MAX_ATTEMPTS = 20
 _ROWS_PER_BATCH = 10_000
 _ROW_BYTES, _NEW_PAGES_BYTES = 190, 50_000
 _BATCH_SIZE = 256
-_ONE_CLASS = np.eye(2, dtype=np.float32)
 
 
 @dataclass
@@ -53,9 +56,9 @@ class Replica:
         self.saver = Saver(ledger)
         self._state: State | None = None
         self._change = Change()  # the one under way
-        self._poller = Poller(self) if ledger.database.reach == "network" else None
-        self._checked: object = None  # a revision of the database that the state has caught up with
-        self._has_existed = False  # the ledger has been seen with a step in it
+        self._poller = Poller(self, ledger.database) if ledger.database.reach == "network" else None
+        self._checked: object = None  # the change token that the state has caught up with
+        self._has_existed = False  # the ledger has been seen with a revision in it
         self._closed = False
 
     @property
@@ -65,7 +68,7 @@ class Replica:
 
     @property
     def revision(self) -> Revision | None:
-        """The step that the counts reflect, if there are any. Other threads may ask."""
+        """The revision that the counts reflect, if there are any. Other threads may ask."""
         state = self._state
         return state.revision if state else None
 
@@ -73,11 +76,11 @@ class Replica:
     def settings(self) -> Settings:
         """Those of the counts in memory. Other threads may ask."""
         state = self._state
-        return state.settings if state else Settings()
+        return state.settings if state else self.content.defaults
 
     @contextmanager
     def reading(self, short_timeout: bool = False) -> Iterator[State]:
-        """The latest state, with the ledger open at the same step."""
+        """The latest state, with the ledger open at the same revision."""
         with self.lock:
             with self._open_at_latest(short_timeout):
                 yield self.state
@@ -97,7 +100,7 @@ class Replica:
             self.saver.save_if_due(self._state)
             return self.state
 
-    def survey(self) -> tuple[State, int]:
+    def state_and_size(self) -> tuple[State, int]:
         """The latest state and the model's size. In an outage, those of this host's counts."""
         if self._poller and self._poller.in_outage and self._state:
             return self._state, snapshot.size_of(self._state)
@@ -148,6 +151,11 @@ class Replica:
             self.ledger.database.close()
             self._closed = True
 
+    def refresh_snapshot(self, ledger: Ledger) -> Revision:
+        """For another thread: bring the snapshot up to date through its own connection."""
+        with Replica(ledger, self.content).reading() as state:
+            return state.revision
+
     def size(self) -> int:
         """The bytes in use, and at most those that the change under way has yet to write."""
         rows = len(self._change.touched)
@@ -157,36 +165,29 @@ class Replica:
     def features_of(self, identities: list[int]) -> list[NDArray[Any]]:
         return self.features.of(identities, self.settings)
 
-    def add_tags(self, change: Change, tags: Mapping[int, bytes]) -> None:
-        self.state.tags = self.state.tags.including(tags)
-        change.tags |= tags
-
-    def count(self, features: Sequence[NDArray[Any]], gains: NDArray[Any]) -> None:
-        """Move the counts of these messages' features by `gains`, (messages, 2)."""
-        table = self.state.table
-        for label in range(2):
-            if moved := gains[:, label].nonzero()[0].tolist():
-                rows = in_slots(stack([features[index] for index in moved]), table.features)
-                table.add(rows, gains.take(moved, axis=0) * _ONE_CLASS[label])
+    def amounts(self, entries: NDArray[Any]) -> NDArray[Any]:
+        """(entries, columns): what these entries add to the counts of their features."""
+        return self.settings.algorithm.amounts(weights_of(entries), self.state.table.classes)
 
     def apply(self, entries: NDArray[Any]) -> None:
         """Put these entries in the index, and move the counts by the difference."""
         index = self.state.index = self.state.index.including(entries["identity"])
-        for start in range(0, len(entries), _BATCH_SIZE):
-            new = entries[start : start + _BATCH_SIZE].copy()
+        for batch in slices(len(entries), _BATCH_SIZE):
+            new = entries[batch].copy()
             places = index.places(new["identity"])
             old = index.take(places)
-            gains = by_class(new["spam"], new["weight"]) - by_class(old["spam"], old["weight"])
-            kept = new["held"] & old["held"]
+            gains = self.amounts(new) - self.amounts(old)
+            kept = new["has_excerpt"] & old["has_excerpt"]
             for derived in ("sketch", "topic", "everyday"):
                 new[derived][kept] = old[derived][kept]
-                new[derived][~new["held"]] = 0
+                new[derived][~new["has_excerpt"]] = 0
             # A recount hands in entries that have their sketches already.
-            is_arriving = new["held"] & ~(old["held"] | new["sketch"].any(axis=1))
-            to_sketch = is_arriving | (kept & (new["spam"] != old["spam"]))
+            is_arriving = new["has_excerpt"] & ~(old["has_excerpt"] | new["sketch"].any(axis=1))
+            to_sketch = is_arriving | (kept & (new["label"] != old["label"]))
+            to_sketch &= self.content.has_sketches
             needed = to_sketch | gains.any(axis=1)
             features = self.features_of(new["identity"][needed].tolist())
-            self.count(features, gains[needed])
+            self.state.add(stack(features), gains[needed])
             if some := list(compress(features, to_sketch[needed].tolist())):
                 new[to_sketch] = self.content.add_sketches(new[to_sketch], stack(some))
             index.put(places, new)
@@ -221,7 +222,7 @@ class Replica:
                 time.sleep(attempts / 1000)
 
     def _follow(self, poller: Poller) -> None:
-        """Catch up if there is news. Counts that are at hand outlast the server."""
+        """Apply new ledger changes. If the database is down, keep the cached counts."""
         if not poller.take_changes() and self._state:
             return
         try:
@@ -234,7 +235,7 @@ class Replica:
                 raise
             poller.report(error)
         except BaseException:
-            poller.news.set()
+            poller.has_changes.set()
             raise
         saved = self.saver.load()
         if saved and saved.revision.position > self.state.revision.position:
@@ -248,6 +249,8 @@ class Replica:
             self._adopt(self.saver.load())
 
     def _adopt(self, state: State | None) -> None:
+        if state:
+            self._check_kind(state.settings)
         self._state, self._checked, self.saver.unsaved = state, None, 0
         self.features.clear()
 
@@ -258,14 +261,14 @@ class Replica:
         self._has_existed = revision.position > 0
         if self._state and self._state.revision == revision:
             return
-        settings = self.ledger.settings()
+        settings = self._stored_settings(revision)
         try:
             if not (self._state and self.ledger.remembers(self._state.revision)):
                 self.features.clear()
                 self._state = self.saver.load_remembered() or State.empty(settings)
             if self.ledger.format == FORMAT:
+                self.state.configure(settings)
                 self._apply_changes()
-                self.state.settings = settings
             elif self.state.revision != revision:
                 self._read_format_1(settings)
         except BaseException:
@@ -273,12 +276,25 @@ class Replica:
             raise
         self.state.revision = revision
 
+    def _stored_settings(self, revision: Revision) -> Settings:
+        settings = self.ledger.settings() if revision.position else self.content.defaults
+        self._check_kind(settings)
+        return settings
+
+    def _check_kind(self, settings: Settings) -> None:
+        if settings.kind != self.content.defaults.kind:
+            how = "`spamnb text` or TextClassifier" if settings.kind == "text" else "a spam filter"
+            raise ModelError(
+                f"the model in {self.ledger.database.name} is for {settings.kind}; "
+                f"use it with {how}, or name another model"
+            )
+
     def _apply_changes(self) -> None:
         state, position = self.state, self.state.revision.position
         changed, tags = self.ledger.changes(after=position)
         places, found = state.index.find(changed["identity"])
         for identity in changed["identity"][found][
-            state.index.take(places[found])["held"]
+            state.index.take(places[found])["has_excerpt"]
         ].tolist():
             tags.pop(identity, None)  # they came with the excerpt, so the index has them
         state.tags = state.tags.including(tags)
@@ -300,15 +316,19 @@ class Replica:
 
     def _write(self, change: Change, revision_before: Revision, settings_before: Settings) -> None:
         state = self.state
-        if state.settings != settings_before:
-            self.ledger.save_settings(state.settings)
-        elif not (change.touched or change.ends_history):
+        has_new_settings = state.settings != settings_before
+        if not (has_new_settings or change.touched or change.ends_history):
             return
+        if has_new_settings or not revision_before.position:
+            self.ledger.save_settings(state.settings)
+        if change.erases and state.slots:
+            state.table = state.slots.compact(state.table)
         change.ends_history |= not revision_before.position
-        state.revision = self.ledger.step(revision_before, change.ends_history, state.index.entries)
+        state.revision = self.ledger.add_revision(
+            revision_before, change.ends_history, state.index.entries
+        )
         places, found = state.index.find(np.array(sorted(change.touched), np.int64))
-        for start in range(0, len(places), _ROWS_PER_BATCH):
-            some = slice(start, start + _ROWS_PER_BATCH)
+        for some in slices(len(places), _ROWS_PER_BATCH):
             entries = state.index.take(places[some][found[some]])
             self.ledger.put(entries, state.revision, change.learnt, change.tags)
         self.saver.unsaved += max(len(change.touched), 1)

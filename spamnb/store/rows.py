@@ -5,14 +5,13 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
 MAX_EXCERPT_BYTES = 2 << 20  # packed or not
 MAX_WEIGHT = 64
 
-_NUMBERS = struct.Struct(">qBBBBdqqq")
+_NUMBERS = struct.Struct(">qHBBBdq12sqq")
 _SIGN = 1 << 31  # taken off a CRC-32, so that it fits SQL's INTEGER
 
 
@@ -20,14 +19,15 @@ class Row(NamedTuple):
     """A row of the table `messages`, without its checksum. It starts with the `STORED` fields."""
 
     identity: int
-    spam: int
+    label: int
     origin: int
-    held: int
-    disputed: int
+    has_excerpt: int
+    low_margin: int
     weight: float
     as_of: int
+    rivals: bytes
     learnt: int
-    changed: int  # the position of the step that wrote it
+    changed: int  # the position of the revision that wrote it
     tags: bytes
     command: str
 
@@ -46,19 +46,19 @@ def verified(stored: Sequence[Any]) -> Row | None:
 
 
 def pair_checksum(key: object, value: object) -> int:
-    """That of an excerpt, a setting or a note: it ties the value to its identity or name."""
+    """That of an excerpt, a setting or metadata: it ties the value to its identity or name."""
     content = value if isinstance(value, bytes) else ascii(value).encode()
     return zlib.crc32(content, zlib.crc32(ascii(key).encode())) - _SIGN
 
 
 def labels_checksum(entries: NDArray[Any]) -> int:
     """A sum over all of a model's entries, in any order. It shows a lost or overlooked row."""
-    codes = 1 + 2 * entries["spam"].view(np.uint8) + 4 * entries["origin"]  # odd, so no bit is lost
+    codes = 1 + 2 * entries["origin"] + 16 * entries["label"]  # odd, so no bit is lost
     return int(entries["identity"].dot(codes))
 
 
-def is_plausible(weight: float, learnt: int, held: bool) -> bool:
-    return 0 <= weight <= MAX_WEIGHT * held and learnt > 0
+def is_plausible(weight: float, learnt: int, has_excerpt: bool) -> bool:
+    return 0 <= weight <= MAX_WEIGHT * has_excerpt and learnt > 0
 
 
 def unpack(packed: bytes, unpacker: zstandard.ZstdDecompressor) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from spamnb.batching import batched
 from spamnb.store.database import Damaged, Database
 from spamnb.store.ledger import Ledger, Record
 from spamnb.store.rows import Row
@@ -13,7 +14,7 @@ _BATCH_SIZE = 500
 
 
 class Salvage(Ledger):
-    """A ledger whose settings, notes and records leave out what is damaged, and `report` it."""
+    """A ledger whose settings, metadata and records leave out what is damaged, and `report` it."""
 
     def __init__(self, database: Database, report: Callable[[str], None]) -> None:
         super().__init__(database)
@@ -41,13 +42,12 @@ class Salvage(Ledger):
         with suppress(Damaged):
             return super().metadata()
         # They belong together, so none is of use without the others.
-        self._report("the notes are damaged, and are left out; name your folders to sync again")
+        self._report("the metadata is damaged, and is left out; name your folders to sync again")
         return {}
 
     def records(self) -> Iterator[Record]:
         rows, textless = self._sound_rows(), 0
-        for start in range(0, len(rows), _BATCH_SIZE):
-            some = rows[start : start + _BATCH_SIZE]
+        for some in batched(rows, _BATCH_SIZE):
             try:
                 yield from self._records_of(some)
             except Damaged:
@@ -56,7 +56,8 @@ class Salvage(Ledger):
                         yield from self._records_of([row])
                     except Damaged:
                         textless += 1
-                        yield from self._records_of([row._replace(held=0, disputed=0, weight=0)])
+                        bare = row._replace(has_excerpt=0, low_margin=0, weight=0, rivals=b"")
+                        yield from self._records_of([bare])
         if textless:
             self._report(f"damaged excerpts: {textless}; their messages keep only their labels")
 

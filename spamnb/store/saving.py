@@ -9,7 +9,7 @@ from spamnb import atomic
 from spamnb.errors import ModelError
 from spamnb.store import snapshot
 from spamnb.store.ledger import Ledger
-from spamnb.store.snapshot import State
+from spamnb.store.state import State
 from spamnb.text.hashing import VERSION
 
 # Catching up on this many messages takes a reader about 10 ms; past it, a snapshot is due.
@@ -87,7 +87,7 @@ class Saver:
         self.not_before = start + max(pause, _REMOTE_PAUSE_SECONDS if self._remote else 0)
 
     def draft(self, state: State) -> Path | None:
-        """Write the counts of a step that is not committed yet, where readers can find them."""
+        """Write the counts of a revision that is not committed yet, where readers can find them."""
         if not self._path:
             return None
         draft = atomic.draft_path(self._path, state.revision.token)

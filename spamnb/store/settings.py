@@ -1,16 +1,23 @@
 """What a model's owner may set."""
 
+import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
+from spamnb.bayes.learners import MAIL_LEARNERS, Learner
+from spamnb.bayes.weighted import FOR_TEXT
 from spamnb.errors import InputError
 
-LEARNERS = ("weighted", "multinomial", "bernoulli", "complement")
+LEARNERS = tuple(MAIL_LEARNERS)
 THRESHOLDS = ("spam_threshold", "ham_threshold")
-INTERNAL = ("table_bits", "sparse", "profile", "last_correction")  # the filter sets these itself
+# The program sets these itself.
+INTERNAL = ("table_bits", "sparse", "profile", "last_correction", "kind", "classes")
+MAX_CLASSES = 2000
+MAX_LABEL_CHARACTERS = 200
 MIN_SIZE = 500_000
 MAX_SIZE = 10**18
 
@@ -35,6 +42,8 @@ class Settings:
     sparse: bool = False  # likewise: to save room, the snapshot leaves out the counts that are 0
     profile: str = ""  # likewise: what it has found to be the user's own in all their mail
     last_correction: int = 0  # likewise: when a person last overruled a verdict that it had learnt
+    kind: str = "mail"  # or "text"
+    classes: str = '["ham", "spam"]'  # the labels by number, in JSON; null where a class has gone
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -47,6 +56,8 @@ class Settings:
                 f"the ham threshold ({self.ham_threshold}) and the spam threshold "
                 f"({self.spam_threshold}) must lie between 0 and 1, in that order"
             )
+        if self.kind not in ("mail", "text") or len(self.labels) > MAX_CLASSES:
+            raise InputError(f"a model is of mail or of text, with at most {MAX_CLASSES} classes")
         if self.max_size < MIN_SIZE:
             raise InputError(f"a model needs {MIN_SIZE // 1000}KB or more; give a larger size")
         if self.max_size > MAX_SIZE:
@@ -58,6 +69,14 @@ class Settings:
                 "name at most 12 servers, each as it names itself in Authentication-Results, "
                 "such as mx.example.org"
             )
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        return _parsed_labels(self.classes)
+
+    @property
+    def algorithm(self) -> Learner:
+        return FOR_TEXT if self.kind == "text" else MAIL_LEARNERS[self.learner]
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Settings":
@@ -79,3 +98,11 @@ def _converted(name: str, value: object, wanted: Any) -> Any:
         with suppress(OverflowError):
             return wanted(value)
     raise InputError(f"{name} must be {words}, not {value!r}")
+
+
+@lru_cache(maxsize=16)
+def _parsed_labels(classes: str) -> tuple[Any, ...]:
+    labels = tuple(json.loads(classes))
+    if not all(label is None or isinstance(label, str | int) for label in labels):
+        raise ValueError("a label is text or a whole number")
+    return labels

@@ -1,4 +1,4 @@
-"""The snapshot: the counts and the index as of one step, in a file that is mapped, not read.
+"""The snapshot: the counts and the message index as of one revision, in a memory-mapped file.
 
 It is disposable. One that is missing, damaged or of another version is simply not loaded, and one
 that cannot be written costs only time.
@@ -10,7 +10,6 @@ import os
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,45 +18,32 @@ from numpy.typing import NDArray
 
 from spamnb.atomic import DRAFTS, drafting
 from spamnb.bayes.counts import CountTable
+from spamnb.bayes.slots import SlotMap
 from spamnb.store.index import ENTRY, MessageIndex
 from spamnb.store.ledger import Revision
 from spamnb.store.settings import Settings
+from spamnb.store.state import State
 from spamnb.store.tags import TAG_BYTES, TagIndex
 
-_LAYOUT = 4
-_HEADER_BYTES = 8192
+_LAYOUT = 5
 _PAGE_BYTES = 4096
 _ABANDONED_SECONDS = 60
-SLOT_BYTES = 8  # two float32 counts
-
-
-@dataclass
-class State:
-    """All that scoring needs."""
-
-    revision: Revision
-    settings: Settings
-    table: CountTable  # (slots, 2): ham, then spam
-    index: MessageIndex
-    tags: TagIndex
-
-    @classmethod
-    def empty(cls, settings: Settings) -> "State":
-        counts = np.zeros((1 << settings.table_bits, 2), np.float32)
-        return cls(
-            Revision(), settings, CountTable(counts, np.zeros(2)), MessageIndex(), TagIndex()
-        )
 
 
 def size_of(state: State) -> int:
     index_bytes = state.index.entries.nbytes + 2 * TAG_BYTES * len(state.tags)
-    return _HEADER_BYTES + table_bytes(state) + index_bytes
+    return _header_bytes(state) + table_bytes(state) + index_bytes
+
+
+def _header_bytes(state: State) -> int:
+    """The room that the header is given, which is nearly always enough."""
+    return _padded(_PAGE_BYTES + len(state.settings.classes) + 30 * state.table.classes)
 
 
 def table_bytes(state: State) -> int:
     counts = state.table.counts
     if not state.settings.sparse:
-        return counts.nbytes
+        return counts.nbytes + (state.slots.rows.nbytes if state.slots else 0)
     return counts.size // 8 + counts.itemsize * int(np.count_nonzero(counts != 0))
 
 
@@ -66,48 +52,57 @@ def load(path: Path, features_version: int) -> State | None:
     try:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        checksum, text = mapped[:4], mapped[4:_HEADER_BYTES]
+        start = int.from_bytes(mapped[4:8])  # of the arrays, after the header
+        checksum, text = mapped[:4], mapped[8:start]
         if checksum != zlib.crc32(text).to_bytes(4):
             return None
         header = json.loads(text)
         if header["versions"] != [_LAYOUT, features_version]:
             return None
         settings = Settings(**header["settings"])
-        stored = _stored_counts(mapped, settings)
-        end = _HEADER_BYTES + sum(array.nbytes for array in stored)
+        rows, columns = header["shape"]
+        stored = _stored_counts(mapped, start, rows * columns, settings.sparse)
+        end = start + sum(array.nbytes for array in stored)
+        slots = np.frombuffer(mapped, "<i4", header["slots"], end)
+        end += slots.nbytes
         pairs = np.frombuffer(mapped, "<i8", 2 * header["tags"], end).reshape(2, -1)
         entries = np.frombuffer(mapped, ENTRY, offset=end + pairs.nbytes)
     except (OSError, ValueError, TypeError):
         return None
-    if _checksum([*stored, *pairs, entries]) != header["checksum"]:
+    if _checksum([*stored, slots, *pairs, entries]) != header["checksum"]:
         return None
     counts = _expanded(*stored) if settings.sparse else stored[0]
-    table = CountTable(counts.reshape(-1, 2), header["totals"], header["class_weights"])
-    tags = TagIndex(*pairs)
-    return State(Revision(*header["revision"]), settings, table, MessageIndex(entries), tags)
+    table = CountTable(counts.reshape(rows, columns), header["totals"], header["class_weights"])
+    revision, slot_map = Revision(*header["revision"]), SlotMap(slots) if len(slots) else None
+    return State(revision, settings, table, slot_map, MessageIndex(entries), TagIndex(*pairs))
 
 
 def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
     """Write a draft that is private, or else has the owner and the readers of the file `like`."""
     counts = state.table.counts.astype("<f4", copy=False).ravel()
     stored = [np.packbits(counts != 0), counts[counts != 0]] if state.settings.sparse else [counts]
-    arrays = [*stored, state.tags.tags, state.tags.identities, state.index.entries]
+    slots = state.slots.rows if state.slots else np.zeros(0, "<i4")
+    arrays = [*stored, slots, state.tags.tags, state.tags.identities, state.index.entries]
     header = {
         "versions": [_LAYOUT, features_version],
         "revision": state.revision,
         "settings": state.settings.chosen(),
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
+        "shape": state.table.counts.shape,
+        "slots": len(slots),
         "tags": len(state.tags),
         "checksum": _checksum(arrays),
     }
-    text = json.dumps(header).encode().ljust(_HEADER_BYTES - 4)
+    text = json.dumps(header).encode()
+    start = max(_padded(len(text) + 8), _header_bytes(state))
+    text = text.ljust(start - 8)
     with suppress(OSError):
         if like is None:
             draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         remove_abandoned(draft.parent)
         with drafting(draft) as file:
-            file.write(zlib.crc32(text).to_bytes(4) + text)
+            file.write(zlib.crc32(text).to_bytes(4) + start.to_bytes(4) + text)
             file.writelines(array.view(np.uint8).data for array in arrays)
             if like:
                 _share(file.fileno(), like.stat())
@@ -137,14 +132,17 @@ def _checksum(arrays: list[NDArray[Any]]) -> int:
     return checksum
 
 
-def _stored_counts(mapped: mmap.mmap, settings: Settings) -> list[NDArray[Any]]:
+def _padded(size: int) -> int:
+    return -(-size // _PAGE_BYTES) * _PAGE_BYTES
+
+
+def _stored_counts(mapped: mmap.mmap, start: int, size: int, sparse: bool) -> list[NDArray[Any]]:
     """The counts, or if they are sparse a bit for each, and then all but the 0s."""
-    size = 2 << settings.table_bits
-    if not settings.sparse:
-        return [np.frombuffer(mapped, "<f4", size, _HEADER_BYTES)]
-    bits = np.frombuffer(mapped, np.uint8, size // 8, _HEADER_BYTES)
+    if not sparse:
+        return [np.frombuffer(mapped, "<f4", size, start)]
+    bits = np.frombuffer(mapped, np.uint8, size // 8, start)
     present = np.count_nonzero(np.unpackbits(bits))
-    return [bits, np.frombuffer(mapped, "<f4", present, _HEADER_BYTES + len(bits))]
+    return [bits, np.frombuffer(mapped, "<f4", present, start + len(bits))]
 
 
 def _expanded(bits: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:

@@ -73,7 +73,7 @@ def test_any_sequence_of_changes_leaves_all_counts_equal_to_the_ledgers_sum(
             if reader_looks:
                 assert_sound(reader)
         assert {
-            each.identity: (each.spam, each.origin == Origin.PERSON) for each in records(location)
+            each.identity: (each.label, each.origin == Origin.PERSON) for each in records(location)
         } == expected
         assert_sound(reader)
         with reader.model.reading():

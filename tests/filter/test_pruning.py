@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from spamnb import InputError, ModelError, SpamFilter
-from spamnb.filter import pruning
+from spamnb.engine import capacity
 from spamnb.store import snapshot
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
@@ -74,12 +74,12 @@ def test_the_least_weighty_go_first_and_keep_their_labels(location, monkeypatch)
     labels = ["ham"] * 300 + ["spam"] * 300 + list(noise(100)[1])
     train(location, mail, labels)
     before = records(location)
-    monkeypatch.setattr(pruning, "weigh_again", lambda *_: None)  # between rounds of eviction
+    monkeypatch.setattr(capacity, "replay", lambda *_: None)  # between rounds of eviction
     with SpamFilter(location) as spam_filter:
         spam_filter.prune(500_000)
         held = {record.identity for record in records(location) if record.packed}
         assert set(spam_filter.partial_fit(mail, labels)) == {"known"}
-    worth = {record.identity: (record.disputed, record.weight) for record in before}
+    worth = {record.identity: (record.low_margin, record.weight) for record in before}
     assert min(map(worth.get, held)) >= max(map(worth.get, worth.keys() - held))
 
 
@@ -132,7 +132,7 @@ def test_a_failure_to_prune_itself_is_a_warning_and_the_mail_is_learnt(
             broken = (ledger.database, "erase") if step == "erasing" else (ledger, "delete")
             patch.setattr(*broken, fail)
             assert spam_filter.partial_fit(*noise(400)) == ["new"] * 400
-        assert "the mail was learnt, but the model could not prune itself" in caplog.text
+        assert "all was learnt, but the model could not prune itself" in caplog.text
         assert len(labels_in(location)) == 400
         spam_filter.learn(MAIL[0], "ham")
         assert spam_filter.status().size <= 700_000

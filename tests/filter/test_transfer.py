@@ -182,7 +182,7 @@ def test_any_input_is_imported_or_refused(version, pieces):
     assert new in (None, *range(len(pieces) + 1))
 
 
-@pytest.mark.parametrize(("version", "added"), [(1, b""), (2, bytes(9) + b"\1\4 one tagsync")])
+@pytest.mark.parametrize(("version", "added"), [(1, b""), (2, bytes(10) + b"\1\4 one tagsync")])
 def test_the_fuzzer_can_reach_a_stored_message(version, added):
     assert check(import_model, InputError, b"m" + b"\1" * 23 + added + b"\xf2", version) == 1
 

@@ -42,7 +42,7 @@ def flipped(value, bit=0):
         return struct.unpack("<d", flipped(struct.pack("<d", value), bit))[0]
     if isinstance(value, str):
         return flipped(value.encode(), bit).decode()
-    return bytes([value[0] ^ 1 << bit]) + value[1:]
+    return bytes([(value or b"\0")[0] ^ 1 << bit]) + value[1:]
 
 
 def flip(location, table, column, key=None, bit=0):
@@ -88,9 +88,9 @@ def test_export_refuses_a_flipped_bit_and_can_save_all_the_rest(trained, tmp_pat
         del expected[IDENTITY]
     elif table == "excerpts":
         assert "damaged excerpts: 1;" in said
-        expected[IDENTITY] = expected[IDENTITY]._replace(packed=b"", weight=0, disputed=False)
+        expected[IDENTITY] = expected[IDENTITY]._replace(packed=b"", weight=0, low_margin=False)
     else:
-        assert table.removesuffix("s") in said
+        assert {"settings": "setting", "notes": "metadata"}[table] in said
     assert records(copy) == list(expected.values())
     assert settings_of(copy).spam_threshold == 0.75
     assert (settings_of(copy).max_size == 10**8) == (table != "settings")
@@ -99,7 +99,7 @@ def test_export_refuses_a_flipped_bit_and_can_save_all_the_rest(trained, tmp_pat
 
 
 def test_the_remedy_works_as_the_error_spells_it(trained, spamnb, tmp_path, request):
-    flip(trained, "messages", "spam")
+    flip(trained, "messages", "label")
     [remedy] = re.findall("`(.*)`", spamnb("export", "backup", status=3).stderr)
     command = remedy.replace("OLD", '"$SPAMNB_MODEL"')
     shell = {"shell": True, "cwd": tmp_path, "env": os.environ | {"PATH": PATH}, "check": True}
@@ -115,7 +115,7 @@ def test_the_remedy_works_as_the_error_spells_it(trained, spamnb, tmp_path, requ
     assert spamnb("export", "backup").stdout == "40 exported\n"
 
 
-@pytest.mark.parametrize("column", ["spam", "origin", "weight", "identity"])
+@pytest.mark.parametrize("column", ["label", "origin", "weight", "identity"])
 def test_a_damaged_row_is_never_counted(trained, spamnb, column):
     flip(trained, "messages", column)
     assert re.search(REMEDY, spamnb("rebuild", status=3).stderr)
@@ -169,7 +169,7 @@ def test_a_damaged_setting_gives_no_verdict(trained):
 
 @pytest.mark.parametrize(
     ("table", "column", "key"),
-    [("messages", "spam", None), ("settings", "value", "max_size"), ("notes", "value", "fixture")],
+    [("messages", "label", None), ("settings", "value", "max_size"), ("notes", "value", "fixture")],
 )
 def test_what_was_migrated_has_checksums(old, table, column, key):
     with SpamFilter(old) as spam_filter:

@@ -95,7 +95,7 @@ def test_a_later_writer_cannot_commit_first_so_a_follower_misses_nothing(locatio
 
 
 def test_a_reader_that_is_further_behind_than_the_history_starts_again(location, monkeypatch):
-    monkeypatch.setattr(ledger_module, "_STEPS_KEPT", 2)
+    monkeypatch.setattr(ledger_module, "_REVISIONS_KEPT", 2)
     train(location)
     with SpamFilter(location) as reader, SpamFilter(location) as writer:
         for message in noise(5)[0]:
@@ -147,7 +147,10 @@ def test_the_ledger_is_an_ordinary_sqlite_file_with_a_version(model):
     train(model)
     with closing(sqlite3.connect(model / "ledger.sqlite")) as connection:
         assert connection.execute("SELECT version FROM format").fetchall() == [(2,)]
-        assert connection.execute("SELECT SUM(spam), COUNT(*) FROM messages").fetchone() == (20, 40)
+        assert connection.execute("SELECT SUM(label), COUNT(*) FROM messages").fetchone() == (
+            20,
+            40,
+        )
 
 
 @pytest.mark.parametrize("text", ["", "mysql://ann:hunter2@db/x", "host=db password=hunter2"])

@@ -65,7 +65,7 @@ def test_scoring_asks_the_server_nothing(other_host, monkeypatch):
 def test_scoring_outlasts_the_server_and_learning_resumes(
     url, other_host, server, spamnb, monkeypatch, outage
 ):
-    monkeypatch.setattr(postgresql, "_GREETING_SECONDS", 2)
+    monkeypatch.setattr(postgresql, "_BEGIN_SECONDS", 2)
     other_host.learn(FIRST, "ham")
     spamnb("classify", "--exit-code", "--model", url, stdin=FIRST, status=1)
     with getattr(server, outage)():
@@ -101,7 +101,7 @@ def test_a_connection_lost_in_a_transaction_leaves_nothing_of_it(other_host, ser
     def lose_it():
         with other_host.model.changing() as change, server.down():
             entries = other_host.model.state.index.entries.copy()
-            entries["spam"] = False
+            entries["label"] = 0
             other_host.model.apply(entries)
             change.touched.update(entries["identity"].tolist())
 
@@ -211,7 +211,7 @@ def test_a_silent_first_host_leaves_time_for_the_second(url, tmp_path_factory):
 
 
 def test_a_reader_that_gives_up_on_a_lock_leaves_no_backend_waiting(url, server, monkeypatch):
-    monkeypatch.setattr(postgresql, "_HURRIED_SECONDS", 0.3)
+    monkeypatch.setattr(postgresql, "_SHORT_SECONDS", 0.3)
     train(url)
     with server.connect(url) as holder, closing(postgresql.PostgreSQL(url)) as reader:
         holder.execute("BEGIN; LOCK spamnb.format")

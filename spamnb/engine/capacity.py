@@ -1,0 +1,187 @@
+"""The size of a model: its table's, and evicting the least weighty messages to stay under a cap."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.rows import Rows
+from spamnb.engine.reweighting import replay
+from spamnb.engine.training import Trainer, training
+from spamnb.errors import InputError, ModelError, warn
+from spamnb.store.replica import Replica
+from spamnb.store.settings import MIN_SIZE
+from spamnb.store.snapshot import table_bytes
+from spamnb.store.state import State
+
+# 2^19 slots cost the 5,000-message streams 6% more error than 2^22, and 2^21 nothing.
+_SLOTS_PER_MESSAGE = 256
+_MIN_BITS, _MAX_BITS = 19, 22
+_SPARSE_BITS = 3  # a table that is stored without its zeros has eight times the slots
+_NOVELTY = 0.7  # distinct features grow as this power of the text (Heaps' law)
+_TABLE_SHARE = 0.45  # of a size limit
+_IDENTITY_SHARE = 0.25
+_EMPTY_LEDGER_BYTES = 190_000
+_ENTRY_BYTES = 165  # in the ledger and the snapshot together
+_PACKING = 1.12  # an excerpt's bytes in the ledger, to its own
+_AFTER_CAP = 0.75  # a model that reaches its cap prunes itself to this share of it
+_HARMLESS_LOSS = 0.05  # of the weight. After losing a fifth, not weighing again tripled the error
+_MAX_ROUNDS, _FAR_OFF = 8, 1.6
+
+
+@contextmanager
+def bounded_training(model: Replica) -> Iterator[Trainer]:
+    """One transaction, after which a model that has passed its cap prunes itself."""
+    with model.lock:
+        with training(model) as trainer:
+            yield trainer
+            is_over = is_over_cap(model)
+        if is_over:
+            _prune_to_cap(model)
+
+
+def grow_table(trainer: Trainer, count_before: int) -> None:
+    """Give a table that has a row for every slot more of them, as messages are added."""
+    state = trainer.state
+    cap, now = state.settings.max_size, state.settings.table_bits
+    count = state.index.count_excerpts()
+    bits = _table_bits(state, count, cap)
+    if now < bits <= _table_bits(state, count_before, cap):
+        # A table that was pruned grows only as the ledger does.
+        bits = min(bits, _table_bits(state, count, trainer.model.size()))
+    if bits > now and not state.slots:
+        trainer.recount(table_bits=bits, sparse=state.settings.sparse and bits <= _MIN_BITS)
+
+
+def make_room(trainer: Trainer, features: Rows) -> None:
+    """Before these are counted: if their new rows would not fit, let more features share a slot."""
+    state = trainer.state
+    assert state.slots
+    bits = _dense_bits(state, state.settings.max_size)
+    if (
+        bits < state.settings.table_bits
+        and state.table.features + len(features.columns) > 1 << bits
+    ):
+        rows = state.table.features + len(state.slots.unseen(state.hashed(features)))
+        if rows * _slot_bytes(state) > _TABLE_SHARE * state.settings.max_size:
+            trainer.recount(table_bits=bits)
+
+
+def is_over_cap(model: Replica) -> bool:
+    size = model.size()
+    return size > model.state.settings.max_size and size > MIN_SIZE + _metadata_bytes(model)
+
+
+def prune(model: Replica, max_size: int | None, max_age: float | None) -> int:
+    """Evict messages, but keep their identities and labels. Return how many."""
+    with model.reading():
+        model.ledger.must_exist()
+        if max_size is not None and model.size() > max_size:
+            least = int(_AFTER_CAP * MIN_SIZE) + _metadata_bytes(model)
+            if max_size < least:
+                raise InputError(f"with its record of mailboxes, this model needs {least} bytes")
+    return _shrink(model, max_size, max_size, max_age)
+
+
+def _prune_to_cap(model: Replica) -> None:
+    """This follows training that is stored already, so a failure is a warning and not an error."""
+    try:
+        with model.reading() as state:
+            if not is_over_cap(model):  # another writer has just seen to it, or it was close
+                return
+            metadata = _metadata_bytes(model)
+            cap = max(state.settings.max_size, MIN_SIZE + metadata)
+        _shrink(model, cap, int(_AFTER_CAP * (cap - metadata)) + metadata, None)
+    except ModelError as error:
+        warn(f"all was learnt, but the model could not prune itself: {error}")
+
+
+def _shrink(model: Replica, max_size: int | None, aim: int | None, max_age: float | None) -> int:
+    """Evict down to what should take `aim` bytes, and then on until `max_size` is truly met."""
+    evicted = 0
+    for _ in range(_MAX_ROUNDS):
+        with training(model) as trainer:
+            evicted += _evict(trainer, aim, max_age)
+        with model.reading():
+            size = model.size()
+        if max_size is None or aim is None or size <= max_size:
+            return evicted
+        # The size on disk is known only after the commit. If it is far too large, the database is
+        # keeping deleted rows, and evicting more would not help.
+        if size > _FAR_OFF * max_size:
+            break
+        aim = int(aim * max_size / size * 0.98)
+    raise ModelError(
+        f"the model in {model.ledger.database.name} still takes {size} bytes, after evicting "
+        f"{evicted} messages; run this again when no other program is using its database"
+    )
+
+
+def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int:
+    model = trainer.model
+    times, sizes = model.ledger.times_and_sizes()
+    has_excerpt = trainer.state.index.entries["has_excerpt"].copy()
+    keep = has_excerpt & (times >= (0 if max_age is None else time.time() - max_age))
+    dropped = np.zeros(len(keep), bool)
+    if max_size is not None and model.size() > max_size:
+        room = max_size - _metadata_bytes(model)
+        _shrink_table(trainer, int(keep.sum()), room)
+        entries = trainer.state.index.entries
+        # A message with a low margin is a correction, or of a rare kind: those go last.
+        best_first = np.lexsort((-times, -entries["weight"], ~entries["low_margin"], ~keep))
+        # Identities are small, but a model that learns for ever has to drop the oldest too.
+        dropped[best_first[int(_IDENTITY_SHARE * room / _ENTRY_BYTES) :]] = True
+        room -= _EMPTY_LEDGER_BYTES + _ENTRY_BYTES * int((~dropped).sum())
+        keep[best_first[_bytes_needed(trainer.state, sizes, best_first) > room]] = False
+        keep &= ~dropped
+
+    evicted = (has_excerpt & ~keep).nonzero()[0]
+    weights = trainer.state.index.entries["weight"].copy()
+    trainer.evict(evicted)
+    trainer.remove(dropped.nonzero()[0])
+    if weights[evicted].sum() > _HARMLESS_LOSS * weights.sum():
+        replay(trainer, 2 * len(weights))
+    trainer.erase_afterwards()
+    return len(evicted)
+
+
+def _shrink_table(trainer: Trainer, count: int, room: int) -> None:
+    state, settings = trainer.state, trainer.state.settings
+    if state.slots:
+        if table_bytes(state) > _TABLE_SHARE * room:
+            trainer.recount(table_bits=min(settings.table_bits, _dense_bits(state, room)))
+        return
+    bits = min(settings.table_bits, _table_bits(state, count, room))
+    sparse = bits > _dense_bits(state, room)
+    if (bits, sparse) != (settings.table_bits, settings.sparse):
+        trainer.recount(table_bits=bits, sparse=sparse)
+
+
+def _bytes_needed(state: State, sizes: NDArray[Any], order: NDArray[Any]) -> NDArray[Any]:
+    """About what the table and the excerpts take, with each further message in this order."""
+    counted = (sizes * (state.index.entries["weight"] > 0))[order].cumsum()
+    share = counted / counted.max(initial=1) if state.settings.sparse else 1
+    return (_PACKING * sizes[order] + 30).cumsum() + table_bytes(state) * share**_NOVELTY
+
+
+def _metadata_bytes(model: Replica) -> int:
+    return sum(model.ledger.metadata_sizes().values())
+
+
+def _table_bits(state: State, count: int, max_size: int) -> int:
+    wanted = min(max((count * _SLOTS_PER_MESSAGE).bit_length(), _MIN_BITS), _MAX_BITS)
+    dense = _dense_bits(state, max_size)
+    return min(wanted, max(dense, min(dense + _SPARSE_BITS, _MIN_BITS)))
+
+
+def _dense_bits(state: State, max_size: int) -> int:
+    """Those of the largest table that has room with all its zeros."""
+    room = _TABLE_SHARE * max(max_size - _EMPTY_LEDGER_BYTES, _EMPTY_LEDGER_BYTES)
+    return max(int(room / _slot_bytes(state)).bit_length() - 1, 10)
+
+
+def _slot_bytes(state: State) -> int:
+    return 4 * (state.table.classes + bool(state.slots))

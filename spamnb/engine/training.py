@@ -1,0 +1,196 @@
+"""`Trainer`: the only code that changes a model. It adds, relabels, removes and weighs.
+
+Which messages to weigh is decided in `reweighting`, and which to evict in `capacity`.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.rows import select, stack
+from spamnb.bayes.weighted import STEP
+from spamnb.errors import LimitError
+from spamnb.store.index import Origin, entries_of, weights_of
+from spamnb.store.ledger import Provenance
+from spamnb.store.replica import Change, Replica
+from spamnb.store.settings import MAX_CLASSES
+from spamnb.store.state import State
+
+Outcome = Literal["new", "known", "relabelled"]
+
+# The most that a message counts, by the origin of its label. The filter's own verdict tells it
+# nothing: at a weight of 1/16, learning each one took the spam caught from 76% to 21%.
+MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
+_MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
+LOW_MARGIN = 1.25
+TOLERANCE = 0.1  # a weight that would change by less than this share stays, which spares the ledger
+STABLE = 0.03  # a change of weight that counts as none
+MAX_BLOCK = 32  # messages that are weighed together
+
+
+class Example(NamedTuple):
+    """A message and its label, ready to be stored."""
+
+    identity: int
+    label: int  # the number of its class
+    origin: Origin
+    provenance: Provenance
+    packed: bytes  # its excerpt; empty if that is stored already, or was pruned
+    features: NDArray[Any] | None = None  # given, they need not be made again from the excerpt
+    tags: bytes = b""
+    as_of: int = 0
+    weight: float = 0.0  # with `rivals` and `low_margin`, for one that has been weighed already
+    rivals: bytes = b""
+    low_margin: bool = False
+
+
+@contextmanager
+def training(model: Replica) -> Iterator["Trainer"]:
+    """One transaction."""
+    with model.changing() as change:
+        yield Trainer(model, change)
+
+
+class Trainer:
+    def __init__(self, model: Replica, change: Change) -> None:
+        self.model, self._change = model, change
+
+    @property
+    def state(self) -> State:
+        return self.model.state
+
+    def configure(self, **settings: Any) -> None:
+        """Change settings that the counts do not depend on."""
+        self.state.configure(replace(self.state.settings, **settings))
+
+    def class_numbers(self, labels: Sequence[str | int]) -> list[int]:
+        """The number of each label's class. A new label adds a class."""
+        classes = list(self.state.settings.labels)
+        numbers = {label: number for number, label in enumerate(classes)}
+        if new := [label for label in dict.fromkeys(labels) if label not in numbers]:
+            if (count := len(classes) - classes.count(None) + len(new)) > MAX_CLASSES:
+                raise LimitError(
+                    f"that would make {count:,} classes, and a model can have {MAX_CLASSES:,}; "
+                    "check that the labels are not ids or texts"
+                )
+            free = [number for number, label in enumerate(classes) if label is None]
+            for label in new:
+                numbers[label] = free.pop() if free else len(classes)
+                classes[numbers[label] : numbers[label] + 1] = [label]
+            self.configure(classes=json.dumps(classes))
+        return [numbers[label] for label in labels]
+
+    def drop_empty_classes(self) -> None:
+        """Erase the names of classes that have lost all their messages, and free their numbers."""
+        labels, index = self.state.settings.labels, self.state.index
+        counts = index.count(classes=len(labels))
+        if empty := [n for n, label in enumerate(labels) if label is not None and not counts[n]]:
+            pairs = weights_of(index.entries).rival_pairs()
+            against = (np.isin(pairs[..., 0], empty) & (pairs[..., 1] > 0)).any(axis=1)
+            self.weigh(np.flatnonzero(against))
+            kept = [None if number in empty else label for number, label in enumerate(labels)]
+            self.configure(classes=json.dumps(kept))
+
+    def add(self, examples: Sequence[Example], is_counted: bool = False) -> None:
+        """Add or relabel these, which are distinct. A stored excerpt stays as it is.
+
+        `is_counted` says that they are new, and that the table has their weights already.
+        """
+        model, change = self.model, self._change
+        known = self.state.index.lookup(each.identity for each in examples)
+        stored = {identity for identity, each in known.items() if each.has_excerpt}
+        arriving = [each for each in examples if each.identity not in stored]
+        model.ledger.add_excerpts({each.identity: each.packed for each in arriving if each.packed})
+        self.add_tags({each.identity: each.tags for each in arriving if each.tags})
+        features = {each.identity: each.features for each in arriving if each.features is not None}
+        model.features.keep(features, model.settings)
+        entries = entries_of([_entry(each, each.identity in stored) for each in examples])
+        if is_counted:
+            index = self.state.index = self.state.index.including(entries["identity"])
+            index.put(index.places(entries["identity"]), entries)
+        else:
+            model.apply(entries)
+        change.learnt |= {each.identity: each.provenance for each in examples}
+        change.touched.update(each.identity for each in examples)
+
+    def add_tags(self, tags: Mapping[int, bytes]) -> None:
+        self.state.tags = self.state.tags.including(tags)
+        self._change.tags |= tags
+
+    def evict(self, places: NDArray[Any]) -> None:
+        """Take these out of the counts and delete their excerpts. Their labels stay."""
+        leaving = _unweighed(self.state.index.take(places))
+        leaving["has_excerpt"] = False
+        self.model.apply(leaving)
+        self.model.ledger.delete_excerpts(leaving["identity"].tolist())
+        self._change.touched.update(leaving["identity"].tolist())
+        self._change.ends_history |= bool(len(places))
+
+    def remove(self, places: NDArray[Any]) -> None:
+        self.evict(places)
+        state, identities = self.state, self.state.index.identities[places]
+        self.model.ledger.delete(identities.tolist())
+        state.tags, state.index = state.tags.without(identities), state.index.without(places)
+
+    def erase_afterwards(self) -> None:
+        """After the commit, wipe what was deleted from the model's files."""
+        self._change.erases = True
+
+    def recount(self, entries: NDArray[Any] | None = None, **settings: Any) -> None:
+        """Count all the messages, or these entries in their place, into a new table."""
+        entries = self.state.index.entries if entries is None else entries
+        self.model.recount(self._change, entries, **settings)
+
+    def reset_weights(self, entries: NDArray[Any], **settings: Any) -> None:
+        """Start again from these entries, with every weight at 0."""
+        self._change.touched.update(entries["identity"][entries["has_excerpt"]].tolist())
+        self.recount(_unweighed(entries.copy()), **settings)
+
+    def weigh(self, places: NDArray[Any]) -> NDArray[Any]:
+        """Give these entries the weights that they now deserve. Return the changes."""
+        state, known = self.state, self.state.known_classes()
+        changes, start, stable = [np.zeros(0)], 0, 0.0
+        while start < len(places):
+            # Messages that are weighed together all make up for the same error. So a young table
+            # takes few, unless many in a row have kept their weights, as with only one class.
+            seen = state.settings.algorithm.least_class_weight(state.table)
+            block = places[start : start + int(min(1 + max(seen, stable), MAX_BLOCK))]
+            start += len(block)
+            changes.append(self._weigh_block(np.array([*dict.fromkeys(block.tolist())]), known))
+            stable = stable + len(block) / 16 if abs(changes[-1]).sum() < STABLE else 0
+        return np.concatenate(changes)
+
+    def _weigh_block(self, places: NDArray[Any], known: NDArray[Any] | None) -> NDArray[Any]:
+        state, old = self.state, self.state.index.take(places)
+        features = stack(self.model.features_of(old["identity"].tolist()))
+        weighed, margins = state.settings.algorithm.weigh(
+            state.table, state.locate(features), weights_of(old), known
+        )
+        new = old.copy()
+        new["weight"] = np.minimum(weighed.weights, _MAX_WEIGHTS[old["origin"]])
+        new["rivals"], new["low_margin"] = weighed.rivals, margins < LOW_MARGIN
+        gains = self.model.amounts(new) - self.model.amounts(old)  # (messages, columns)
+        moved = abs(gains).max(axis=1) > TOLERANCE * old["weight"] + STEP
+        if some := moved.nonzero()[0].tolist():
+            state.add(select(features, some), gains[some])
+        for field in ("weight", "rivals"):
+            np.copyto(new[field], old[field], where=~moved)
+        changed = moved | (new["low_margin"] != old["low_margin"])
+        self._change.touched.update(old["identity"][changed].tolist())
+        state.index.put(places, new)
+        return new["weight"] - old["weight"]
+
+
+def _entry(example: Example, is_stored: bool) -> tuple[Any, ...]:
+    identity, label, origin, _, packed, _, _, as_of, weight, rivals, low_margin = example
+    return identity, label, origin, is_stored or bool(packed), low_margin, weight, as_of, rivals
+
+
+def _unweighed(entries: NDArray[Any]) -> NDArray[Any]:
+    entries["weight"], entries["rivals"], entries["low_margin"] = 0, b"", False
+    return entries

@@ -1,0 +1,76 @@
+"""A model in memory: all that scoring needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.bayes.counts import CountTable
+from spamnb.bayes.rows import Rows, in_slots
+from spamnb.bayes.slots import SlotMap
+from spamnb.store.index import MessageIndex
+from spamnb.store.ledger import Revision
+from spamnb.store.settings import Settings
+from spamnb.store.tags import TagIndex
+
+
+@dataclass
+class State:
+    """With two classes the table has a row for every slot of the hash, which is quickest.
+
+    With any number of them that would take too much memory, so `slots` maps a slot to its row.
+    """
+
+    revision: Revision
+    settings: Settings
+    table: CountTable
+    slots: SlotMap | None
+    index: MessageIndex
+    tags: TagIndex
+
+    @classmethod
+    def empty(cls, settings: Settings) -> "State":
+        size = 1 << settings.table_bits
+        slots = SlotMap.empty(size) if settings.kind == "text" else None
+        counts = np.zeros((1 if slots else size, table_columns(settings)), np.float32)
+        table = CountTable(counts, np.zeros(counts.shape[1]))
+        return cls(Revision(), settings, table, slots, MessageIndex(), TagIndex())
+
+    def hashed(self, features: Rows) -> Rows:
+        """The slots that these features fall in."""
+        return in_slots(features, 1 << self.settings.table_bits)
+
+    def locate(self, features: Rows) -> Rows:
+        """These features as rows of the table."""
+        return self.slots.locate(self.hashed(features)) if self.slots else self.hashed(features)
+
+    def add(self, features: Rows, amounts: NDArray[Any]) -> None:
+        """Move the counts of these messages' features by `amounts`, (messages, columns)."""
+        if self.slots:
+            self.slots.assign(self.hashed(features), self.table)
+        self.table.add(self.locate(features), amounts)
+
+    def known_classes(self) -> NDArray[Any] | None:
+        """Which of the table's classes have messages in the counts. None if they are fixed."""
+        if not self.slots:
+            return None
+        has_excerpt = self.index.entries["has_excerpt"]
+        return np.array(self.index.count(has_excerpt, class_capacity(self.settings))) > 0
+
+    def configure(self, settings: Settings) -> None:
+        """Take these settings, with room in the table for any new classes."""
+        if (more := table_columns(settings) - self.table.classes) > 0:
+            self.table = self.table.with_classes(np.full(more, class_capacity(self.settings)))
+        self.settings = settings
+
+
+def class_capacity(settings: Settings) -> int:
+    """The number of classes, rounded up by at most a quarter, so that the table seldom widens."""
+    classes = max(len(settings.labels), 2)
+    step = 1 << max(classes.bit_length() - 3, 0)
+    return -(-classes // step) * step
+
+
+def table_columns(settings: Settings) -> int:
+    return settings.algorithm.columns(class_capacity(settings))

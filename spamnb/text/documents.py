@@ -1,0 +1,97 @@
+"""From a user's text or record to the excerpt that is read and stored, and to its features."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from spamnb.bayes.rows import Rows
+from spamnb.errors import InputError, LimitError
+from spamnb.text.hashing import Document, hash_features
+from spamnb.text.shortening import spread, squeeze
+
+Text: TypeAlias = str | Mapping[str, Any]
+
+MAX_CHARACTERS = 10_000_000
+MAX_FIELDS = 100  # values of one record
+TEXT_BYTES = 3000  # twice as many gain nothing on newsgroup posts
+FIELD_BYTES = 300
+_TOKENS_PER_FIELD = 4  # so a field weighs about as much as two words do with their pairs
+_LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
+_MISSING = ("nan", "<NA>", "NaT")  # as numpy and pandas spell it
+_EVERY_TEXT = b"x"  # a feature that all texts have learns how common each class is
+
+
+class TextExcerpt(NamedTuple):
+    prose: bytes
+    fields: bytes  # lines of "name: value"
+
+    @classmethod
+    def of(cls, text: Text) -> "TextExcerpt":
+        if isinstance(text, str):
+            return cls(_cut(text, TEXT_BYTES), b"")
+        if not isinstance(text, Mapping):
+            raise InputError(
+                f"a text is a str or a dict of fields, not {type(text).__name__}; "
+                'decode bytes first, and give "" for a missing text'
+            )
+        lines = {
+            _cut(f"{name}: {value}", FIELD_BYTES)
+            for name, values in text.items()
+            if name != "text"
+            for value in _values(values)
+        }
+        if len(lines) > MAX_FIELDS:
+            raise LimitError(f"a record has {len(lines):,} fields, and the limit is {MAX_FIELDS}")
+        prose = " ".join(_values(text.get("text")))
+        return cls(_cut(prose, TEXT_BYTES), b"\n".join(sorted(lines)))
+
+    def to_bytes(self) -> bytes:
+        return self.prose + b"\0" + self.fields
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "TextExcerpt":
+        prose, fields = stored.split(b"\0")
+        return cls(prose, fields)
+
+    def document(self) -> Document:
+        """Its context has a line for each field, and then one that all texts share."""
+        lines = [*map(_whole_value, self.fields.splitlines()), _EVERY_TEXT]
+        return Document(b"", self.prose, b"\n".join(lines))
+
+
+def features_of_texts(excerpts: Sequence[TextExcerpt]) -> Rows:
+    return hash_features([excerpt.document() for excerpt in excerpts])
+
+
+def several(items: Iterable[Any], what: str = "texts") -> Iterable[Any]:
+    """Refuse what would be taken apart by mistake: a string by letter, a table by column name."""
+    if isinstance(items, str | bytes | Mapping) or hasattr(items, "as_bytes"):
+        raise InputError(f"several {what} were expected; put a single one in a list")
+    if hasattr(items, "columns") or getattr(items, "ndim", 1) != 1:
+        raise InputError(
+            f'several {what} were expected, not a table; pass one column, as in table["text"]'
+        )
+    return items
+
+
+def _cut(text: str, size: int) -> bytes:
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"a text is over the limit of {MAX_CHARACTERS:,} characters")
+    return spread(squeeze(text.encode(errors="replace")), size)
+
+
+def _values(field: object) -> Iterator[str]:
+    """Those of a field that are not missing. A whole number is the same as a float or as text."""
+    for value in field if isinstance(field, list | tuple | set | frozenset) else [field]:
+        text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        if value is not None and text.strip() and (isinstance(value, str) or text not in _MISSING):
+            yield text
+
+
+def _whole_value(line: bytes) -> bytes:
+    """Words made from a digest of the field, which no other value shares in part."""
+    folded = line.decode(errors="replace").casefold().encode()
+    letters = (
+        hashlib.blake2b(folded, digest_size=8 * _TOKENS_PER_FIELD).digest().translate(_LETTERS)
+    )
+    return b" ".join(letters[start : start + 8] for start in range(0, len(letters), 8))
