@@ -15,7 +15,7 @@ from sections import FOLDER
 from spamnb import SpamFilter
 from spamnb.bayes.weighted import FOR_MAIL
 from spamnb.engine.reweighting import _SCHEDULES
-from spamnb.evaluation.protocols import Rules, compete
+from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.sources.labelled import read_index
 from spamnb.text.folding import fold
@@ -54,7 +54,7 @@ CHANGES = {
 
 def play(messages, protocol="full"):
     with SpamFilter(starter=False) as spam_filter:
-        return compete({"spamnb": spam_filter}, messages, Rules(protocol))[0]
+        return run_protocol({"spamnb": spam_filter}, messages, ProtocolOptions(protocol))[0]
 
 
 def mean(runs):

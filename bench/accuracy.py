@@ -21,7 +21,7 @@ from sklearn.metrics import roc_auc_score
 from spamnb import SpamFilter
 from spamnb.evaluation.bogofilter import Bogofilter
 from spamnb.evaluation.metrics import calibration_error
-from spamnb.evaluation.protocols import Rules, compete
+from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
 from spamnb.filter.reading import read
 from spamnb.mail.sources.labelled import read_csv, read_index
 
@@ -60,14 +60,16 @@ class Bench:
         """5% of the labels flipped: five seeds together"""
         yield ["Stream", "Filter", "(1-ROCA)%", *RATES]
         for name in STREAMS[:2]:
-            trials = [self._compete(self.stream(name), Rules("noise", seed=n)) for n in range(5)]
+            trials = [
+                self._compete(self.stream(name), ProtocolOptions("noise", seed=n)) for n in range(5)
+            ]
             for runs in zip(*trials, strict=True):
                 errors = np.mean([float(roca(run)) for run in runs])
                 yield [name, runs[0].name, f"{errors:.4f}", *rates(runs)]
 
     def mistakes(self):
         """Only mistakes and unsure messages are learnt"""
-        yield from self._protocol(STREAMS, Rules("mistakes"))
+        yield from self._protocol(STREAMS, ProtocolOptions("mistakes"))
 
     def imbalance(self):
         """30 to 1: learnt from 70% of the shuffled stream, thinned, and tried on the rest"""
@@ -118,7 +120,7 @@ class Bench:
         messages = list(read_csv(next(self.folder.rglob("sms.tsv"))))
         for learner in ("weighted", "multinomial", "bernoulli", "complement"):
             with SpamFilter(starter=False, learner=learner) as spam_filter:
-                (run,) = compete({learner: spam_filter}, messages, Rules())
+                (run,) = run_protocol({learner: spam_filter}, messages, ProtocolOptions())
             yield [learner, roca(run), *rates([run])]
 
     def starter(self):
@@ -177,11 +179,11 @@ class Bench:
 
     def _holdout(self, lessons, rest):
         share = len(rest) / (len(lessons) + len(rest))
-        return self._compete(lessons + rest, Rules("holdout", holdout=share))
+        return self._compete(lessons + rest, ProtocolOptions("holdout", holdout=share))
 
     def _compete(self, messages, rules=None):
         with self._contestants() as contestants:
-            return compete(contestants, messages, rules or Rules())
+            return run_protocol(contestants, messages, rules or ProtocolOptions())
 
     @contextmanager
     def _contestants(self):
@@ -199,7 +201,7 @@ def teach(contestant, lessons):
 
 
 def score(spam_filter, messages):
-    return compete({"spamnb": spam_filter}, messages, Rules("holdout", holdout=1))[0]
+    return run_protocol({"spamnb": spam_filter}, messages, ProtocolOptions("holdout", holdout=1))[0]
 
 
 def roca(run):

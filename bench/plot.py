@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from spamnb import SpamFilter
 from spamnb.evaluation.bogofilter import Bogofilter
-from spamnb.evaluation.protocols import Rules, compete
+from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
 from spamnb.evaluation.report import save_roc_plot
 from spamnb.mail.sources.labelled import read_index
 
@@ -14,4 +14,6 @@ if __name__ == "__main__":
     index, picture = sys.argv[1:]
     with SpamFilter(starter=False) as spam_filter, TemporaryDirectory() as folder:
         contestants = {"spamnb": spam_filter, "bogofilter": Bogofilter(Path(folder))}
-        save_roc_plot(Path(picture), compete(contestants, read_index(index), Rules()))
+        save_roc_plot(
+            Path(picture), run_protocol(contestants, read_index(index), ProtocolOptions())
+        )

@@ -16,7 +16,7 @@ from accuracy import Bench as Streams
 from sections import FOLDER, names_of, print_sections
 
 from spamnb import SpamFilter
-from spamnb.evaluation.protocols import Rules, compete
+from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
 from spamnb.filter.reading import read
 from spamnb.mail.sender import Sender
 
@@ -56,8 +56,8 @@ class Bench:
         yield ["Stream", "(1-ROCA)%", *RATES]
         for name in ("modern", "enron1", "enron3", "enron5"):
             with SpamFilter() as spam_filter:
-                [run] = compete(
-                    {name: spam_filter}, self._stream(name), Rules("holdout", holdout=1)
+                [run] = run_protocol(
+                    {name: spam_filter}, self._stream(name), ProtocolOptions("holdout", holdout=1)
                 )
             yield [name, roca(run), *rates([run])]
 
@@ -74,7 +74,7 @@ class Bench:
             runs = []
             for stream in streams:
                 with SpamFilter() as spam_filter:
-                    runs += compete({name: spam_filter}, stream, Rules())
+                    runs += run_protocol({name: spam_filter}, stream, ProtocolOptions())
             yield [name, *rates(runs)]
 
     def marks(self):

@@ -1,4 +1,4 @@
-"""Where `spamnb` starts. Nothing that could fail to load is imported before the guard is up."""
+"""The entry point of `spamnb`. Imports that could fail happen inside `guarded`."""
 
 import gc
 import os
@@ -12,23 +12,23 @@ TRY_LATER = 75  # EX_TEMPFAIL, at which a mail server keeps the message in its q
 
 def main() -> None:
     first, *others = sys.argv[1:] or [""]
-    # `spamnb --model FOLDER filter` is a usage error, but one that has a message in its hands.
+    # `spamnb --model FOLDER filter` is a usage error, but its piped message must not be lost.
     filtering = first == "filter" or (first.startswith("-") and "filter" in others)
     tune_process()
     status = guarded(_spamnb)
     if filtering:
-        from spamnb.cli.passthrough import is_unread_waiting, pass_on_unread
+        from spamnb.cli.passthrough import copy_remaining_stdin, stdin_may_hold_message
 
         # --help succeeds without reading, and a mail server would deliver it in the mail's place.
-        if status or is_unread_waiting():
-            pass_on_unread()
+        if status or stdin_may_hold_message():
+            copy_remaining_stdin()
             status = TRY_LATER
     gc.freeze()  # or the interpreter would search every object for cycles on its way out
     sys.exit(status)
 
 
 def guarded(program: Callable[[], int]) -> int:
-    """The program's status, or `ERROR` if it breaks down. Python's own, 1, would read as "ham"."""
+    """The program's status, or `ERROR` if it crashes. Python's own, 1, would read as "ham"."""
     try:
         return program()
     except BaseException:

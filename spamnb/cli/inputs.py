@@ -18,7 +18,7 @@ from spamnb.mail.sources.messages import RawMessage, Unreadable
 from spamnb.text.printable import printable
 
 if TYPE_CHECKING:
-    from spamnb.mail.sources.labelled import Label, Labelled
+    from spamnb.mail.sources.labelled import Labelled, LabelName
 
 Item = TypeVar("Item")
 
@@ -29,15 +29,15 @@ class Inputs:
     def __init__(self) -> None:
         self.unreadable = 0  # messages
         self.failed = 0  # whole sources
-        self._exceptions: Counter[str] = Counter()  # messages that did not take the given label
+        self._overrides: Counter[str] = Counter()  # by reason
 
     @property
     def status(self) -> int:
         return ERROR if self.unreadable or self.failed else 0
 
-    def metadata(self) -> list[str]:
-        """Lines for a summary, on the messages that did not take the label that they came with."""
-        return [f"{count} {what}" for what, count in sorted(self._exceptions.items())]
+    def summary_lines(self) -> list[str]:
+        """How many messages were left out or relabelled because of their flags, and why."""
+        return [f"{count} {what}" for what, count in sorted(self._overrides.items())]
 
     def mail(self, sources: Sequence[str]) -> Iterator[RawMessage]:
         """The messages of these sources. A missing one is an error before any is read."""
@@ -62,24 +62,26 @@ class Inputs:
             if os.path.realpath(source) in map(os.path.realpath, ham) and not is_imap(source):
                 raise click.UsageError(f"{printable(source)} is given as both spam and ham.")
         from spamnb.mail.sources.labelled import merge_by_date, read_csv, read_index
-        from spamnb.mail.sources.marks import spam_over_ham
+        from spamnb.mail.sources.overrides import without_ham_given_as_spam
 
         _check([*spam, *ham])
         lists = [*map(read_index, index), *map(read_csv, csv)]
         listed: Iterator[Labelled] = chain.from_iterable(map(self._readable, lists))
-        mail: Iterator[Labelled] = chain(self._marked(spam, "spam"), self._marked(ham, "ham"))
+        mail: Iterator[Labelled] = chain(
+            self._with_labels(spam, "spam"), self._with_labels(ham, "ham")
+        )
         if unwrap:
             mail, listed = self._unwrapped(mail), self._unwrapped(listed)
         if ham:
-            mail = spam_over_ham(mail, self._exceptions)
+            mail = without_ham_given_as_spam(mail, self._overrides)
         return chain(merge_by_date(mail) if by_date else mail, listed)
 
-    def _marked(self, sources: Sequence[str], label: "Label") -> Iterator["Labelled"]:
-        from spamnb.mail.sources.marks import by_marks
+    def _with_labels(self, sources: Sequence[str], label: "LabelName") -> Iterator["Labelled"]:
+        from spamnb.mail.sources.overrides import labelled_by_flags
 
         for source in sources:
             mail = self._readable(read_source(source))
-            yield from self._readable(by_marks(source, mail, label, self._exceptions))
+            yield from self._readable(labelled_by_flags(source, mail, label, self._overrides))
 
     def _unwrapped(self, wrappers: Iterable["Labelled"]) -> Iterator["Labelled"]:
         from spamnb.mail.forwarded import attached_messages

@@ -38,21 +38,23 @@ def check_model(model: str, may_be_created: bool = False) -> None:
 class Quantity(click.ParamType[float]):
     """A number and a unit, such as 10MB or 365d."""
 
-    def __init__(self, name: str, units: dict[str, float], make: Callable[[float], Any]) -> None:
-        self.name, self.units, self.make = name, units, make
+    def __init__(
+        self, name: str, hint: str, units: dict[str, float], make: Callable[[float], Any]
+    ) -> None:
+        self.name, self.hint, self.units, self.make = name, hint, units, make
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         found = re.fullmatch(r"\s*(\d{1,12}(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*", value.lower())
         if not found or found[2] not in self.units:
-            self.fail(f"{value!r} is no {self.name}; write it like 10MB or 365d", param, ctx)
+            self.fail(f"it takes {self.hint}, not {value!r}", param, ctx)
         try:
             return self.make(float(found[1]) * self.units[found[2]])
         except OverflowError:
             self.fail(f"{value!r} is too large", param, ctx)
 
 
-class Labelling(click.Command):
-    """A command that takes mail only under a label."""
+class LabelledCommand(click.Command):
+    """A command whose sources must each follow an option such as --spam."""
 
     allow_extra_args = True
 
@@ -64,6 +66,7 @@ class Labelling(click.Command):
 
 SIZE = Quantity(
     "size",
+    "a size such as 500KB or 10MB",
     {"": 1, "b": 1}
     | {
         prefix + ending: base**power
@@ -74,6 +77,7 @@ SIZE = Quantity(
 )
 AGE = Quantity(
     "age",
+    "a duration such as 12h or 7d",
     {"s": 1 / 86400, "h": 1 / 24, "d": 1, "day": 1, "days": 1, "w": 7, "weeks": 7, "y": 365},
     timedelta,
 )
@@ -108,7 +112,7 @@ def thresholds(command: Command) -> Command:
 
 
 def places(name: str, help: str, metavar: str = "SOURCE") -> Callable[[Command], Command]:
-    """An option that names one place, and may be repeated."""
+    """An option that takes one path or URL, and may be repeated."""
     return click.option(name, multiple=True, type=PLACE, metavar=metavar, help=help)
 
 

@@ -1,4 +1,4 @@
-"""A slip such as `--report Inbox` must not cost the user a file."""
+"""Guarding output files: a typo such as `--report Inbox` must not overwrite the user's mail."""
 
 from collections.abc import Callable
 from pathlib import Path

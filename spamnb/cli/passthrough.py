@@ -1,4 +1,4 @@
-"""Standard input to standard output, whatever goes wrong in between.
+"""Copying a message from standard input to standard output, even after an error.
 
 This imports only the standard library, so that it works in a damaged installation too.
 """
@@ -15,7 +15,7 @@ from itertools import chain
 _BLOCK_BYTES = 1 << 18
 _TIMEOUT_SECONDS = 1
 
-MAY_BE_PIPED = "that would take the place of a piped message; if there is none, add </dev/null"
+MAY_BE_PIPED = "its output would replace a piped message; if there is none, add </dev/null"
 
 
 def relay(mark: Callable[[bytes], bytes], limit: int) -> None:
@@ -25,24 +25,24 @@ def relay(mark: Callable[[bytes], bytes], limit: int) -> None:
     """
     blocks, size = [], 0
     try:
-        for block in _unread():
+        for block in _stdin_blocks():
             blocks.append(block)
             if (size := size + len(block)) > limit:
                 break
         blocks = [b"".join(blocks)]
         blocks = [mark(blocks[0])]
     finally:
-        _write(chain(blocks, _unread() if size > limit else ()))
+        _write(chain(blocks, _stdin_blocks() if size > limit else ()))
 
 
-def pass_on_unread() -> None:
+def copy_remaining_stdin() -> None:
     """After a failure, write out whatever was not yet taken from standard input."""
     with suppress(OSError):
         if not os.isatty(0):
-            _write(_unread())
+            _write(_stdin_blocks())
 
 
-def is_unread_waiting() -> bool:
+def stdin_may_hold_message() -> bool:
     """Whether standard input may hold a message, which a status of 0 would lose.
 
     A pipe that stays open and silent may, since its writer can be slow. It is then closed, so that
@@ -58,7 +58,7 @@ def is_unread_waiting() -> bool:
     return False
 
 
-def _unread() -> Iterator[bytes]:
+def _stdin_blocks() -> Iterator[bytes]:
     return iter(partial(os.read, 0, _BLOCK_BYTES), b"")
 
 

@@ -52,7 +52,7 @@ def run(command: click.Command) -> int:
     except (SystemExit, BrokenPipeError):
         if "_SPAMNB_COMPLETE" in os.environ:  # shell completion ends this way
             return 0
-        # The reader has gone: click's own way out is status 1, which would read as "ham".
+        # The output pipe was closed. click would exit with 1, which would read as "ham".
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except SpamnbError as error:
         warn(str(error))

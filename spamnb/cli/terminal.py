@@ -1,4 +1,4 @@
-"""Writing to a person's terminal: text that stays text, warnings and progress."""
+"""Warnings and progress bars, on standard error."""
 
 import sys
 import threading
@@ -13,7 +13,7 @@ import click
 from spamnb.text.printable import printable
 
 T = TypeVar("T")
-_FEW = 50
+_BAR_STEP = 50
 
 
 def warn(problem: str) -> None:
@@ -24,7 +24,7 @@ def warn(problem: str) -> None:
 def progress(items: Iterable[T], label: str, length: int | None = None) -> Iterator[T]:
     """Yield the items, with a progress bar if there are many and standard error is a terminal."""
     items = iter(items)
-    yield from islice(items, _FEW if sys.stderr.isatty() else None)
+    yield from islice(items, _BAR_STEP if sys.stderr.isatty() else None)
     if not (following := list(islice(items, 1))):
         return
     with click.progressbar(
@@ -33,9 +33,9 @@ def progress(items: Iterable[T], label: str, length: int | None = None) -> Itera
         label,
         show_pos=True,
         file=sys.stderr,
-        update_min_steps=_FEW,
+        update_min_steps=_BAR_STEP,
     ) as bar:
-        bar.update(_FEW)
+        bar.update(_BAR_STEP)
         yield from bar
 
 

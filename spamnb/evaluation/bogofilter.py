@@ -1,4 +1,4 @@
-"""bogofilter as a contestant: the real program, with its defaults and a word list of its own."""
+"""bogofilter as an `OnlineFilter`: the real program, with its defaults and its own word list."""
 
 import math
 import shutil

@@ -1,6 +1,6 @@
-"""What one filter made of one stream of labelled mail, and the figures that follow from it.
+"""A run, which is one filter's scores on one stream of labelled mail, and its metrics.
 
-A figure that is not defined, as most are when only one class occurs, is None.
+A metric that is not defined, as most are when only one class occurs, is None.
 """
 
 from collections.abc import Sequence
@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from spamnb.errors import InputError
 from spamnb.evaluation import roc
-from spamnb.evaluation.roc import Counts, Floats
+from spamnb.evaluation.roc import Floats, Ints
 
 DEFAULT_HAM_LOSS = 0.001
 _SPAM_LET_THROUGH = 0.01
 _CALIBRATION_BINS = 10
 _CERTAIN = 1e6  # stands for infinite log-odds, which JSON cannot hold
 # Round numbers that a person can type: 0.5, 0.49 ... 0.01, 0.009 ... 0.001, 0.0009 ...
-_TAILS = np.array(
+_STEPS = np.array(
     [n / 100 for n in range(50, 0, -1)]
     + [n / 10**digits for digits in range(3, 10) for n in range(9, 0, -1)]
 )
@@ -26,7 +26,7 @@ _TAILS = np.array(
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One entry a scored message, in the order of scoring, and the time that it all took."""
+    """One entry for each scored message, in the order of scoring, and the time that it all took."""
 
     name: str
     is_spam: NDArray[np.bool_]
@@ -58,7 +58,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Called:
+class VerdictCounts:
     """A row of the confusion table: how many messages of one true class got each verdict."""
 
     spam: int
@@ -71,11 +71,11 @@ class Called:
 
 
 @dataclass(frozen=True)
-class Figures:
+class Metrics:
     """The measures of a run. An unsure spam counts against recall, as it was not caught."""
 
-    spam: Called
-    ham: Called
+    spam: VerdictCounts
+    ham: VerdictCounts
     one_minus_roca_percent: float | None
     one_minus_roca_interval: tuple[float, float] | None
     spam_missed_at_tenth_percent_ham_lost: float | None
@@ -107,18 +107,16 @@ class Suspect:
     log_odds: float
 
 
-def measure(run: Run) -> Figures:
-    """All the figures of a run."""
-    spam, ham = _called(run, run.is_spam), _called(run, ~run.is_spam)
+def measure(run: Run) -> Metrics:
+    spam, ham = _verdict_counts(run, run.is_spam), _verdict_counts(run, ~run.is_spam)
     both = run.has_both_classes
-    return Figures(
+    missed = roc.spam_missed_at(*run.scores, 0.001) if both else None
+    return Metrics(
         spam=spam,
         ham=ham,
         one_minus_roca_percent=roc.one_minus_roca_percent(*run.scores) if both else None,
         one_minus_roca_interval=roc.bootstrap_interval(*run.scores) if both else None,
-        spam_missed_at_tenth_percent_ham_lost=(
-            roc.spam_missed_at(*run.scores, 0.001) if both else None
-        ),
+        spam_missed_at_tenth_percent_ham_lost=missed,
         precision=ratio(spam.spam, spam.spam + ham.spam),
         recall=ratio(spam.spam, spam.total),
         calibration_error=calibration_error(run),
@@ -130,13 +128,15 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _called(run: Run, chosen: NDArray[np.bool_]) -> Called:
+def _verdict_counts(run: Run, chosen: NDArray[np.bool_]) -> VerdictCounts:
     verdicts = np.asarray(run.verdicts, dtype=str)[chosen]
-    return Called(*(int((verdicts == verdict).sum()) for verdict in ("spam", "unsure", "ham")))
+    return VerdictCounts(
+        *(int((verdicts == verdict).sum()) for verdict in ("spam", "unsure", "ham"))
+    )
 
 
-def reliability(run: Run) -> tuple[Floats, Floats, Counts]:
-    """For each tenth of probability that occurs: its mean, its share of spam and its size."""
+def reliability(run: Run) -> tuple[Floats, Floats, Ints]:
+    """For each non-empty probability bin: its mean, its share of spam and its size."""
     probability = run.probability
     bins = np.minimum(probability * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     _, place, sizes = np.unique(bins, return_inverse=True, return_counts=True)
@@ -150,7 +150,7 @@ def calibration_error(run: Run) -> float | None:
 
 
 def suggest_thresholds(run: Run, accepted_ham_loss: float = DEFAULT_HAM_LOSS) -> Thresholds | None:
-    """The round thresholds nearest 0.5 that keep to a share of ham lost, and call 1% of spam ham.
+    """The round thresholds nearest 0.5 that junk at most that share of ham and pass 1% of spam.
 
     None if a class is missing, or if more ham than is accepted was scored as certain spam.
     """
@@ -158,14 +158,14 @@ def suggest_thresholds(run: Run, accepted_ham_loss: float = DEFAULT_HAM_LOSS) ->
         return None
     probability = run.probability
     spam, ham = np.sort(probability[run.is_spam]), np.sort(probability[~run.is_spam])
-    highs = np.round(1 - _TAILS, 9)
+    highs = np.round(1 - _STEPS, 9)
     ham_lost = (len(ham) - np.searchsorted(ham, highs)) / len(ham)
     allowed = np.flatnonzero(ham_lost <= accepted_ham_loss)
     if not len(allowed):
         return None
     high = highs[allowed[0]]
-    let_through = np.searchsorted(spam, _TAILS, side="right") / len(spam)
-    low = _TAILS[(let_through <= _SPAM_LET_THROUGH) & (high > _TAILS)].max(initial=0)
+    let_through = np.searchsorted(spam, _STEPS, side="right") / len(spam)
+    low = _STEPS[(let_through <= _SPAM_LET_THROUGH) & (high > _STEPS)].max(initial=0)
     return Thresholds(
         spam=float(high),
         ham=float(low),

@@ -14,10 +14,10 @@ _SHARES = [0.0001, 0.001, 0.01, 0.1, 0.5]
 _PLAIN = "{x:,g}"
 
 
-def _axes(title: str, across: str, up: str) -> tuple[Figure, Axes]:
+def _axes(title: str, x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(5.6, 4.2), layout="constrained")
     axes = figure.subplots()
-    axes.set(title=title, xlabel=across, ylabel=up, axisbelow=True)
+    axes.set(title=title, xlabel=x_label, ylabel=y_label, axisbelow=True)
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes

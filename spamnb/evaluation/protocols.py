@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, tee
+from itertools import tee
 from typing import Protocol
 
 import numpy as np
 
+from spamnb.batching import batched
 from spamnb.errors import InputError
 from spamnb.evaluation.metrics import Run
 from spamnb.evaluation.risk import FirstMessages
@@ -20,7 +21,7 @@ PROTOCOLS = ("full", "mistakes", "noise", "holdout")
 _OTHER = {"spam": "ham", "ham": "spam"}
 
 
-class Contestant(Protocol):
+class OnlineFilter(Protocol):
     """A filter that knows nothing yet. `SpamFilter` is one."""
 
     def read_ahead(self, messages: Iterable[bytes]) -> Iterator[bytes]: ...
@@ -31,11 +32,11 @@ class Contestant(Protocol):
 
 
 @dataclass(frozen=True)
-class Rules:
+class ProtocolOptions:
     """What is learnt after scoring.
 
     - full: every message.
-    - mistakes: those that were called wrong or unsure, as people teach.
+    - mistakes: those that were called wrong or unsure, as users train.
     - noise: every message, with a share `noise` of the labels flipped.
     - holdout: all but the last share `holdout` at once; only that last part is scored.
     """
@@ -46,16 +47,16 @@ class Rules:
     seed: int = 0  # chooses the labels to flip
 
 
-def compete(
-    contestants: dict[str, Contestant],
+def run_protocol(
+    filters: dict[str, OnlineFilter],
     stream: Iterable[Labelled],
-    rules: Rules,
+    options: ProtocolOptions,
     first_messages: FirstMessages | None = None,
 ) -> list[Run]:
-    """Give every contestant the same mail and the same lessons, and time each."""
-    tallies = [_Tally(contestant) for contestant in contestants.values()]
+    """Score and train every filter on the same mail and labels, and time each."""
+    timed_filters = [_TimedFilter(spam_filter) for spam_filter in filters.values()]
     is_spam, origins, subjects = [], [], []
-    for message, is_scored in _turns(tallies, stream, rules):
+    for message, is_scored in _steps(timed_filters, stream, options):
         header = parse(message.raw).root
         if first_messages and message.label == "ham":
             first_messages.see(message.raw, header, is_learnt=not is_scored)
@@ -69,65 +70,64 @@ def compete(
         Run(
             name,
             np.array(is_spam),
-            np.array([verdict.log_odds for verdict in tally.verdicts]),
-            [verdict.label for verdict in tally.verdicts],
+            np.array([verdict.log_odds for verdict in timed.verdicts]),
+            [verdict.label for verdict in timed.verdicts],
             origins,
             subjects,
-            tally.seconds,
+            timed.seconds,
         )
-        for name, tally in zip(contestants, tallies, strict=True)
+        for name, timed in zip(filters, timed_filters, strict=True)
     ]
 
 
-def _turns(
-    tallies: list["_Tally"], stream: Iterable[Labelled], rules: Rules
+def _steps(
+    timed_filters: list["_TimedFilter"], stream: Iterable[Labelled], options: ProtocolOptions
 ) -> Iterator[tuple[Labelled, bool]]:
     """Yield each message with whether it was scored: if so, before it is learnt."""
-    if rules.protocol == "holdout":
+    if options.protocol == "holdout":
         messages = list(stream)
-        cut = round(len(messages) * (1 - rules.holdout))
-        for tally in tallies:
-            for start in range(0, cut, 1000):
-                lessons = list(islice(messages, start, min(start + 1000, cut)))
-                tally.learn(lessons, [message.label for message in lessons])
-            tally.score(messages[cut:])
+        cut = round(len(messages) * (1 - options.holdout))
+        for timed in timed_filters:
+            for batch in batched(messages[:cut], 1000):
+                timed.learn(batch, [message.label for message in batch])
+            timed.score(messages[cut:])
         yield from ((message, place >= cut) for place, message in enumerate(messages))
         return
-    chance = np.random.default_rng(rules.seed)
-    stream, *copies = tee(stream, 1 + len(tallies))
-    feeds = [tally.read_ahead(copy) for tally, copy in zip(tallies, copies, strict=True)]
+    random = np.random.default_rng(options.seed)
+    stream, *copies = tee(stream, 1 + len(timed_filters))
+    feeds = [timed.read_ahead(copy) for timed, copy in zip(timed_filters, copies, strict=True)]
     for message, *_ in zip(stream, *feeds, strict=True):
-        flipped = rules.protocol == "noise" and chance.random() < rules.noise
-        for tally in tallies:
-            tally.score([message])
+        flipped = options.protocol == "noise" and random.random() < options.noise
+        for timed in timed_filters:
+            timed.score([message])
         yield message, True
-        for tally in tallies:
-            if rules.protocol != "mistakes" or tally.verdicts[-1].label != message.label:
-                tally.learn([message], [_OTHER[message.label] if flipped else message.label])
+        for timed in timed_filters:
+            if options.protocol != "mistakes" or timed.verdicts[-1].label != message.label:
+                timed.learn([message], [_OTHER[message.label] if flipped else message.label])
 
 
-class _Tally:
-    """A contestant, with its verdicts so far and the time that it has taken."""
+class _TimedFilter:
+    """A filter, with its verdicts so far and the time that it has taken."""
 
-    def __init__(self, contestant: Contestant) -> None:
-        self.contestant = contestant
+    def __init__(self, spam_filter: OnlineFilter) -> None:
+        self.spam_filter = spam_filter
         self.verdicts: list[Verdict] = []
         self.seconds = 0.0
 
     def read_ahead(self, messages: Iterable[Labelled]) -> Iterator[None]:
-        """Take one step of this before each message."""
+        """Time the filter's parsing. Advance this once before each message."""
         start = time.perf_counter()
-        for _ in self.contestant.read_ahead(message.raw for message in messages):
+        for _ in self.spam_filter.read_ahead(message.raw for message in messages):
             self.seconds += time.perf_counter() - start
             yield
             start = time.perf_counter()
 
     def score(self, messages: Sequence[Labelled]) -> None:
         start = time.perf_counter()
-        self.verdicts += self.contestant.classify_many([message.raw for message in messages])
+        self.verdicts += self.spam_filter.classify_many([message.raw for message in messages])
         self.seconds += time.perf_counter() - start
 
     def learn(self, messages: Sequence[Labelled], labels: Sequence[str]) -> None:
         start = time.perf_counter()
-        self.contestant.partial_fit([message.raw for message in messages], labels)
+        self.spam_filter.partial_fit([message.raw for message in messages], labels)
         self.seconds += time.perf_counter() - start

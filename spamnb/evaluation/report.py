@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from spamnb.errors import SpamnbError
 from spamnb.evaluation.metrics import DEFAULT_HAM_LOSS, Run, likeliest_mislabelled
-from spamnb.evaluation.summary import advice, figure_rows, visible
+from spamnb.evaluation.summary import advice, metric_rows
+from spamnb.text.printable import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,7 +83,7 @@ def _page(runs: Sequence[Run], accepted_ham_loss: float) -> str:
     ]
     parts = [
         _HEAD,
-        _table("figures", figure_rows(runs)),
+        _table("figures", metric_rows(runs)),
         _element("p", "(1-ROCA)% is the chance, in percent, that a ham scores above a spam."),
         _element("h2", f"Thresholds for {runs[0].name}"),
         _element("p", " ".join(advice(runs[0], accepted_ham_loss))),
@@ -99,8 +100,8 @@ def _page(runs: Sequence[Run], accepted_ham_loss: float) -> str:
 
 
 def _element(tag: str, text: str) -> str:
-    """The one way in which text enters the page."""
-    return f"<{tag}>{html.escape(visible(text))}</{tag}>"
+    """All text in the page goes through this, to be escaped."""
+    return f"<{tag}>{html.escape(printable(text))}</{tag}>"
 
 
 def _table(kind: str, rows: Iterable[Sequence[str]]) -> str:

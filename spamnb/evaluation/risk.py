@@ -31,7 +31,7 @@ class Junked:
 
 
 class FirstMessages:
-    """Tries a filter on the first ham from each sender in a stream, as that filter learns it."""
+    """Counts how often a filter junks the first ham from each sender in a stream."""
 
     def __init__(self, spam_filter: SpamFilter) -> None:
         self.result = Junked()

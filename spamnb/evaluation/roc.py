@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Counts = NDArray[np.int64]
+Ints = NDArray[np.int64]
 
 _RESAMPLES = 1000
 # Ranks are pooled into this many for the bootstrap. Pairs within one pool count as ties.
 _POOLS = 1000
 
 
-def _counts_by_rank(spam: Floats, ham: Floats) -> tuple[Counts, Counts]:
+def _counts_by_rank(spam: Floats, ham: Floats) -> tuple[Ints, Ints]:
     """The spam and the ham at each distinct score, lowest score first."""
     scores, rank = np.unique(np.concatenate([spam, ham]), return_inverse=True)
     return (
@@ -20,7 +20,7 @@ def _counts_by_rank(spam: Floats, ham: Floats) -> tuple[Counts, Counts]:
     )
 
 
-def _percent_misordered(spam_at: Counts, ham_at: Counts) -> Floats:
+def _percent_misordered(spam_at: Ints, ham_at: Ints) -> Floats:
     """Both are (..., ranks), and the result is (...)."""
     spam_below = spam_at.cumsum(axis=-1) - spam_at / 2  # a tie counts as half
     pairs = spam_at.sum(axis=-1) * ham_at.sum(axis=-1)

@@ -9,13 +9,14 @@ from typing import Any
 
 from spamnb.evaluation.metrics import (
     DEFAULT_HAM_LOSS,
-    Figures,
+    Metrics,
     Run,
     likeliest_mislabelled,
     measure,
     ratio,
     suggest_thresholds,
 )
+from spamnb.text.printable import printable
 
 _UNDEFINED = "n/a"
 
@@ -39,7 +40,7 @@ def json_summary(
 
 def text_summary(runs: Sequence[Run], accepted_ham_loss: float = DEFAULT_HAM_LOSS) -> str:
     """The runs side by side, then advice. Mail text in it is safe to print on a terminal."""
-    rows = figure_rows(runs)
+    rows = metric_rows(runs)
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [
         "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
@@ -48,42 +49,38 @@ def text_summary(runs: Sequence[Run], accepted_ham_loss: float = DEFAULT_HAM_LOS
     if suspects := likeliest_mislabelled(runs[0]):
         lines += ["", "Labels worth checking (label, probability of spam, source, subject):"]
         lines += [
-            f"  {suspect.label:4}  {suspect.probability:.4f}  {visible(suspect.origin)}"
-            f"  {visible(suspect.subject[:60])}".rstrip()
+            f"  {suspect.label:4}  {suspect.probability:.4f}  {printable(suspect.origin)}"
+            f"  {printable(suspect.subject[:60])}".rstrip()
             for suspect in suspects
         ]
     return "\n".join(lines)
 
 
-def visible(text: str) -> str:
-    """Text with a replacement mark for each control, direction or undecodable character."""
-    return "".join(char if char.isprintable() else "\ufffd" for char in text)
-
-
-def figure_rows(runs: Sequence[Run]) -> list[list[str]]:
-    """A heading of the runs' names, then a row for each figure: its name and a cell a run."""
+def metric_rows(runs: Sequence[Run]) -> list[list[str]]:
+    """A heading of the runs' names, then a row for each metric: its name and each run's value."""
     columns = [_cells(measure(run)) for run in runs]
     heading = ["", *(run.name for run in runs)]
     return [heading, *([name, *(cells[name] for cells in columns)] for name in columns[0])]
 
 
-def _cells(figures: Figures) -> dict[str, str]:
-    cells = {"Messages": f"{figures.spam.total + figures.ham.total:,}"}
-    for label, called in ("Spam", figures.spam), ("Ham", figures.ham):
-        for verdict, count in asdict(called).items():
-            share = _number(ratio(count, called.total), ".2%")
+def _cells(metrics: Metrics) -> dict[str, str]:
+    cells = {"Messages": f"{metrics.spam.total + metrics.ham.total:,}"}
+    for label, counts in ("Spam", metrics.spam), ("Ham", metrics.ham):
+        for verdict, count in asdict(counts).items():
+            share = _number(ratio(count, counts.total), ".2%")
             cells[f"{label} called {verdict}"] = f"{count:,} {f'({share})':>9}"
-    interval = figures.one_minus_roca_interval
+    interval, missed = (
+        metrics.one_minus_roca_interval,
+        metrics.spam_missed_at_tenth_percent_ham_lost,
+    )
     return cells | {
-        "(1-ROCA)%": _number(figures.one_minus_roca_percent, ".4f"),
+        "(1-ROCA)%": _number(metrics.one_minus_roca_percent, ".4f"),
         "  95% interval": "{:.4f} to {:.4f}".format(*interval) if interval else _UNDEFINED,
-        "Spam missed at 0.1% ham lost": _number(
-            figures.spam_missed_at_tenth_percent_ham_lost, ".2%"
-        ),
-        "Precision": _number(figures.precision, ".2%"),
-        "Recall": _number(figures.recall, ".2%"),
-        "Calibration error": _number(figures.calibration_error, ".4f"),
-        "Messages a second": _number(figures.messages_per_second, ",.0f"),
+        "Spam missed at 0.1% ham lost": _number(missed, ".2%"),
+        "Precision": _number(metrics.precision, ".2%"),
+        "Recall": _number(metrics.recall, ".2%"),
+        "Calibration error": _number(metrics.calibration_error, ".4f"),
+        "Messages a second": _number(metrics.messages_per_second, ",.0f"),
     }
 
 

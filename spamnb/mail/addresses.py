@@ -41,7 +41,7 @@ class Address(NamedTuple):
 
 
 def addresses_in(value: bytes) -> list[Address]:
-    """The addresses in a field. What only looks like one, in a name or a comment, is none.
+    """The addresses in a field. One inside a display name or a comment does not count.
 
     >>> [*map(bytes, addresses_in(b'"Help <a@bank.example>" <B@example.org>, c@example.org (C)'))]
     [b'Help a@bank.example <b@example.org>', b'C <c@example.org>']

@@ -37,7 +37,7 @@ def parse_date(date: str) -> int | None:
 
 
 def arrival_order(mailboxes: Sequence[Sequence[float | None]]) -> list[int]:
-    """Given each mailbox's times, the order of all messages, numbered on through the mailboxes.
+    """Sort messages by each mailbox's times. Return indices into the concatenated mailboxes.
 
     A message without a time follows the one before it. A mailbox without any is spread evenly
     among the rest, and equal times are interleaved, so that no mailbox comes as one lump.

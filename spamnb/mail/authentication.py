@@ -1,4 +1,4 @@
-"""What receiving servers found out about the sender: Authentication-Results (RFC 8601).
+"""The SPF, DKIM and DMARC results that a server records in Authentication-Results (RFC 8601).
 
 Anyone can write this field, so it means something only when the user's own server did.
 """
@@ -37,7 +37,7 @@ class Result(NamedTuple):
     domain: bytes  # the organisational domain that was checked, if the server says
 
 
-class Report(NamedTuple):
+class ResultsField(NamedTuple):
     """One Authentication-Results field."""
 
     server: bytes  # the organisational domain of the server that claims to have written it
@@ -47,7 +47,8 @@ class Report(NamedTuple):
     @lru_cache(maxsize=1024)
     def parse(cls, value: bytes) -> Self:
         """
-        >>> bytes(Report.parse(b"mx.example.org; dkim=pass (ok; dmarc=pass) header.i=@a.example"))
+        >>> value = b"mx.example.org; dkim=pass (ok; dmarc=pass) header.i=@a.example"
+        >>> bytes(ResultsField.parse(value))
         b'example.org; dkim=pass header.d=a.example'
         """
         value = value[:MAX_FIELD_BYTES].lower()
@@ -55,16 +56,14 @@ class Report(NamedTuple):
         results = []
         for method, outcome, rest in _RESULT.findall(b";" + _QUOTED_OR_COMMENT.sub(b"", value)):
             checked = _DOMAIN.search(rest)
-            results.append(
-                Result(method, outcome, organisational_domain(checked[1] if checked else b""))
-            )
-        results.sort(key=lambda result: result.method == b"dkim")  # the others must not be cut
-        return cls(
-            organisational_domain(named[1]) if named else UNNAMED, tuple(results[:_MAX_RESULTS])
-        )
+            domain = organisational_domain(checked[1] if checked else b"")
+            results.append(Result(method, outcome, domain))
+        results.sort(key=lambda result: result.method == b"dkim")  # so only DKIM results are cut
+        server = organisational_domain(named[1]) if named else UNNAMED
+        return cls(server, tuple(results[:_MAX_RESULTS]))
 
     def __bytes__(self) -> bytes:
-        """A short form of the field, which parses to the same report."""
+        """A short form of the field, which parses to the same value."""
         results = (
             b"%b=%b %b=%b" % (method, outcome, _PROPERTIES[method], domain)
             for method, outcome, domain in self.results
@@ -73,19 +72,19 @@ class Report(NamedTuple):
 
 
 def authenticity(
-    reports: Sequence[Report], trusted: Container[bytes], domain: bytes
+    fields: Sequence[ResultsField], trusted: Container[bytes], domain: bytes
 ) -> Authenticity:
     """What the topmost trusted server says of the From domain.
 
     Some servers write a field for each method. So its next fields count too, but only until one
     decides, and only for methods that it has not reported yet: a forged field lies below.
     """
-    if not reports:
+    if not fields:
         return Authenticity.UNKNOWN
-    reports = list(dropwhile(lambda report: report.server not in trusted, reports))
+    fields = list(dropwhile(lambda field: field.server not in trusted, fields))
     reported: set[bytes] = set()
-    for report in takewhile(lambda report: report.server == reports[0].server, reports):
-        results = [result for result in report.results if result.method not in reported]
+    for field in takewhile(lambda field: field.server == fields[0].server, fields):
+        results = [result for result in field.results if result.method not in reported]
         if (found := _authenticity(results, domain)) != Authenticity.UNKNOWN:
             return found
         reported.update(result.method for result in results)

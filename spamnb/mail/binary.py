@@ -30,11 +30,11 @@ _BY_MAGIC = {
 }
 _MAGIC = tuple(_BY_MAGIC)
 _BERKELEY_DB = (b"\x62\x31\x05\x00", b"\x00\x05\x31\x62")  # a B-tree, in either byte order
-# Most mail starts so, and needs no closer look.
+# Most mail starts with one of these, and needs no further check.
 _COMMON_STARTS = (b"From ", b"From:", b"Return-Path:", b"Received:", b"Delivered-To:", b"Subject:")
 _MAIL_FIELD = rb"(?i)(?:^|[\r\n])(?:from|to|subject|date|received|message-id|content-type)[ \t]*:"
 _WORD_LIST = rb"(?:\S+ \d+ \d+ \d{8}\r?\n){4}"  # as `bogoutil -d` prints it
-# Text has all but these: it may hold backspace, the shifts of ISO 2022, and DOS's end of file.
+# Control bytes that text lacks. It may hold backspace, ISO 2022 shifts, and DOS's end of file.
 _CONTROLS = bytes([*range(8), *range(16, 26), *range(28, 32), 127])
 
 

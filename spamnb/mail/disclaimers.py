@@ -2,15 +2,16 @@
 
 A model finds any footer that most of its mail carries. But when a gateway begins to add one, the
 first message that shows it may be a marked spam, and then all short mail would look like spam.
-Only sentences in the words of such a notice are removed, so a lure cannot hide behind one.
+Only sentences in the words of such a notice are removed, so spam text cannot hide behind one.
 """
 
 import re
+from itertools import takewhile
 
 _FOOTER_BYTES, _BANNER_BYTES = 1500, 400
 
 # These are compiled at first use. The stems serve the main languages of western Europe.
-_SECRECY = (b"confiden", b"privileg", b"vertraulich", b"vertrouwelijk", b"riservat")
+_CONFIDENTIAL = (b"confiden", b"privileg", b"vertraulich", b"vertrouwelijk", b"riservat")
 _OUTSIDE = (b"extern", b"outside", b"erhalb")
 _MESSAGE = rb"mail|messag|mensa|nachricht|bericht|communicat|transmission|information"
 _LEGAL = (
@@ -22,7 +23,7 @@ _LEGAL = (
 _WARNING = rb"extern|outside|erhalb|link|attach|anh.+ng|sender|exp.+diteur|remet|remit|afzender"
 _FOOTER_START = (
     rb"(?i)\b(?:th[ie]s?|die|ce|est[ae]|dit|deze|quest)\w{0,3} (?:[\w-]++ ){0,3}?[\w-]{0,8}?"
-    rb"(?:%b)[^.]{0,200}?(?:%b)" % (_MESSAGE, b"|".join(_SECRECY))
+    rb"(?:%b)[^.]{0,200}?(?:%b)" % (_MESSAGE, b"|".join(_CONFIDENTIAL))
 )
 _SENTENCE = rb"(?s).+?(?:[.!] |$)"
 
@@ -39,7 +40,7 @@ def without_disclaimers(text: bytes) -> bytes:
     if any(stem in opening[:100] for stem in _OUTSIDE):
         text = text[_banner_length(opening) :]
     ending = text[-_FOOTER_BYTES:].lower()
-    if any(stem in ending for stem in _SECRECY):
+    if any(stem in ending for stem in _CONFIDENTIAL):
         text = (text[:-_FOOTER_BYTES] + _without_footer(text[-_FOOTER_BYTES:])).strip()
     return text
 
@@ -49,9 +50,7 @@ def _banner_length(opening: bytes) -> int:
     sentences = re.findall(_SENTENCE, opening)
     if len(opening) == _BANNER_BYTES:
         sentences.pop()  # it is cut off
-    count = next(
-        (n for n, each in enumerate(sentences) if not re.search(_WARNING, each)), len(sentences)
-    )
+    count = len([*takewhile(lambda sentence: re.search(_WARNING, sentence), sentences)])
     is_banner = count >= 2 and re.search(_MESSAGE, sentences[0])
     return sum(map(len, sentences[:count])) if is_banner else 0
 

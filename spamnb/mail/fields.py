@@ -1,9 +1,9 @@
 """Which header fields the filter reads.
 
 Only fields that a sender or a mailing list writes are evidence. What the user's own servers and
-mail programs add differs from one account to the next, and would teach the filter that everything
-sent to one account is spam. Another filter's verdict would teach it to copy that filter. No list
-of such fields is ever complete, so the list here is of those that count.
+mail programs add differs by account, so the filter would learn that all mail to one account is
+spam. From another filter's verdict it would learn to copy that filter. No list of such fields is
+ever complete, so this is an allowlist.
 """
 
 import re
@@ -18,7 +18,7 @@ EVIDENCE = frozenset(
     thread-index thread-topic importance x-priority x-msmail-priority
     """.split()
 )
-# Kept in the excerpt, though their words are no evidence: they tell the user's own addresses.
+# Kept in the excerpt, to find the user's own addresses, but not used as features.
 RECIPIENTS = frozenset([b"to", b"cc", b"delivered-to", b"x-original-to"])
 
 _SUBJECT_VERDICT = re.compile(

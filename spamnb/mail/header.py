@@ -20,15 +20,15 @@ _REWRITTEN = (b"return-path", b"dkim-signature")  # by a server that forwards ma
 
 def header_lines(fields: Iterable[Field]) -> bytes:
     """Lines of a name, a space and a value."""
-    room, lines = _MAX_COUNTS.copy(), []
+    remaining, lines = _MAX_COUNTS.copy(), []
     for name, value in fields:
-        if not room.get(key := name.lower()):
+        if not remaining.get(key := name.lower()):
             continue
-        room[key] -= 1
-        if key in (b"from", b"reply-to"):  # parsed before it is decoded or cut, which could mislead
+        remaining[key] -= 1
+        if key in (b"from", b"reply-to"):  # decoding or truncating first could fake an address
             value = bytes(first_address(value[:MAX_FIELD_BYTES]))
         elif key == authentication.FIELD:
-            value = bytes(authentication.Report.parse(value))
+            value = bytes(authentication.ResultsField.parse(value))
         else:
             value = from_encoded_words(value)[: FIELD_BYTES - len(name)]
         lines.append((name + b" " + value).translate(BLANKS))

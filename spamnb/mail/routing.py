@@ -38,7 +38,7 @@ class Hop(NamedTuple):
 
 
 def senders_hops(received: Iterable[bytes], relays: Collection[bytes] = ()) -> list[bytes]:
-    """What the Received fields, newest first, say of the way to the user's own servers.
+    """The hops before the user's own servers, from the Received fields, newest first.
 
     Those are the servers at the top, which pass the message among themselves, and any in the
     domains of `relays`, which forward it to them.

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from spamnb.mail import authentication
 from spamnb.mail.addresses import Address, addresses_in, first_address, organisational_domain
-from spamnb.mail.authentication import Authenticity, Report
+from spamnb.mail.authentication import Authenticity, ResultsField
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.fields import RECIPIENTS
 from spamnb.mail.header import values_by_name
@@ -46,7 +46,7 @@ class Sender(NamedTuple):
 
     @property
     def key(self) -> bytes:
-        """What tells this sender from others. Empty if there is no address.
+        """What identifies this sender. Empty if there is no address.
 
         A mailing list may put its own address on all its members' posts, so there the name counts.
         """
@@ -64,8 +64,8 @@ class Sender(NamedTuple):
         return self.fields.get(b"date", [b""])[0]
 
     @property
-    def reports(self) -> list[Report]:
-        return [*map(Report.parse, self.fields.get(authentication.FIELD, ()))]
+    def reports(self) -> list[ResultsField]:
+        return [*map(ResultsField.parse, self.fields.get(authentication.FIELD, ()))]
 
     def authenticity(self, trusted: Container[bytes]) -> Authenticity:
         return authentication.authenticity(self.reports, trusted, self.author.domain)
@@ -100,17 +100,15 @@ class Sender(NamedTuple):
         if b"reply-to" not in self.fields or b"list-post" in self.fields:
             return False
         reply_to = first_address(self.fields[b"reply-to"][0])
-        return reply_to.address not in (b"", self.author.address) and not self._is_own(
-            reply_to.domain
-        )
+        is_other = reply_to.address not in (b"", self.author.address)
+        return is_other and not self._is_own(reply_to.domain)
 
     def recipients(self) -> set[bytes]:
-        """The user's address, as far as this message shows: its delivery, or its only recipient."""
+        """The user's address, going by the delivery fields, or by a sole recipient."""
         named = self._addresses(b"to") + self._addresses(b"cc")
         is_direct = len(named) == 1 and b"list-post" not in self.fields
-        return {*self._addresses(b"delivered-to"), *self._addresses(b"x-original-to")} | (
-            {*named} if is_direct else set()
-        )
+        delivered = self._addresses(b"delivered-to") + self._addresses(b"x-original-to")
+        return set(delivered + named if is_direct else delivered)
 
     def is_self_addressed(self) -> bool:
         address = self.author.address
@@ -133,6 +131,6 @@ def _link_domains(structure: bytes) -> tuple[bytes, ...]:
 
 
 def _brand(domain: bytes) -> bytes:
-    """The label that the owner of an organisational domain chose, unless it is a public one."""
+    """The first label: shop for shop.example. Empty for a public mail provider."""
     label, dot, _ = domain.partition(b".")
     return label if dot and label not in _PUBLIC_PROVIDERS else b""

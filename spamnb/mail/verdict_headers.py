@@ -10,12 +10,12 @@ REQUIRED_POINTS = 5.0  # what rules written for SpamAssassin take for spam
 _MAX_POINTS = 99.9
 
 # A possessive group is written (?>...)*+, as Python before 3.11.5 loses its place after (?:...)*+.
-_FOLDS = rb"(?>[ \t].*+\n)*+"
+_CONTINUATION_LINES = rb"(?>[ \t].*+\n)*+"
 # What has to stay in front: an mbox's envelope line, a byte order mark, and indented lines, which
 # would otherwise read as more of our last field.
-_OPENING = re.compile(rb"(?>(?:>?From |\xef\xbb\xbf).*+\n)*+" + _FOLDS)
-# Some readers end the header at the first line that is no field, so ours go before that one.
-_WHOLE_FIELDS = re.compile(rb"(?>[!-9;-~]++[ \t]*+:.*+\n" + _FOLDS + rb"(?![ \t]))*+")
+_PREAMBLE = re.compile(rb"(?>(?:>?From |\xef\xbb\xbf).*+\n)*+" + _CONTINUATION_LINES)
+# Some readers end the header at the first line that is not a field, so ours go before that one.
+_WHOLE_FIELDS = re.compile(rb"(?>[!-9;-~]++[ \t]*+:.*+\n" + _CONTINUATION_LINES + rb"(?![ \t]))*+")
 _NEXT_FIELD = re.compile(rb"\n[^ \t]")
 _PIECE_BYTES = 1 << 20
 
@@ -41,8 +41,8 @@ class Mark(NamedTuple):
         return cls(label, probability, min(max(points, -_MAX_POINTS), REQUIRED_POINTS - 0.1))
 
     @classmethod
-    def unread(cls) -> Self:
-        """For a message that is past a limit."""
+    def unscored(cls) -> Self:
+        """For a message that is too large to score."""
         return cls("unsure", 0.5, REQUIRED_POINTS / 2)
 
     @property
@@ -63,27 +63,30 @@ class Mark(NamedTuple):
         }
 
 
-def stamp(message: bytes, fields: dict[str, str], replacing: Iterable[str] = NAMES) -> bytes:
+def add_headers(message: bytes, fields: dict[str, str], replacing: Iterable[str] = NAMES) -> bytes:
     r"""Add fields at the end of the header, and remove the earlier ones of these names.
 
-    >>> stamp(b"x-spam-flag:\r\n NO\r\nTo: me\r\n\r\nHello", {"X-Spam-Flag": "YES"})
+    >>> add_headers(b"x-spam-flag:\r\n NO\r\nTo: me\r\n\r\nHello", {"X-Spam-Flag": "YES"})
     b'To: me\r\nX-Spam-Flag: YES\r\n\r\nHello'
     """
     if b"\n" not in message and b"\r" in message:  # the line ending of classic Mac OS
-        return stamp(message.replace(b"\r", b"\n"), fields, replacing).replace(b"\n", b"\r")
+        return add_headers(message.replace(b"\r", b"\n"), fields, replacing).replace(b"\n", b"\r")
     end = header_end(message)
     header = _without(_pieces(message, end), replacing)
-    start = _end_of(_OPENING, header, 0)
-    # Of a huge header only the start is gone through, less the field that is cut off.
-    near = header if len(header) <= _PIECE_BYTES else header[:_PIECE_BYTES].rstrip(b"\n")
-    place = max(start, _end_of(_WHOLE_FIELDS, near, start))
+    start = _end_of(_PREAMBLE, header, 0)
+    # Search only the start of a huge header, without the field that is cut off.
+    searched = header if len(header) <= _PIECE_BYTES else header[:_PIECE_BYTES].rstrip(b"\n")
+    place = max(start, _end_of(_WHOLE_FIELDS, searched, start))
     if header.startswith((b" ", b"\t"), place):
-        fields = {}  # it is all indented, to its last byte: there is no place for a field
-    # An envelope line may end otherwise than the message, which a delivery agent put it on.
-    sample = message[: message.find(b"\n", _end_of(_OPENING, message, 0)) + 1] or header[:start]
+        fields = {}  # every line is indented, so a new field would absorb them
+    # A delivery agent adds the envelope line, whose line ending may differ from the message's.
+    sample = message[: message.find(b"\n", _end_of(_PREAMBLE, message, 0)) + 1] or header[:start]
     newline = "\r\n" if sample.endswith(b"\r\n") else "\n"
     added = "".join(f"{name}: {value}{newline}" for name, value in fields.items()).encode()
     return b"".join([header[:place], added, memoryview(header)[place:], memoryview(message)[end:]])
+
+
+stamp = add_headers  # as `mail.mime` imports it
 
 
 def header_end(message: bytes) -> int:

@@ -1,4 +1,4 @@
-"""Who may use and teach which model."""
+"""Who may use and train which model."""
 
 import hashlib
 import os
@@ -8,36 +8,36 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from spamnb.server.protocol import Head, RefusalError
+from spamnb.server.protocol import RefusalError, RequestHead
 
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class Access:
-    users: Path | None  # the folder of the users' models; without one, `User` is not looked at
+    users: Path | None  # the folder of the users' models; without one, `User` is ignored
     allow_learn: bool
-    trusted: frozenset[int]  # the accounts that may speak for anyone, and teach the site's model
+    trusted: frozenset[int]  # the accounts that may act for any user, and train the site's model
 
-    def folder_for(self, head: Head, peer: int | None) -> Path | None:
+    def folder_for(self, head: RequestHead, peer: int | None) -> Path | None:
         """The model that a request is for: a user's folder, or None for the site's.
 
         `peer` is the client's user id. Over TCP there is none, and `User` has to be believed.
         """
-        teaching = head.verb == "TELL"
-        if teaching and not self.allow_learn:
+        is_training = head.verb == "TELL"
+        if is_training and not self.allow_learn:
             raise RefusalError(os.EX_UNAVAILABLE, "learning is off; serve with --allow-learn")
         if self.users is None or head.user is None:
-            may_teach = self.users is None if peer is None else peer in self.trusted
-            if teaching and not may_teach:
-                raise _forbidden("only a trusted account may teach the site's model (--trust)")
+            may_train = self.users is None if peer is None else peer in self.trusted
+            if is_training and not may_train:
+                raise _forbidden("only a trusted account may train the site's model (--trust)")
             return None
         if not (peer is None or peer in self.trusted or peer == account_id(head.user)):
-            raise _forbidden("this account may speak only for itself (--trust)")
+            raise _forbidden("this account may act only for itself (--trust)")
         folder = self.users / folder_name(head.user)
         if not folder.is_symlink():
             return folder
-        if teaching:
+        if is_training:
             raise _forbidden("the user's model is a link, which is never followed")
         return None
 
@@ -51,7 +51,7 @@ def folder_name(user: str) -> str:
     if user != user.lower() and account_id(user) is None:
         user = user.lower()
     name = quote(user, safe="@+", errors="surrogateescape")
-    if len(name) > _LONGEST_NAME:
+    if len(name) > _MAX_NAME_LENGTH:
         return "%%" + hashlib.sha256(name.encode()).hexdigest()
     return "%2E" + name[1:] if name.startswith(".") else name
 

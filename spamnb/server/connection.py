@@ -7,8 +7,8 @@ import time
 from spamnb.server.access import folder_name
 from spamnb.server.protocol import Request, RequestReader
 
-SLOWEST_BYTES_A_SECOND = 10_000
-_PIECE_BYTES = 1 << 18
+MIN_BYTES_PER_SECOND = 10_000
+_CHUNK_BYTES = 1 << 18
 
 
 class Connection:
@@ -25,36 +25,36 @@ class Connection:
         self.request: Request | None = None
         self.unsent: memoryview | None = None
         self.events = 0  # what the worker is watching it for
-        self._opened = self._kept_up = time.monotonic()
+        self._opened = self._lag_start = time.monotonic()
 
     @property
-    def held(self) -> int:
+    def buffered(self) -> int:
         """The bytes of mail that it keeps in memory."""
         if self.request:
             return len(self.request.message)
         return len(self.reader or self.unsent or b"")
 
-    def behind(self, now: float) -> float:
-        """The seconds of waiting for the client that its bytes have not made up for."""
-        return 0 if self.request else now - self._kept_up
+    def lag(self, now: float) -> float:
+        """How many seconds the client is behind `MIN_BYTES_PER_SECOND`."""
+        return 0 if self.request else now - self._lag_start
 
     def receive(self) -> bool:
         """Read one piece, which may complete `request`. Return False if the client is done."""
-        piece = self.socket.recv(_PIECE_BYTES)
-        if self.reader is None:  # closing on unread bytes would reset the reply away
-            return bool(piece)
-        self.credit(len(piece) / SLOWEST_BYTES_A_SECOND)
-        self.request = self.reader.feed(piece)
+        chunk = self.socket.recv(_CHUNK_BYTES)
+        if self.reader is None:  # drain: closing with unread bytes could discard the reply
+            return bool(chunk)
+        self.credit(len(chunk) / MIN_BYTES_PER_SECOND)
+        self.request = self.reader.feed(chunk)
         return True
 
     def answer(self, reply: bytes, outcome: str) -> str:
         """Take the reply to send, and return the line for the log."""
         head = None if self.reader is None else self.reader.head
         user = folder_name(head.user) if head and head.user else "-"
-        self._kept_up = time.monotonic()
+        self._lag_start = time.monotonic()
         line = (
-            f"{head.verb if head else '-'} user={user} bytes={self.held} "
-            f"ms={1000 * (self._kept_up - self._opened):.1f} {outcome}"
+            f"{head.verb if head else '-'} user={user} bytes={self.buffered} "
+            f"ms={1000 * (self._lag_start - self._opened):.1f} {outcome}"
         )
         self.reader, self.request, self.unsent = None, None, memoryview(reply)
         return line
@@ -62,14 +62,14 @@ class Connection:
     def send(self) -> None:
         while self.unsent:
             sent = self.socket.send(self.unsent)
-            self.credit(sent / SLOWEST_BYTES_A_SECOND)
+            self.credit(sent / MIN_BYTES_PER_SECOND)
             self.unsent = self.unsent[sent:]
         self.unsent = None
         self.socket.shutdown(socket.SHUT_WR)
 
     def credit(self, seconds: float) -> None:
-        """Time is never credited in advance: this bounds both silence and a slow drip."""
-        self._kept_up = min(self._kept_up + seconds, time.monotonic())
+        """Reduce the lag, but not below 0, so a fast start does not excuse a later stall."""
+        self._lag_start = min(self._lag_start + seconds, time.monotonic())
 
 
 def _user_id(client: socket.socket) -> int:

@@ -58,7 +58,7 @@ def wake_only_one(selector: selectors.DefaultSelector, listener: socket.socket) 
 
 
 def announce(listener: socket.socket) -> None:
-    """Say that clients can connect: in the log, and to systemd, which holds the mail server."""
+    """Log that clients can connect, and tell systemd, which may be delaying the mail server."""
     if manager := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
             line.sendto(b"READY=1", re.sub("^@", "\0", manager))

@@ -13,8 +13,8 @@ from spamnb.store.sqlite import LEDGER
 _MAX_OPEN = 64  # each takes four file descriptors
 
 
-class Required:
-    """Paths that may be missing until any worker has seen them, and never after that.
+class RequiredPaths:
+    """Paths that need not exist yet, but whose loss is an error once any worker has seen them.
 
     Make it before the workers are forked: they share it, and so does one that replaces another.
     """
@@ -34,7 +34,7 @@ class Required:
                 raise gone(name)
 
 
-class _Open(NamedTuple):
+class _OpenModel(NamedTuple):
     spam_filter: SpamFilter
     size: int  # of its counts
     inode: int | None  # of its ledger
@@ -44,13 +44,13 @@ class Models:
     """For one thread. A folder names a user's model, and None the site's."""
 
     def __init__(
-        self, site: str, starter: bool, budget: int, required: Required | None = None
+        self, site: str, starter: bool, budget: int, required: RequiredPaths | None = None
     ) -> None:
         """`budget` is the bytes of users' counts that may stay open beside the one in use."""
-        self.required = required or Required({})
+        self.required = required or RequiredPaths({})
         self._site_location, self._starter, self._budget = site, starter, budget
         self._site: SpamFilter | None = None
-        self._users: dict[Path, _Open] = {}  # the stalest first
+        self._users: dict[Path, _OpenModel] = {}  # least recently used first
 
     def marks(self, folder: Path | None, messages: Sequence[bytes]) -> list[Mark]:
         self.required.check()
@@ -59,20 +59,14 @@ class Models:
         own = self.open(folder)
         before = own.storage.revision
         marks = _marks(own, messages)
-        if (
-            own.storage.revision != before
-        ):  # following its training has taken memory past the budget
+        if own.storage.revision != before:  # applying ledger changes took memory beyond the budget
             self._close(folder)
         return marks
 
     def open(self, folder: Path | None) -> SpamFilter:
-        spam_filter = self._open(folder)
-        spam_filter.command = "serve"
-        return spam_filter
-
-    def _open(self, folder: Path | None) -> SpamFilter:
         if folder is None:
             self._site = self._site or SpamFilter(self._site_location, starter=self._starter)
+            self._site.command = "serve"
             return self._site
         inode = _inode(folder / LEDGER)
         if folder in self._users and self._users[folder].inode != inode:
@@ -80,24 +74,22 @@ class Models:
         if not (entry := self._users.pop(folder, None)):
             self._make_room()
             own = SpamFilter(folder, starter=self._starter, site=self.open(None))
+            own.command = "serve"
             own.remember_site()
-            entry = _Open(own, own.storage.memory_bytes, inode)
+            entry = _OpenModel(own, own.storage.memory_bytes, inode)
         self._users[folder] = entry
         return entry.spam_filter
 
     def close(self) -> None:
-        while self._users:
-            self._close_stalest()
+        for folder in list(self._users):
+            self._close(folder)
         if self._site:
             self._site.close()
 
     def _make_room(self) -> None:
         users = self._users
         while len(users) >= _MAX_OPEN or sum(each.size for each in users.values()) > self._budget:
-            self._close_stalest()
-
-    def _close_stalest(self) -> None:
-        self._close(next(iter(self._users)))
+            self._close(next(iter(users)))
 
     def _close(self, folder: Path) -> None:
         self._users.pop(folder).spam_filter.close()

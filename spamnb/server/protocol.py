@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from spamnb.mail.verdict_headers import FLAG, REQUIRED_POINTS, Mark, stamp
+from spamnb.mail.verdict_headers import FLAG, REQUIRED_POINTS, Mark, add_headers
 
 SCORING_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 VERBS = (*SCORING_VERBS, "TELL", "PING", "SKIP")
@@ -13,7 +13,7 @@ MAX_HEAD_BYTES = 8192
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 
 _OK = "SPAMD/1.1 0 EX_OK"
-_HEADERS_SINCE = {"PING": (1, 5), "SKIP": (1, 5), "TELL": (0, 0)}  # and the others' since 1.1
+_HEADERS_SINCE = {"PING": (1, 5), "SKIP": (1, 5), "TELL": (0, 0)}  # the version; else 1.1
 _FIRST_LINE = re.compile(rb"(%b) SPAMC/(\d{1,3})\.(\d{1,3})\r?\n" % "|".join(VERBS).encode())
 _HEADER = re.compile(rb"([!-9;-~]+):([\t -~\x80-\xff]*)\r?")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
@@ -33,7 +33,7 @@ class RefusalError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class RequestHead:
     verb: str
     version: tuple[int, int]
     user: str | None = None
@@ -45,7 +45,7 @@ class Head:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    head: Head
+    head: RequestHead
     message: bytes
 
 
@@ -59,54 +59,54 @@ class RequestReader:
     """
 
     def __init__(self, max_size: int) -> None:
-        self.head: Head | None = None
+        self.head: RequestHead | None = None
         self._max_size = max_size
-        self._held = bytearray()
+        self._buffer = bytearray()
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._buffer)
 
-    def feed(self, piece: bytes) -> Request | None:
+    def feed(self, chunk: bytes) -> Request | None:
         """Return the request once it is whole. An empty piece says that no more will come."""
-        self._held += piece
+        self._buffer += chunk
         head = self.head = self.head or self._take_head()
         if head and head.verb in ("PING", "SKIP"):
             return Request(head, b"")
         if head:
-            self._check_size(len(self._held) if head.length is None else head.length)
-            if not piece if head.length is None else len(self._held) >= head.length:
+            self._check_size(len(self._buffer) if head.length is None else head.length)
+            if not chunk if head.length is None else len(self._buffer) >= head.length:
                 return _request(head, self._take_message(head))
-        if not piece:
+        if not chunk:
             raise _malformed("the request was cut short")
         return None
 
-    def _take_head(self) -> Head | None:
-        start = bytes(self._held[:MAX_HEAD_BYTES])
+    def _take_head(self) -> RequestHead | None:
+        start = bytes(self._buffer[:MAX_HEAD_BYTES])
         if first := _FIRST_LINE.match(start):
             verb, version = first[1].decode(), (int(first[2]), int(first[3]))
             if version < _HEADERS_SINCE.get(verb, (1, 1)):
-                del self._held[: first.end()]
-                return Head(verb, version)
+                del self._buffer[: first.end()]
+                return RequestHead(verb, version)
             if end := _END_OF_HEAD.search(start):
-                del self._held[: end.end()]
+                del self._buffer[: end.end()]
                 return _head(verb, version, start[: end.start()].split(b"\n")[1:])
         elif b"\n" in start:
-            raise _malformed("the first line is no spamd request")
+            raise _malformed("the first line is not a spamd request")
         if len(start) == MAX_HEAD_BYTES:
             raise _malformed(f"the request's headers are over {MAX_HEAD_BYTES} bytes")
         return None
 
-    def _take_message(self, head: Head) -> bytes:
-        held, self._held = self._held, bytearray()
+    def _take_message(self, head: RequestHead) -> bytes:
+        buffered, self._buffer = self._buffer, bytearray()
         if head.length is not None:
-            if held[head.length :].strip(b"\r\n"):  # some clients add a line ending
+            if buffered[head.length :].strip(b"\r\n"):  # some clients add a line ending
                 raise _malformed("the message is longer than its Content-length")
-            del held[head.length :]
+            del buffered[head.length :]
         if not head.compressed:
-            return bytes(held)
+            return bytes(buffered)
         stream = zlib.decompressobj()
         try:
-            message = stream.decompress(held, self._max_size + 1)
+            message = stream.decompress(buffered, self._max_size + 1)
         except zlib.error as error:
             raise _malformed("the zlib data is damaged") from error
         self._check_size(len(message))
@@ -120,13 +120,15 @@ class RequestReader:
             raise RefusalError(os.EX_DATAERR, reason)
 
 
-def _request(head: Head, message: bytes) -> Request:
-    if head.verb == "HEADERS" and b"\0" in message:  # refused, it is passed on as it came
-        raise RefusalError(os.EX_DATAERR, "spamc --headers would blank this mail from its NUL on")
+def _request(head: RequestHead, message: bytes) -> Request:
+    if head.verb == "HEADERS" and b"\0" in message:  # after a refusal, spamc passes it on unchanged
+        raise RefusalError(
+            os.EX_DATAERR, "spamc --headers would blank all after this mail's NUL byte"
+        )
     return Request(head, message)
 
 
-def _head(verb: str, version: tuple[int, int], lines: list[bytes]) -> Head:
+def _head(verb: str, version: tuple[int, int], lines: list[bytes]) -> RequestHead:
     headers = {}
     for line in lines:
         if not (header := _HEADER.fullmatch(line)):
@@ -140,17 +142,17 @@ def _head(verb: str, version: tuple[int, int], lines: list[bytes]) -> Head:
         raise _malformed("Content-length is not a number")
     if compression not in (b"", b"zlib"):
         raise _malformed("the only compression is zlib")
-    return Head(
+    return RequestHead(
         verb,
         version,
         headers.get(b"user", b"").decode(errors="surrogateescape") or None,
         None if length is None else int(length),
         bool(compression),
-        *(_lesson(headers) if verb == "TELL" else (None, False)),
+        *(_tell_action(headers) if verb == "TELL" else (None, False)),
     )
 
 
-def _lesson(headers: dict[bytes, bytes]) -> tuple[str | None, bool]:
+def _tell_action(headers: dict[bytes, bytes]) -> tuple[str | None, bool]:
     """What to learn, and whether to forget. "remote" means shared blocklists: we report to none."""
     learn, forget = (b"local" in headers.get(name, b"").lower() for name in (b"set", b"remove"))
     label = headers.get(b"message-class", b"").lower()
@@ -165,7 +167,7 @@ def _malformed(reason: str) -> RefusalError:
     return RefusalError(os.EX_PROTOCOL, reason)
 
 
-def scored(request: Request, mark: Mark) -> bytes:
+def scoring_reply(request: Request, mark: Mark) -> bytes:
     """The reply to one of the `SCORING_VERBS`."""
     head, body = request.head, _body(request, mark)
     lines = [_OK, f"Spam: {mark.is_spam} ; {mark.points:.1f} / {REQUIRED_POINTS:.1f}"]
@@ -179,7 +181,7 @@ def scored(request: Request, mark: Mark) -> bytes:
     return "\r\n".join([*lines, "", ""]).encode() + body
 
 
-def told(head: Head, changed: bool) -> bytes:
+def tell_reply(head: RequestHead, changed: bool) -> bytes:
     """The reply to TELL."""
     done = "DidRemove: local\r\n" if head.forget else "DidSet: local\r\n"
     return f"{_OK}\r\n{done if changed else ''}\r\n".encode()
@@ -196,8 +198,8 @@ def _body(request: Request, mark: Mark) -> bytes:
     fields = mark.fields()
     if not mark.is_spam:
         del fields[FLAG]  # spamass-milter takes any X-Spam-Flag for a yes, and may reject the mail
-    marked = stamp(message, fields)
-    # spamc puts its own copy of the body behind HEADERS, so the cut has to be where it makes it.
+    marked = add_headers(message, fields)
+    # spamc appends its own copy of the body to a HEADERS reply, so cut where it does.
     if verb == "HEADERS" and (cut := _SPAMC_BODY.search(message)):
         return marked[: len(marked) - (len(message) - cut.end())]
     return marked

@@ -23,7 +23,7 @@ def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> l
     try:
         marks = models.marks(folder, [request.message for request in requests])
         return [
-            Answer(protocol.scored(request, mark), f"{mark.label} points={mark.points:.1f}")
+            Answer(protocol.scoring_reply(request, mark), f"{mark.label} points={mark.points:.1f}")
             for request, mark in zip(requests, marks, strict=True)
         ]
     except Exception as error:
@@ -33,7 +33,7 @@ def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> l
     return [answer for request in requests for answer in score(models, folder, [request])]
 
 
-def teach(models: Models, folder: Path | None, request: Request) -> Answer:
+def train(models: Models, folder: Path | None, request: Request) -> Answer:
     head, outcome = request.head, "ignored"
     try:
         models.required.check()
@@ -47,15 +47,15 @@ def teach(models: Models, folder: Path | None, request: Request) -> Answer:
                 models.open(folder).remember_site()
         elif head.forget:
             outcome = "forgotten" if models.open(folder).forget(request.message) else "unknown"
-        models.required.check()  # to note what this has created
+        models.required.check()  # records any path that this has created
     except Exception as error:
         return failed(error)
     changed = outcome in ("new", "relabelled", "forgotten")
-    return Answer(protocol.told(head, changed), f"{head.learn or 'message'} {outcome}")
+    return Answer(protocol.tell_reply(head, changed), f"{head.learn or 'message'} {outcome}")
 
 
 def failed(error: Exception) -> Answer:
-    """What is wrong with the server goes to the log, and the client is told to come back."""
+    """The cause of a server error is only logged, and the client is told to retry."""
     if isinstance(error, RefusalError):
         return Answer(error.reply(), f"refused with {error.code}: {error}")
     if isinstance(error, SpamnbError | OSError):

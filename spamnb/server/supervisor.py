@@ -13,10 +13,10 @@ from spamnb.filter import SpamFilter
 from spamnb.server.config import Config
 from spamnb.server.listening import announce, listening
 from spamnb.server.log import log
-from spamnb.server.models import Required
+from spamnb.server.models import RequiredPaths
 from spamnb.server.worker import GRACE_SECONDS, Worker
 
-_STOPS = {signal.SIGTERM, signal.SIGINT}
+_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _RESTART_SECONDS = 0.5  # so that a worker that cannot start does not take a core
 
 
@@ -28,25 +28,25 @@ def serve(config: Config, address: str) -> None:
         site.classify(b"Content-Type: text/html\n\n<p>warming up</p>")
         status = site.status()
         places = [(site.storage.file, status.model), (users, str(users))]
-        required = Required({path: name for path, name in places if path})
+        required = RequiredPaths({path: name for path, name in places if path})
     _fill_buffer_cache()
     gc.freeze()
-    signals = {*_STOPS, signal.SIGCHLD, signal.SIGHUP}
+    signals = {*_STOP_SIGNALS, signal.SIGCHLD, signal.SIGHUP}
     signal.signal(signal.SIGCHLD, lambda *_: None)  # an ignored signal need not reach sigwait
     signal.pthread_sigmask(signal.SIG_BLOCK, signals)
 
-    lifeline = os.pipe()
+    stop_pipe = os.pipe()
     with listening(address) as listener:
-        workers = {_start(config, listener, lifeline, required) for _ in range(config.workers)}
+        workers = {_start(config, listener, stop_pipe, required) for _ in range(config.workers)}
         log(f"the model in {status.model} has learnt {status.spam} spam and {status.ham} ham")
         announce(listener)
-        while signal.sigwait(signals) not in _STOPS:
-            for worker in _ended(workers):
+        while signal.sigwait(signals) not in _STOP_SIGNALS:
+            for worker in _exited(workers):
                 log(f"worker {worker} has died; starting another")
                 time.sleep(_RESTART_SECONDS)
                 workers.remove(worker)
-                workers.add(_start(config, listener, lifeline, required))
-    os.close(lifeline[1])
+                workers.add(_start(config, listener, stop_pipe, required))
+    os.close(stop_pipe[1])
     _wait_for(workers)
     log("stopped")
 
@@ -54,21 +54,21 @@ def serve(config: Config, address: str) -> None:
 def _fill_buffer_cache() -> None:
     """numpy keeps seven freed buffers of each size under 1 KB, for good.
 
-    Left to gather, they pin pages all over a worker's heap, which then grows for hours.
+    Allocated as needed, they pin pages all over a worker's heap, which then grows for hours.
     """
     buffers = [np.empty(size, np.uint8) for size in range(1024) for _ in range(7)]
     buffers.clear()
 
 
 def _start(
-    config: Config, listener: socket.socket, lifeline: tuple[int, int], required: Required
+    config: Config, listener: socket.socket, stop_pipe: tuple[int, int], required: RequiredPaths
 ) -> int:
-    """Fork a worker. It stops when the lifeline closes, and so also if this process is killed."""
+    """Fork a worker. It stops when the pipe closes, and so also if this process is killed."""
     if worker := os.fork():
         return worker
     try:
-        os.close(lifeline[1])
-        Worker(config, listener, lifeline[0], required).run()
+        os.close(stop_pipe[1])
+        Worker(config, listener, stop_pipe[0], required).run()
         os._exit(0)
     except BaseException:
         sys.excepthook(*sys.exc_info())
@@ -76,13 +76,13 @@ def _start(
         os._exit(1)
 
 
-def _ended(workers: set[int]) -> set[int]:
+def _exited(workers: set[int]) -> set[int]:
     return {worker for worker in workers if os.waitpid(worker, os.WNOHANG)[0]}
 
 
 def _wait_for(workers: set[int]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS + 2
-    while (workers := workers - _ended(workers)) and time.monotonic() < deadline:
+    while (workers := workers - _exited(workers)) and time.monotonic() < deadline:
         time.sleep(0.02)
     for worker in workers:  # a transaction that this cuts short is rolled back
         os.kill(worker, signal.SIGKILL)

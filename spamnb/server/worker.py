@@ -19,63 +19,62 @@ from spamnb.server.config import Config
 from spamnb.server.connection import Connection
 from spamnb.server.listening import wake_only_one
 from spamnb.server.log import log
-from spamnb.server.models import Models, Required
+from spamnb.server.models import Models, RequiredPaths
 from spamnb.server.protocol import PONG, RefusalError, Request
 from spamnb.server.service import Answer
 
 GRACE_SECONDS = 10  # for the requests under way at a stop
-_HURRIED_SECONDS = 2  # the timeout while stopping, or while other clients wait for a place
+_SHORT_TIMEOUT_SECONDS = 2  # while stopping, or at the connection limit
 _TICK_SECONDS = 0.25
 _TRIM_SECONDS = 5
 _USER_COUNTS_BYTES = 400_000_000  # that all the workers together keep open
 _LARGE_BYTES = 1_000_000
-_MAX_HELD = 4  # times the largest message: the mail in memory past which large ones are put off
+_MAX_BUFFERED = 4  # times --max-size: with more in memory, large messages get EX_TEMPFAIL
 _ACCEPTED_PER_BATCH = 16
 _C_LIBRARY = ctypes.CDLL(None)
 
 
 class Worker:
     def __init__(
-        self, config: Config, listener: socket.socket, lifeline: int, required: Required
+        self, config: Config, listener: socket.socket, stop_pipe: int, required: RequiredPaths
     ) -> None:
-        """`lifeline` is a pipe whose other end closes when it is time to stop."""
-        self._config, self._listener, self._lifeline = config, listener, lifeline
-        self._places = max(1, config.max_connections // config.workers)
+        """`stop_pipe` is a pipe whose other end closes when it is time to stop."""
+        self._config, self._listener, self._stop_pipe = config, listener, stop_pipe
+        self._max_connections = max(1, config.max_connections // config.workers)
         self._selector = DefaultSelector()
         self._connections: set[Connection] = set()
         self._listening = False
         self._stop_by: float | None = None
 
-        self._models = Models(
-            config.model, config.starter, _USER_COUNTS_BYTES // config.workers, required
-        )
+        budget = _USER_COUNTS_BYTES // config.workers
+        self._models = Models(config.model, config.starter, budget, required)
         self._to_score: dict[Path | None, dict[Connection, Request]] = defaultdict(dict)
         # Learning may wait minutes for another writer, so it has a thread and models of its own.
-        self._teacher = ThreadPoolExecutor(1)
-        self._taught_models = Models(config.model, config.starter, budget=0, required=required)
-        self._taught: SimpleQueue[tuple[Connection, Answer]] = SimpleQueue()
-        self._bell, self._bell_pull = os.pipe()
+        self._trainer = ThreadPoolExecutor(1)
+        self._training_models = Models(config.model, config.starter, budget=0, required=required)
+        self._trained: SimpleQueue[tuple[Connection, Answer]] = SimpleQueue()
+        self._wakeup_read, self._wakeup_write = os.pipe()
 
     def run(self) -> None:
         with suppress(Exception):  # if it fails now, each request will try again and say why
             self._models.marks(None, [b"Subject: warming up\n\n"])
-        self._selector.register(self._lifeline, EVENT_READ, self._stop)
-        self._selector.register(self._bell, EVENT_READ, self._answer_taught)
+        self._selector.register(self._stop_pipe, EVENT_READ, self._stop)
+        self._selector.register(self._wakeup_read, EVENT_READ, self._answer_trained)
         next_tick = next_trim = time.monotonic()
         while self._stop_by is None or (self._connections and time.monotonic() < self._stop_by):
-            self._listen(self._stop_by is None and len(self._connections) < self._places)
-            self._take_turn()
+            self._listen(self._stop_by is None and len(self._connections) < self._max_connections)
+            self._poll()
             if (now := time.monotonic()) >= next_tick:
-                self._drop_laggards(now, late=max(now - next_tick - _TICK_SECONDS, 0))
+                self._drop_slow_clients(now, late=max(now - next_tick - _TICK_SECONDS, 0))
                 next_tick = now + _TICK_SECONDS
             if time.monotonic() >= next_trim:
                 _return_free_memory()
                 next_trim = time.monotonic() + _TRIM_SECONDS
-        self._teacher.shutdown(cancel_futures=True)
-        self._taught_models.close()
+        self._trainer.shutdown(cancel_futures=True)
+        self._training_models.close()
         self._models.close()
 
-    def _take_turn(self) -> None:
+    def _poll(self) -> None:
         for key, _ in self._selector.select(_TICK_SECONDS):
             if isinstance(key.data, Connection):
                 self._advance(key.data)
@@ -92,8 +91,8 @@ class Worker:
             self._selector.unregister(self._listener)
         self._listening = wanted
 
-    def _accept(self, most: int = _ACCEPTED_PER_BATCH) -> None:
-        for _ in range(min(most, self._places - len(self._connections))):
+    def _accept(self, limit: int = _ACCEPTED_PER_BATCH) -> None:
+        for _ in range(min(limit, self._max_connections - len(self._connections))):
             try:
                 connection = Connection(self._listener.accept()[0], self._config.max_size)
             except (BlockingIOError, ConnectionError):
@@ -108,13 +107,13 @@ class Worker:
 
     def _stop(self) -> None:
         self._stop_by = time.monotonic() + GRACE_SECONDS
-        self._selector.unregister(self._lifeline)
-        self._accept(self._places)
+        self._selector.unregister(self._stop_pipe)
+        self._accept(self._max_connections)
         self._listen(False)
         self._listener.close()
 
     def _advance(self, connection: Connection) -> None:
-        """Send and receive what can be without waiting."""
+        """Send and receive as much as is possible without blocking."""
         try:
             if connection.unsent is not None:
                 connection.send()
@@ -144,13 +143,16 @@ class Worker:
         self._check_memory(connection)
         folder = self._config.access.folder_for(request.head, connection.peer)
         if verb == "TELL":
-            self._teacher.submit(self._teach, connection, folder, request)
+            self._trainer.submit(self._train, connection, folder, request)
         else:
             self._to_score[folder][connection] = request
 
     def _check_memory(self, connection: Connection) -> None:
-        most = _MAX_HELD * self._config.max_size
-        if connection.held > _LARGE_BYTES and sum(c.held for c in self._connections) > most:
+        limit = _MAX_BUFFERED * self._config.max_size
+        if (
+            connection.buffered > _LARGE_BYTES
+            and sum(c.buffered for c in self._connections) > limit
+        ):
             raise RefusalError(os.EX_TEMPFAIL, "too many large messages at once; try again")
 
     def _score(self) -> None:
@@ -160,28 +162,28 @@ class Worker:
             for connection, answer in zip(waiting, answers, strict=True):
                 self._answer(connection, answer)
 
-    def _teach(self, connection: Connection, folder: Path | None, request: Request) -> None:
-        """Runs in the teacher's thread."""
-        self._taught.put((connection, service.teach(self._taught_models, folder, request)))
-        os.write(self._bell_pull, b".")
+    def _train(self, connection: Connection, folder: Path | None, request: Request) -> None:
+        """Runs in the trainer's thread."""
+        self._trained.put((connection, service.train(self._training_models, folder, request)))
+        os.write(self._wakeup_write, b".")
 
-    def _answer_taught(self) -> None:
-        os.read(self._bell, 1)
-        self._answer(*self._taught.get())
+    def _answer_trained(self) -> None:
+        os.read(self._wakeup_read, 1)
+        self._answer(*self._trained.get())
 
     def _answer(self, connection: Connection, answer: Answer) -> None:
         line = connection.answer(answer.reply, answer.outcome)
         self._advance(connection)
         log(line)
 
-    def _drop_laggards(self, now: float, late: float) -> None:
+    def _drop_slow_clients(self, now: float, late: float) -> None:
         """`late` is our own delay since the last time, which must not time a client out."""
         for connection in self._connections:
             connection.credit(late)
         timeout = self._config.timeout
         if not self._listening:
-            timeout = min(timeout, _HURRIED_SECONDS)
-        for connection in [each for each in self._connections if each.behind(now) > timeout]:
+            timeout = min(timeout, _SHORT_TIMEOUT_SECONDS)
+        for connection in [each for each in self._connections if each.lag(now) > timeout]:
             if connection.reader is not None:
                 too_slow = RefusalError(os.EX_TEMPFAIL, "the request took too long (--timeout)")
                 self._answer(connection, service.failed(too_slow))

@@ -8,7 +8,7 @@ from spamnb.errors import InputError
 from spamnb.mail.sources import check_one_host, check_source, is_imap
 from spamnb.mail.sources.folders import is_maildir, mail_files
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.mail.sources.messages import naming
+from spamnb.mail.sources.messages import name_in_errors
 from spamnb.sync.folders.mailboxes import Mailboxes, full_name
 from spamnb.sync.folders.purposes import Purpose
 from spamnb.sync.state.plan import BY_USER, FollowedFolder, Role, SyncPlan, looks_like_inbox
@@ -72,7 +72,7 @@ def follow(
 
 def refresh(plan: SyncPlan, mailboxes: Mailboxes, account: str) -> list[str]:
     """Follow the folders that an account has gained, and return them. Drop those it has lost."""
-    with naming(account):
+    with name_in_errors(account):
         if not (purposes := mailboxes.purposes_in(account)):
             raise InputError("it holds no mail folders")
     for source, folder in list(plan.folders.items()):
@@ -138,7 +138,7 @@ def _add_junk_and_sent(plan: SyncPlan, mailboxes: Mailboxes, named: list[str]) -
         present = [each for source, each in plan.folders.items() if _is_within(source, account)]
         if account in plan.accounts or any(each.known for each in present):
             continue
-        with naming(account):
+        with name_in_errors(account):
             purposes = mailboxes.purposes_in(account)
         missing = {"spam", "sent"} - {each.role for each in present}
         for source, purpose in purposes.items():
@@ -154,7 +154,7 @@ def _checked_name(mailboxes: Mailboxes, source: str) -> str:
             raise InputError(f"{source} cannot be read again later; use `spamnb train` for it")
         return full_name(source)
     url = ImapUrl.parse(source)
-    with naming(source):
+    with name_in_errors(source):
         if url.uid:
             raise InputError("it is one message; name its folder")
         if url.folder:
@@ -168,7 +168,7 @@ def _is_account(mailboxes: Mailboxes, source: str) -> bool:
         return not ImapUrl.parse(source).folder
     if not Path(source).is_dir():
         return False
-    with naming(source):
+    with name_in_errors(source):
         purposes = mailboxes.purposes_in(source)
         has_own_mail = not is_maildir(source) and any(
             path.endswith(".eml") for path in mail_files(source)
@@ -183,7 +183,7 @@ def _default_folder(mailboxes: Mailboxes, source: str, role: Role) -> str:
     if role == "ham":
         return str(replace(url, folder="INBOX"))
     name = "Junk" if role == "spam" else "Sent"
-    with naming(source):
+    with name_in_errors(source):
         for folder, purpose in mailboxes.purposes_in(source).items():
             if purpose == name.lower():
                 return folder

@@ -9,7 +9,7 @@ from spamnb.errors import InputError
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.mail.sources.flags import Flags
 from spamnb.mail.sources.imap.errors import BudgetError
-from spamnb.mail.sources.messages import RawMessage, naming
+from spamnb.mail.sources.messages import RawMessage, name_in_errors
 from spamnb.sync.folders.folder import FolderEntry
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.report import SyncErrors
@@ -145,7 +145,7 @@ class FolderView:
     @contextmanager
     def recording_errors(self, action: str = "read") -> Iterator[None]:
         try:
-            with naming(self.source, action):
+            with name_in_errors(self.source, action):
                 yield
         except BudgetError as error:
             self._errors.budgets.append(str(error))

@@ -41,7 +41,7 @@ def learnt(model):
 
 @pytest.fixture(scope="module")
 def both(program, tmp_path_factory):
-    """Run the same flags through both programs, which were taught the same mail."""
+    """Run the same flags through both programs, which were trained on the same mail."""
     folder = tmp_path_factory.mktemp("both")
     for part in ("new", "cur", "tmp"):
         (folder / "maildir" / part).mkdir(parents=True)

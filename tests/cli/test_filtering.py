@@ -101,7 +101,7 @@ def test_train_reports_each_count_and_names_what_it_could_not_read(spamnb, tmp_p
     done = spamnb("train", "--spam", folder(tmp_path / "b", [*SPAM[:6], b""]), status=3)
     assert done.stdout == "3 new, 2 known, 1 relabelled, 1 unreadable\n"
     assert "6.eml" in done.stderr
-    assert "teach it 40 more ham" in spamnb("status").stdout
+    assert "train on 40 more ham" in spamnb("status").stdout
     assert spamnb("forget", "a").stdout == "2 forgotten, 0 not in the model\n"
     status = json.loads(spamnb("status", "--json").stdout)
     assert (status["spam"], status["ham"]) == (4, 0)

@@ -6,9 +6,9 @@ from scipy.special import logit
 
 from spamnb.errors import InputError
 from spamnb.evaluation.metrics import (
-    Called,
     Run,
     Thresholds,
+    VerdictCounts,
     learning_curve,
     likeliest_mislabelled,
     measure,
@@ -36,7 +36,7 @@ RUN = run_of(spam=[0.985, 0.955, 0.55, 0.125], ham=[0.925, 0.05, 0.03, 0.02])
 
 def test_the_figures_match_a_hand_calculation():
     figures = measure(RUN)
-    assert (figures.spam, figures.ham) == (Called(2, 1, 1), Called(1, 0, 3))
+    assert (figures.spam, figures.ham) == (VerdictCounts(2, 1, 1), VerdictCounts(1, 0, 3))
     assert figures.one_minus_roca_percent == 100 * 2 / 16
     assert (figures.precision, figures.recall, figures.messages_per_second) == (2 / 3, 0.5, 4)
     assert figures.calibration_error == pytest.approx((0.865 + 0.45 + 0.875 + 0.1) / 8)
@@ -85,4 +85,4 @@ def test_the_text_shows_runs_side_by_side():
 
 def test_a_subject_cannot_steer_the_terminal():
     text = text_summary([run_of([0.1], [0.2], subject="\x1b[2J\n\udcff")])
-    assert text.endswith("box:1  \ufffd[2J\ufffd\ufffd")
+    assert text.endswith(r"box:1  \x1b[2J\n\udcff")

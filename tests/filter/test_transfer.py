@@ -184,7 +184,8 @@ def test_any_input_is_imported_or_refused(version, pieces):
 
 @pytest.mark.parametrize(("version", "added"), [(1, b""), (2, bytes(10) + b"\1\4 one tagsync")])
 def test_the_fuzzer_can_reach_a_stored_message(version, added):
-    assert check(import_model, InputError, b"m" + b"\1" * 23 + added + b"\xf2", version) == 1
+    fields = b"\1" * 8 + bytes(version - 1) + b"\1" * 15
+    assert check(import_model, InputError, b"m" + fields + added + b"\xf2", version) == 1
 
 
 def test_a_model_that_import_would_refuse_is_not_exported(source, monkeypatch):

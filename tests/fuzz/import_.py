@@ -31,9 +31,11 @@ def framed(frames, version):
 def message(
     version, *, origin=1, weight=0.5, tags=bytes(8), command=b"train", excerpt=PHRASES[b"\xf2"]
 ):
-    record = struct.pack(">q?B?fq", 1, True, origin, False, weight, 1)
+    record = struct.pack(
+        ">q?B?fq" if version == 1 else ">qHB?fq", 1, True, origin, False, weight, 1
+    )
     if version == 2:
-        record += struct.pack(">qHB", 10**6, len(tags) // 8, len(command)) + tags + command
+        record += struct.pack(">qBHB", 10**6, 0, len(tags) // 8, len(command)) + tags + command
     return b"M", record + zstandard.compress(excerpt)
 
 
@@ -52,12 +54,12 @@ def export_of(data, version):
 
 def _compressed(payload, version):
     """A message whose excerpt is whatever follows its fields, its tags and its command."""
-    size = 23
+    size = 23 if version == 1 else 24
     payload = payload.ljust(size, b"\1")
     if version == 2:
-        payload = payload.ljust(size + 11, b"\0")
-        _, tags, command = struct.unpack_from(">qHB", payload, size)
-        size += 11 + 8 * tags + command
+        payload = payload.ljust(size + 12, b"\0")
+        _, rivals, tags, command = struct.unpack_from(">qBHB", payload, size)
+        size += 12 + rivals + 8 * tags + command
     return payload[:size].ljust(size, b"a") + zstandard.compress(payload[size:])
 
 

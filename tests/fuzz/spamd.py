@@ -25,8 +25,8 @@ def read(protocol, stream, size):
     """The request in a stream that arrives in pieces of this size, or None if it is refused."""
     reader = protocol.RequestReader(LIMIT)
     try:
-        for piece in [*(stream[at : at + size] for at in range(0, len(stream), size)), b""]:
-            if request := reader.feed(piece):
+        for chunk in [*(stream[at : at + size] for at in range(0, len(stream), size)), b""]:
+            if request := reader.feed(chunk):
                 return request
             assert len(reader) <= protocol.MAX_HEAD_BYTES
     except protocol.RefusalError as refusal:
@@ -53,7 +53,9 @@ def check(protocol, access, data):
         assert not name.startswith(".")
         assert len(name.encode()) < 256
     if request.head.verb in ("PROCESS", "HEADERS") and request.head.version >= (1, 2):
-        head, _, body = protocol.scored(request, protocol.Mark.unread()).partition(b"\r\n\r\n")
+        head, _, body = protocol.scoring_reply(request, protocol.Mark.unscored()).partition(
+            b"\r\n\r\n"
+        )
         assert b"Content-length: %d" % len(body) in head.split(b"\r\n")
 
 

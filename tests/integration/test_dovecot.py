@@ -113,7 +113,7 @@ def test_delivery_marks_mail_and_files_spam_without_learning(user):
     assert re.sub(rb"X-Spam.*\n", b"", stored).endswith(crlf(HAM[60]))
 
 
-def test_a_move_into_junk_teaches_spam_and_a_move_back_corrects_it(user):
+def test_a_move_into_junk_trains_on_spam_and_a_move_back_corrects_it(user):
     deliver(user, HAM[60])
     user.move_last("INBOX", "Junk")
     assert totals(user) == (61, 60), user.server.log()

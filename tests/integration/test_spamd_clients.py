@@ -82,7 +82,7 @@ def test_spamc_passes_on_a_message_that_is_too_large(spamc, daemon):
     wait_for(lambda: "refused with 65" in daemon.log())
 
 
-def test_spamc_teaches_and_forgets(spamc):
+def test_spamc_trains_and_forgets(spamc):
     assert spamc("-x", "-L", "ham") == b"Message successfully un/learned\n"
     assert spamc("-x", "-L", "ham") == b"Message was already un/learned\n"
     assert spamc("-x", "-y") == b"SPAMNB_HAM"
@@ -111,7 +111,7 @@ def test_aiospamc_gets_every_kind_of_answer(aio, compress):
     assert body(aiospamc.headers, SPAM) == marked[: marked.index(b"\n\n") + 2]
 
 
-def test_aiospamc_teaches_and_forgets(aio):
+def test_aiospamc_trains_and_forgets(aio):
     assert aio(aiospamc.tell, HAM, "spam", set_action="local").headers.did_set.local
     assert aio(aiospamc.check, HAM).headers.spam.value
     assert aio(aiospamc.tell, HAM, "spam", remove_action="local").headers.did_remove.local

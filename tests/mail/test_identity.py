@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 from spamnb.mail.sources import read_source
-from spamnb.mail.verdict_headers import Mark, stamp
+from spamnb.mail.verdict_headers import Mark, add_headers
 from tests.letters import letter
 
 BODY = "Café at two?\nFrom here on\n"
@@ -47,8 +47,8 @@ def test_another_message_has_another_identity(old, new):
 
 
 @pytest.mark.parametrize("raw", [RAW, b"You won!\n", b"\nYou won!", b"junk\n" + RAW, b" x\n" + RAW])
-def test_stamping_changes_no_identity(raw):
-    assert identity(stamp(raw, Mark.unread().fields())) == identity(raw)
+def test_adding_headers_changes_no_identity(raw):
+    assert identity(add_headers(raw, Mark.unscored().fields())) == identity(raw)
 
 
 @given(lines=st.lists(st.sampled_from(["From me", ">From me", "", " é ", "Subject: x", "--"])))

@@ -10,7 +10,7 @@ from spamnb.mail.sources import read_source
 from spamnb.mail.sources.imap import account as imap
 from spamnb.mail.sources.imap.errors import BudgetError, ThrottledError
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.mail.sources.messages import RawMessage, naming
+from spamnb.mail.sources.messages import RawMessage, name_in_errors
 from tests.dovecot import numbered, opened
 
 NAMESPACES = """
@@ -79,20 +79,20 @@ def test_the_state_changes_with_messages_and_flags_and_with_nothing_else(box, se
     ]
     inbox = ImapUrl.parse(f"{box.url}/INBOX")
     with opened(box.url, selected) as (account, folder):
-        states = [account.state(inbox)]
+        states = [account.change_token(inbox)]
         for change in changes:
             list(account.fetch(folder, [1]))
-            assert account.state(inbox) == states[-1]
+            assert account.change_token(inbox) == states[-1]
             account.search(folder, "ALL")
             change()
-            states.append(account.state(inbox))
+            states.append(account.change_token(inbox))
     assert len(set(states)) == 6
 
 
 def test_a_server_without_extensions_has_no_state_and_cannot_move(new_box):
     box = new_box(capabilities="IMAP4rev1")
     with opened(box.url) as (account, folder):
-        assert (account.state(folder.url), account.can_move()) == (None, False)
+        assert (account.change_token(folder.url), account.can_move()) == (None, False)
         assert len(account.folders()) == 4
 
 
@@ -129,7 +129,7 @@ def test_an_error_keeps_its_kind_and_its_wait_when_it_is_named():
     error = ThrottledError("slow down", 42)
     with (
         pytest.raises(ThrottledError, match=r"^cannot read box: slow down$") as raised,
-        naming("box"),
+        name_in_errors("box"),
     ):
         raise error
     assert (raised.value.seconds, str(error)) == (42, "slow down")
@@ -161,7 +161,7 @@ def test_every_listed_folder_can_be_named_and_opened(box, proxy):
 def test_a_folder_without_modification_sequences_has_no_state(box, proxy):
     proxy.rewrite(rb"HIGHESTMODSEQ \d+\)", b"HIGHESTMODSEQ 0)")
     with opened(proxy.url(box)) as (account, folder):
-        assert account.state(folder.url) is None
+        assert account.change_token(folder.url) is None
 
 
 def test_keywords_can_be_searched_for(box):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from spamnb import InputError
+from spamnb.mail.sources.imap import moving
 from spamnb.mail.sources.imap.errors import ThrottledError
 from tests.dovecot import numbered, opened, running
 from tests.scripted_imap import MICROSOFT_THROTTLING, scripted
@@ -43,10 +44,10 @@ def old_box(new_box, server_without_move):
 
 def move(url, uids, destination="Junk", source="INBOX"):
     with opened(url, source) as (account, folder):
-        account.move(folder, uids, replace(folder.url, folder=destination))
+        moving.move(account, folder, uids, replace(folder.url, folder=destination))
 
 
-def held(box):
+def contents(box):
     return [[raw for raw, _ in box.contents(folder)] for folder in ("INBOX", "Junk")]
 
 
@@ -55,7 +56,7 @@ def test_without_move_only_the_moved_mail_is_expunged(old_box):
     old_box.flag("INBOX", [2], add=["$Label1"])
     with scripted(old_box.server) as proxy:
         move(proxy.url(old_box), [2, 4, 9])
-    assert held(old_box) == [[MAIL[0], MAIL[2]], [MAIL[1], MAIL[3]]]
+    assert contents(old_box) == [[MAIL[0], MAIL[2]], [MAIL[1], MAIL[3]]]
     assert [flags - {b"\\Recent"} for _, flags in old_box.contents("Junk")] == [{b"$Label1"}, set()]
     assert proxy.commands[-3:] == [
         'UID COPY 2,4,9 "Junk"',
@@ -75,9 +76,9 @@ def test_an_interrupted_move_is_finished_without_a_second_copy(old_box, command,
             with pytest.raises(InputError):
                 move(proxy.url(old_box), [2, 3])
             assert proxy.count("UID COPY") == 1
-            assert held(old_box)[0] == MAIL
+            assert contents(old_box)[0] == MAIL
         move(proxy.url(old_box), [2, 3])
-    assert held(old_box) == [[MAIL[0], MAIL[3]], MAIL[1:3]]
+    assert contents(old_box) == [[MAIL[0], MAIL[3]], MAIL[1:3]]
 
 
 def test_only_the_same_bytes_count_as_a_copy_and_only_for_one_message(old_box):
@@ -85,13 +86,13 @@ def test_only_the_same_bytes_count_as_a_copy_and_only_for_one_message(old_box):
     old_box.add("Junk", [MAIL[0], MAIL[3]])
     old_box.add("Junk", [MAIL[1]], flags=["\\Deleted"])
     move(old_box.url, [1, 2, 5])
-    assert held(old_box) == [MAIL[2:], [MAIL[0], MAIL[3], MAIL[1], MAIL[1], MAIL[0]]]
+    assert contents(old_box) == [MAIL[2:], [MAIL[0], MAIL[3], MAIL[1], MAIL[1], MAIL[0]]]
 
 
 def test_a_message_is_not_its_own_copy_under_another_name_of_its_folder(old_box):
     old_box.add("Junk", MAIL[:1])
     move(old_box.url, [1], "Other/Junk", source="Junk")
-    assert held(old_box)[1] == MAIL[:1]
+    assert contents(old_box)[1] == MAIL[:1]
 
 
 def test_a_full_mailbox_deletes_nothing_and_is_not_throttling(new_box):
@@ -99,7 +100,7 @@ def test_a_full_mailbox_deletes_nothing_and_is_not_throttling(new_box):
     box.add("INBOX", MAIL)
     with pytest.raises(InputError, match=r"the server answered: \[OVERQUOTA\]"):
         move(box.url, [1])
-    assert held(box) == [MAIL, []]
+    assert contents(box) == [MAIL, []]
     assert not any(b"\\Deleted" in flags for _, flags in box.contents("INBOX"))
 
 
@@ -112,9 +113,9 @@ def test_mail_that_cannot_be_deleted_is_not_copied(new_box, rights, complaint):
     (box.maildir / "dovecot-acl").write_text(f"owner {rights}\n")
     with opened(box.url) as (account, folder):
         with pytest.raises(InputError, match=complaint):
-            account.move(folder, [1], replace(folder.url, folder="Junk"))
+            moving.move(account, folder, [1], replace(folder.url, folder="Junk"))
         assert account.folders()
-    assert held(box) == [MAIL, []]
+    assert contents(box) == [MAIL, []]
 
 
 def test_a_server_with_neither_extension_moves_nothing(new_box):
@@ -122,14 +123,14 @@ def test_a_server_with_neither_extension_moves_nothing(new_box):
     box.add("INBOX", MAIL)
     with pytest.raises(InputError, match="neither MOVE nor UIDPLUS"):
         move(box.url, [1])
-    assert held(box) == [MAIL, []]
+    assert contents(box) == [MAIL, []]
 
 
 def test_move_is_used_where_there_is_one_even_after_the_connection_timed_out(box, proxy):
     box.add("INBOX", MAIL)
     proxy.answer("SELECT", "* BYE Autologout", times=1)
     move(proxy.url(box), [1])
-    assert (held(box), proxy.commands[-1]) == ([MAIL[1:], MAIL[:1]], 'UID MOVE 1 "Junk"')
+    assert (contents(box), proxy.commands[-1]) == ([MAIL[1:], MAIL[:1]], 'UID MOVE 1 "Junk"')
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamnb.mail.addresses import addresses_in, first_address
-from spamnb.mail.authentication import Authenticity, Report, authenticity
+from spamnb.mail.authentication import Authenticity, ResultsField, authenticity
 from spamnb.mail.routing import senders_hops
 
 NAMES = st.text('ab <>@,;"()\\é', max_size=12)
@@ -34,7 +34,7 @@ def test_groups_and_comments_are_read_as_the_standard_library_reads_them(field):
 @given(JUMBLE)
 def test_the_short_forms_in_an_excerpt_say_what_the_fields_said(value):
     assert first_address(bytes(first_address(value))).address == first_address(value).address
-    assert Report.parse(bytes(Report.parse(value))) == Report.parse(value)
+    assert ResultsField.parse(bytes(ResultsField.parse(value))) == ResultsField.parse(value)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_the_short_forms_in_an_excerpt_say_what_the_fields_said(value):
     ],
 )
 def test_what_the_server_says_of_the_from_domain(fields, expected):
-    reports = [Report.parse(field.encode()) for field in fields]
+    reports = [ResultsField.parse(field.encode()) for field in fields]
     trusted = {b"home.example", b"unnamed"}
     assert authenticity(reports, trusted, b"shop.example") == Authenticity[expected]
 

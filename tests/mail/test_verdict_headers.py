@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spamnb.mail.verdict_headers import Mark, stamp
-from tests.fuzz.stamping import PHRASES, check
+from spamnb.mail.verdict_headers import Mark, add_headers
+from tests.fuzz.verdict_headers import PHRASES, check
 
 PIECES = st.sampled_from([*PHRASES, b"\n", b"\r\n", b"\r", b" ", b"\t", b":"])
 FLAG = {"X-Spam-Flag": "YES"}
@@ -34,34 +34,37 @@ FLAG = {"X-Spam-Flag": "YES"}
     ],
 )
 def test_fields_go_in_the_header_in_its_own_line_ending(message, marked):
-    assert stamp(message, FLAG) == marked.replace(b"@", b"X-Spam-Flag: YES")
+    assert add_headers(message, FLAG) == marked.replace(b"@", b"X-Spam-Flag: YES")
 
 
 def test_earlier_verdicts_are_removed_from_the_header_and_nothing_else():
     forged = b"X-Spam-Status: No,\n\tscore=-9\nTo: a\nx-spam-flag : NO\nX-SPAMNB-VERDICT:ham\n"
     others = b"X-Spam-Flagged: 1\nX-Spam-Level: *\n"
     body = b"\nX-Spam-Flag: NO\n"
-    assert stamp(forged + others + body, FLAG) == b"To: a\n" + others + b"X-Spam-Flag: YES\n" + body
+    assert (
+        add_headers(forged + others + body, FLAG)
+        == b"To: a\n" + others + b"X-Spam-Flag: YES\n" + body
+    )
 
 
 def test_no_earlier_verdict_survives_in_a_header_of_megabytes():
     for padding in range(23):
         kept = b"To: " + b"a" * padding + b"\n"
         forged = b"X-Spam-Flag:\n NO\nCc: b\n" * 50_000
-        assert stamp(kept + forged, {}) == kept + b"Cc: b\n" * 50_000
+        assert add_headers(kept + forged, {}) == kept + b"Cc: b\n" * 50_000
 
 
 @settings(max_examples=1000)
 @given(st.lists(PIECES | st.binary(max_size=3)))
 def test_passthrough_keeps_every_byte(pieces):
-    check(stamp, b"".join(pieces))
+    check(add_headers, b"".join(pieces))
 
 
 @given(st.floats(-200, 200), st.floats(0.01, 0.99))
 def test_points_reach_five_for_spam_alone_when_written_to_one_decimal(log_odds, threshold):
     is_spam = log_odds >= math.log(threshold / (1 - threshold))
     fields = Mark.of("spam" if is_spam else "unsure", 0.5, log_odds, threshold).fields()
-    status = message_from_bytes(stamp(b"\n", fields))["X-Spam-Status"]
+    status = message_from_bytes(add_headers(b"\n", fields))["X-Spam-Status"]
     assert (float(status.split("score=")[1].split()[0]) >= 5) is is_spam
 
 
@@ -99,4 +102,4 @@ def test_a_dkim_signature_still_verifies(spamnb, keys, canonical, newline):
 @pytest.mark.parametrize("padding", range(6))
 def test_fields_never_part_a_huge_field_from_its_indented_lines(padding):
     first, huge = b"To: " + b"a" * padding + b"\n", b"Cc: b\n" + b" ccc\n" * 300_000
-    assert stamp(first + huge + b"\n", FLAG) == first + b"X-Spam-Flag: YES\n" + huge + b"\n"
+    assert add_headers(first + huge + b"\n", FLAG) == first + b"X-Spam-Flag: YES\n" + huge + b"\n"

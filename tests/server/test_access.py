@@ -3,14 +3,16 @@ import pwd
 import pytest
 
 from spamnb.server.access import Access, folder_name
-from spamnb.server.protocol import Head, RefusalError
+from spamnb.server.protocol import RefusalError, RequestHead
 
 ROOT, NOBODY, TCP = 0, pwd.getpwnam("nobody").pw_uid, None
 
 
 def outcome(users, verb, user, peer):
     try:
-        folder = Access(users, True, frozenset([ROOT])).folder_for(Head(verb, (1, 5), user), peer)
+        folder = Access(users, True, frozenset([ROOT])).folder_for(
+            RequestHead(verb, (1, 5), user), peer
+        )
     except RefusalError as refusal:
         return refusal.code
     return folder.name if folder else "site"

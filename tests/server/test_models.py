@@ -65,7 +65,7 @@ def test_a_larger_site_keeps_a_larger_share(models, tmp_path):
 def test_commands_on_a_user_s_model_give_the_daemon_s_verdicts(models, tmp_path, spamnb):
     ann, unseen = tmp_path / "ann", written("spam")[60:70]
     for raw in written("ham")[100:103]:
-        service.teach(models, ann, RequestReader(9999).feed(tell(raw, "ham")))
+        service.train(models, ann, RequestReader(9999).feed(tell(raw, "ham")))
     printed = spamnb("explain", "--json", "--model", ann, stdin=mbox(unseen)).stdout
     explained = [json.loads(line) for line in printed.splitlines()]
     marks = models.marks(ann, unseen)
@@ -88,9 +88,9 @@ def test_the_site_s_opinion_makes_no_ham_of_a_message_past_a_limit(models, tmp_p
 
 @pytest.mark.parametrize("taught", [0, 50, 60])
 @pytest.mark.parametrize("whose", [None, "ann"])
-def test_the_sites_thresholds_hold_unless_the_user_has_their_own(models, tmp_path, taught, whose):
+def test_the_sites_thresholds_hold_unless_the_user_has_their_own(models, tmp_path, trained, whose):
     for label in ("spam", "ham"):
-        models.open(tmp_path / "ann").partial_fit(written(label)[:taught], [label] * taught)
+        models.open(tmp_path / "ann").partial_fit(written(label)[:trained], [label] * trained)
     unseen = written("spam")[60:120]
     spam = [mark for mark in models.marks(tmp_path / "ann", unseen) if mark.is_spam]
     cautious = sorted(mark.probability for mark in spam)[len(spam) // 2] + 1e-9

@@ -76,12 +76,14 @@ def test_a_bad_request_is_refused_with_its_cause(stream, code, reason):
 )
 def test_only_newer_clients_are_sent_the_length(verb, version, reply):
     asked = read(request(verb, version=version))
-    assert protocol.scored(asked, Mark("spam", 0.99, 7.5)) == b"SPAMD/1.1 0 EX_OK\r\n" + reply
+    assert (
+        protocol.scoring_reply(asked, Mark("spam", 0.99, 7.5)) == b"SPAMD/1.1 0 EX_OK\r\n" + reply
+    )
 
 
 def test_the_oldest_clients_get_their_whole_message_back_with_nothing_before_it():
     asked = read(b"PROCESS SPAMC/1.0\r\nTo: ann\n\nHello")
-    reply = protocol.scored(asked, Mark("ham", 0.01, -3))
+    reply = protocol.scoring_reply(asked, Mark("ham", 0.01, -3))
     assert unmarked(reply) == b"SPAMD/1.0 0 EX_OK\r\nTo: ann\n\nHello" != reply
 
 

@@ -112,8 +112,8 @@ def test_a_thunderbird_profile_is_taken_whole(tmp_path, spamnb, spam_filter):
         (folder / f"{name}.msf").touch()
     (tmp_path / "profile/prefs.js").write_text("// settings\n")
     assert taken(spamnb("sync", "profile")) == {"Inbox": "ham", "Bills": "ham", "Junk": "spam"}
-    held = [label(spam_filter, OLD + raw) for raw in HAM[:3] + SPAM[:2]]
-    assert held == ["ham", "ham", None, "spam", "spam!"]
+    labels = [label(spam_filter, OLD + raw) for raw in HAM[:3] + SPAM[:2]]
+    assert labels == ["ham", "ham", None, "spam", "spam!"]
 
 
 def test_apple_mail_s_live_mailbox_is_read(tmp_path, spamnb, spam_filter):

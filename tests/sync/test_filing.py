@@ -16,7 +16,7 @@ def home(live):
     return live
 
 
-def test_new_spam_is_filed_unchanged_and_that_teaches_nothing(home, sync, spam_filter):
+def test_new_spam_is_filed_unchanged_and_that_trains_nothing(home, sync, spam_filter):
     home.add("Inbox", HAM[0], *SPAM[:2])
     assert sync(home, move=True).filed == 2
     assert (home.messages("Inbox"), home.messages("Junk")) == ([HAM[0]], sorted(SPAM[:2]))
@@ -54,7 +54,7 @@ def test_opened_flagged_and_old_mail_stays_where_it_is(home, sync):
 
 
 @pytest.mark.parametrize("moved", [False, True])
-def test_a_crash_while_filing_is_completed_and_teaches_nothing_wrong(
+def test_a_crash_while_filing_is_completed_and_trains_nothing_wrong(
     home, sync, spam_filter, monkeypatch, moved
 ):
     kind = Maildir if isinstance(home, LocalHome) else ImapFolder
@@ -81,7 +81,7 @@ def test_an_mbox_is_never_rewritten(sync, tmp_path):
         sync(LocalHome("mbox", tmp_path / "mail"), move=True)
 
 
-def test_after_weeks_without_a_run_unread_spam_is_filed_and_teaches_nothing(
+def test_after_weeks_without_a_run_unread_spam_is_filed_and_trains_nothing(
     home, sync, spam_filter, monkeypatch
 ):
     home.add("Inbox", HAM[0], flags="S")

@@ -106,7 +106,7 @@ def test_a_connection_that_drops_in_a_message_is_made_again(imap, sync):
 
 
 def test_a_server_that_is_down_is_an_error_and_the_next_run_catches_up(imap, sync, monkeypatch):
-    monkeypatch.setattr(imap_session, "_PAUSES", (0, 0))
+    monkeypatch.setattr(imap_session, "_RETRY_DELAYS", (0, 0))
     sync(imap)
     imap.add("Inbox", HAM[0], flags="R")
     imap.server.stop()

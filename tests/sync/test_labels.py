@@ -11,8 +11,8 @@ from tests.sync.homes import HAM, SPAM, label, later
 
 
 def origin(spam_filter, raw):
-    [held] = spam_filter.labels_of([Delivery.of(raw).identity]).values()
-    return held.origin
+    [stored] = spam_filter.labels_of([Delivery.of(raw).identity]).values()
+    return stored.origin
 
 
 @pytest.fixture
@@ -98,8 +98,8 @@ def test_at_first_old_mail_is_ham_only_if_it_was_read_and_is_not_plain_spam(
     live.add("Inbox", HAM[1], days=30)
     live.add("Inbox", HAM[2], flags="F")
     sync(live)
-    held = [label(spam_filter, raw) for raw in (*HAM[:3], SPAM[0])]
-    assert held == ["ham", None, "ham", None]
+    stored = [label(spam_filter, raw) for raw in (*HAM[:3], SPAM[0])]
+    assert stored == ["ham", None, "ham", None]
 
 
 @pytest.mark.parametrize(("junk", "not_junk"), [("$Junk", "$NotJunk"), ("Junk", "NonJunk")])

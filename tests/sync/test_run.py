@@ -24,8 +24,8 @@ def test_old_mail_counts_where_it_is_and_fresh_mail_only_provisionally(home, syn
     before = home.everything()
     report = sync(home)
     assert (report.learnt, report.provisional) == (2, 2)
-    held = [label(spam_filter, raw) for raw in (*HAM[:2], *SPAM[:2])]
-    assert held == ["ham", "ham?", "spam", "spam?"]
+    labels = [label(spam_filter, raw) for raw in (*HAM[:2], *SPAM[:2])]
+    assert labels == ["ham", "ham?", "spam", "spam?"]
     assert home.everything() == before
 
 
@@ -122,7 +122,7 @@ def test_a_header_s_date_counts_only_when_a_folder_is_first_named(maildir, sync,
 
 
 @pytest.mark.usefixtures("trained")
-def test_fresh_mail_in_the_wrong_folder_teaches_nothing(maildir, sync, spam_filter):
+def test_fresh_mail_in_the_wrong_folder_trains_nothing(maildir, sync, spam_filter):
     before = spam_filter.classify_many([HAM[9], SPAM[9]])
     maildir.add("Inbox", *SPAM[:5])
     maildir.add("Junk", *HAM[:5])

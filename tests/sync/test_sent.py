@@ -59,7 +59,7 @@ def test_forgetting_a_sent_message_forgets_its_reply_for_good(home, sync, spam_f
     ],
     ids=["self", "alias", "nobody", "malformed", "automatic"],
 )
-def test_only_letters_to_other_people_teach(message):
+def test_only_letters_to_other_people_are_learnt(message):
     assert synthetic_reply(parse(message)) is None
 
 
@@ -71,7 +71,7 @@ def test_the_user_s_own_domain_is_left_out_of_a_colleague_s_address():
 @pytest.mark.parametrize(
     "message", [sent(subject="Fwd: Kayak"), sent(fields="Content-Type: message/rfc822\n")]
 )
-def test_a_forward_names_a_correspondent_and_teaches_no_text(message):
+def test_a_forward_names_a_correspondent_and_trains_on_no_text(message):
     reply = synthetic_reply(parse(message))
     assert b"ann@okoro.example.net" in reply
     assert b"kayak" not in reply.lower()

@@ -1,12 +1,12 @@
-"""Where `spamnb-bogofilter` starts: spamnb behind bogofilter's flags, statuses and header."""
+"""The entry point of `spamnb-bogofilter`: spamnb behind bogofilter's flags, statuses and header."""
 
 import re
 import sys
 
 from spamnb.cli import ERROR, guarded, tune_process
-from spamnb.cli.passthrough import MAY_BE_PIPED, is_unread_waiting, pass_on_unread
+from spamnb.cli.passthrough import MAY_BE_PIPED, copy_remaining_stdin, stdin_may_hold_message
 
-# For when click has refused the flags, or has not loaded. The letters left out take a value.
+# These work even if click refused the flags, or failed to load. The excluded letters take a value.
 _CLUSTER = "-[^-cdEIkLmoOxy]*"
 _PASSES_THROUGH = re.compile(f"{_CLUSTER}p|--pass")
 _ONLY_PRINTS = re.compile(f"{_CLUSTER}[hV]|--help|--version")
@@ -16,13 +16,13 @@ _NAMES_FILES = re.compile(f"{_CLUSTER}[IbB]|--input-file|--classify-(stdin|files
 def main() -> None:
     tune_process()
     is_in_a_pipe = _given(_PASSES_THROUGH) and not _given(_NAMES_FILES)
-    if is_in_a_pipe and _given(_ONLY_PRINTS) and is_unread_waiting():
+    if is_in_a_pipe and _given(_ONLY_PRINTS) and stdin_may_hold_message():
         print(f"spamnb: -h and -V only print, and {MAY_BE_PIPED}", file=sys.stderr)
         status = ERROR
     else:
         status = guarded(_bogofilter)
     if status == ERROR and is_in_a_pipe:
-        pass_on_unread()
+        copy_remaining_stdin()
     sys.exit(status)
 
 

@@ -52,7 +52,7 @@ def _flag(*names: str, says: str) -> Callable[[Command], Command]:
     help="The model. Default: $SPAMNB_MODEL, $BOGOFILTER_DIR, else that of spamnb.",
 )
 @options.starter
-@click.option("-C", "--no-config-file", is_flag=True, expose_value=False, help="None is read.")
+@click.option("-C", "--no-config-file", is_flag=True, expose_value=False, help="Ignored.")
 @click.option(
     "--unicode",
     type=click.Choice(["yes", "true", "1"], case_sensitive=False),

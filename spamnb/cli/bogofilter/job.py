@@ -1,10 +1,11 @@
-"""Doing what bogofilter's flags ask, and answering in its words."""
+"""Doing what bogofilter's flags ask, with its output formats and exit statuses."""
 
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, tee
 from pathlib import Path
 
@@ -16,19 +17,19 @@ from spamnb.cli.passthrough import relay
 from spamnb.cli.terminal import warn
 from spamnb.errors import LimitError
 from spamnb.filter import SpamFilter, Verdict
-from spamnb.filter.reading import read
 from spamnb.filter.workers import all_cores
-from spamnb.mail.mime import MAX_MESSAGE_BYTES
+from spamnb.mail.identity import identity_of
+from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
 from spamnb.mail.sources import read_source
 from spamnb.mail.sources.files import read_one
 from spamnb.mail.sources.folders import mail_files
 from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
-from spamnb.mail.verdict_headers import stamp
+from spamnb.mail.verdict_headers import add_headers
 from spamnb.store.settings import Settings
 from spamnb.text.printable import printable
 
 FIELD = "X-Bogosity"
-_UNREAD = Verdict("unsure", 0.5, 0.0)
+_UNSCORED = Verdict("unsure", 0.5, 0.0)
 _NEARLY_ONE = 1 - 1e-15
 
 
@@ -61,9 +62,9 @@ class Job:
         else:
             with self._open() as spam_filter:
                 if self.learn or self.unlearn:
-                    self._teach(spam_filter, (found.raw for found in self._mail(as_mbox=True)))
+                    self._train(spam_filter, (message.raw for message in self._mail(as_mbox=True)))
                     return 0
-                last = _UNREAD
+                last = _UNSCORED
                 for path, last in self._verdicts(spam_filter, self._mail(self.mbox)):
                     self._print(path, last)
         return 0 if self.embedded or self.learn or self.unlearn else EXIT_CODES[last.label]
@@ -85,15 +86,15 @@ class Job:
         return spam_filter
 
     def _pass_through(self) -> Verdict:
-        verdict = _UNREAD
+        verdict = _UNSCORED
 
         def marked(message: bytes) -> bytes:
             nonlocal verdict
             readable = message if len(message) <= MAX_MESSAGE_BYTES else b""
             with self._open() as spam_filter:
                 [(_, verdict)] = self._verdicts(spam_filter, [RawMessage("-", readable)])
-                self._teach(spam_filter, [readable])
-            return stamp(message, {FIELD: _bogosity(verdict)}, replacing=[FIELD])
+                self._train(spam_filter, [readable])
+            return add_headers(message, {FIELD: _bogosity(verdict)}, replacing=[FIELD])
 
         relay(marked, MAX_MESSAGE_BYTES)
         return verdict
@@ -110,25 +111,22 @@ class Job:
         self, spam_filter: SpamFilter, mail: Iterable[RawMessage]
     ) -> Iterator[tuple[str, Verdict]]:
         mail, ahead = tee(mail)
-        messages = (found.raw for found in ahead)
+        messages = (message.raw for message in ahead)
         # Claws Mail sends a path only once it has the verdict on the one before.
         one_by_one = self.paths_on_stdin or self.update
-        verdicts = (
-            map(spam_filter.classify, messages)
-            if one_by_one
-            else spam_filter.classify_stream(messages)
-        )
-        for found, verdict in zip(mail, verdicts, strict=True):
-            if not found.raw:
-                verdict = _UNREAD
+        classify = partial(map, spam_filter.classify) if one_by_one else spam_filter.classify_stream
+        verdicts = classify(messages)
+        for message, verdict in zip(mail, verdicts, strict=True):
+            if not message.raw:
+                verdict = _UNSCORED
             if verdict.label != "unsure":
                 if self.update:
-                    spam_filter.learn(found.raw, verdict.label, by_person=False)
+                    spam_filter.learn(message.raw, verdict.label, by_person=False)
             elif self.ham_cutoff is not None and self.ham_cutoff in (0, self.spam_cutoff):
                 verdict = replace(verdict, label="ham")
-            yield found.origin, verdict
+            yield message.origin, verdict
 
-    def _teach(self, spam_filter: SpamFilter, messages: Iterable[bytes]) -> None:
+    def _train(self, spam_filter: SpamFilter, messages: Iterable[bytes]) -> None:
         messages = filter(None, messages)
         if self.learn:  # a new label replaces the old, so -Sn and -Ns have nothing to forget
             outcomes = spam_filter.learn_stream((message, self.learn) for message in messages)
@@ -166,10 +164,10 @@ def _bogosity(verdict: Verdict) -> str:
 def _read(path: str, as_mbox: bool) -> Iterator[RawMessage]:
     try:
         if as_mbox:
-            for found in read_source(path):
-                if isinstance(found, Unreadable):
-                    warn(f"cannot read {found.origin}: {found.reason}")
-                yield RawMessage(path, found.raw if isinstance(found, RawMessage) else b"")
+            for message in read_source(path):
+                if isinstance(message, Unreadable):
+                    warn(f"cannot read {message.origin}: {message.reason}")
+                yield RawMessage(path, message.raw if isinstance(message, RawMessage) else b"")
         else:
             with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
                 yield RawMessage(path, read_one(file, path))
@@ -179,5 +177,5 @@ def _read(path: str, as_mbox: bool) -> Iterator[RawMessage]:
 
 
 def _label_of(spam_filter: SpamFilter, message: bytes) -> str | None:
-    labels = spam_filter.labels_of(read([message]).identities.tolist())
+    labels = spam_filter.labels_of([identity_of(parse(message))])
     return next(("spam" if label.spam else "ham" for label in labels.values()), None)

@@ -62,9 +62,12 @@ def command(
         notice = spam_filter.status().starter
         for origin, verdict in _classified(spam_filter, mail):
             if notice:
-                warn("using the starter model; teach it your own mail with `spamnb train`")
+                warn("using the starter model; train it on your own mail with `spamnb train`")
             notice, status = False, EXIT_CODES[verdict.label]
-            print(_json(origin, verdict) if as_json else _line(origin, verdict))
+            if as_json:
+                print(json.dumps({**asdict(verdict), "source": origin}))
+            else:
+                print(verdict_line(origin, verdict))
     return status if exit_code else inputs.status
 
 
@@ -74,9 +77,9 @@ def _classified(
     origins: deque[str] = deque()
 
     def messages() -> Iterator[bytes]:
-        for found in mail:
-            origins.append(found.origin)
-            yield found.raw
+        for message in mail:
+            origins.append(message.origin)
+            yield message.raw
 
     verdicts = spam_filter.classify_stream(messages())
     # On a terminal the lines are their own progress.
@@ -84,9 +87,5 @@ def _classified(
         yield origins.popleft(), verdict
 
 
-def _line(origin: str, verdict: Verdict) -> str:
+def verdict_line(origin: str, verdict: Verdict) -> str:
     return f"{verdict.label}\t{verdict.probability:.6f}\t{printable(origin)}"
-
-
-def _json(origin: str, verdict: Verdict) -> str:
-    return json.dumps({**asdict(verdict), "source": origin})

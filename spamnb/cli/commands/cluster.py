@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def command(sources: tuple[str, ...], as_json: bool) -> int:
     """Group junk mail into campaigns.
 
-    Each has its size, a typical subject and its telling words; --json adds where its messages came
+    Each has its size, a subject and its distinctive words; --json adds where its messages came
     from. The number of campaigns is found for you. No model is read or changed.
 
     \b
@@ -34,9 +34,9 @@ def command(sources: tuple[str, ...], as_json: bool) -> int:
     inputs, origins = Inputs(), []
 
     def messages() -> Iterator[bytes]:
-        for found in progress(inputs.mail(sources), "Reading"):
-            origins.append(found.origin)
-            yield found.raw
+        for message in progress(inputs.mail(sources), "Reading"):
+            origins.append(message.origin)
+            yield message.raw
 
     clustering = find_campaigns(messages(), all_cores())
     if not origins:

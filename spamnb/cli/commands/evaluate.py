@@ -16,7 +16,7 @@ from spamnb.cli.terminal import progress, warn
 from spamnb.errors import InputError, ModelError
 from spamnb.evaluation import bogofilter, report
 from spamnb.evaluation.metrics import DEFAULT_HAM_LOSS
-from spamnb.evaluation.protocols import PROTOCOLS, Contestant, Rules, compete
+from spamnb.evaluation.protocols import PROTOCOLS, OnlineFilter, ProtocolOptions, run_protocol
 from spamnb.evaluation.risk import FirstMessages, Junked, Risk
 from spamnb.evaluation.summary import json_summary, text_summary
 from spamnb.filter import SpamFilter
@@ -28,7 +28,7 @@ SHARE = click.FloatRange(0, 1, max_open=True)
 _SCORE = re.compile(rb"(spam|ham) -?\d+(\.\d+|(\.\d+)?e[-+]\d+)\n")
 
 
-@click.command("evaluate", cls=options.Labelling)
+@click.command("evaluate", cls=options.LabelledCommand)
 @options.labelled_inputs
 @click.option(
     "--protocol",
@@ -84,15 +84,15 @@ def command(
     Each message is scored and then learnt. It starts from nothing, with no starter, and never
     changes your model. Mailboxes are merged by date.
 
-    Last it says how much wanted mail would be junked, now with the starter: of a bundled sample of
-    everyday mail, and of your first messages from each sender. With no mail, it tries just your
-    model on that sample.
+    It also reports how much wanted mail would be junked with the starter in use: of a bundled
+    sample of everyday mail, and of each sender's first message to you. With no mail given, it only
+    tests your model on that sample.
 
     \b
     Example:
       spamnb evaluate --spam Mail/Junk --ham Mail/Inbox --compare --report report.html
     """
-    rules = _rules(protocol, noise, holdout)
+    protocol_options = _protocol_options(protocol, noise, holdout)
     for output in filter(None, (scores, page)):
         if not output.absolute().parent.is_dir():
             raise InputError(f"cannot write {output}: its folder does not exist")
@@ -115,37 +115,41 @@ def command(
     inputs = Inputs()
     stream = progress(inputs.labelled(spam, ham, index, csv, by_date=True), "Evaluating")
     with ExitStack() as stack:
-        contestants: dict[str, Contestant] = {}
+        filters: dict[str, OnlineFilter] = {}
         for name in dict.fromkeys(learners or ["weighted"]):
             if name == "bogofilter":
                 folder = stack.enter_context(TemporaryDirectory())
-                contestants[name] = bogofilter.Bogofilter(Path(folder))
+                filters[name] = bogofilter.Bogofilter(Path(folder))
             else:
-                contestants[name] = stack.enter_context(
+                filters[name] = stack.enter_context(
                     SpamFilter(
                         starter=False,
                         learner=name,
-                        workers=1 if contestants else all_cores(),
+                        workers=1 if filters else all_cores(),
                         **thresholds,
                     )
                 )
-        if ours := [each for each in contestants.values() if isinstance(each, SpamFilter)]:
+        if ours := [each for each in filters.values() if isinstance(each, SpamFilter)]:
             # An empty filter on top of the first gives its verdicts, but with the starter.
-            as_used = stack.enter_context(SpamFilter(starter=starter, site=ours[0], **thresholds))
-            first = FirstMessages(as_used)
-            runs = compete(contestants, stream, rules, first)
-            risk = Risk(risk.everyday_by_your_model, Junked.of_everyday_mail(as_used), first.result)
+            with_starter = stack.enter_context(
+                SpamFilter(starter=starter, site=ours[0], **thresholds)
+            )
+            first = FirstMessages(with_starter)
+            runs = run_protocol(filters, stream, protocol_options, first)
+            risk = Risk(
+                risk.everyday_by_your_model, Junked.of_everyday_mail(with_starter), first.result
+            )
         else:
-            runs = compete(contestants, stream, rules)
+            runs = run_protocol(filters, stream, protocol_options)
 
     if as_json:
         click.echo(json.dumps(json_summary(runs, ham_loss) | {"risk": risk.as_json()}))
-        for note in inputs.metadata():
+        for note in inputs.summary_lines():
             warn(note)
     else:
         sections = [[text_summary(runs, ham_loss)], risk.lines() if risk != Risk() else []]
         click.echo(
-            "\n\n".join("\n".join(lines) for lines in [*sections, inputs.metadata()] if lines)
+            "\n\n".join("\n".join(lines) for lines in [*sections, inputs.summary_lines()] if lines)
         )
     if scores:
         pairs = zip(runs[0].is_spam, runs[0].log_odds.tolist(), strict=True)
@@ -167,11 +171,11 @@ def _try_model(model: str, starter: bool, thresholds: dict[str, Any]) -> Junked 
         return None
 
 
-def _rules(protocol: str, noise: float | None, holdout: float | None) -> Rules:
-    """A share names its protocol."""
+def _protocol_options(protocol: str, noise: float | None, holdout: float | None) -> ProtocolOptions:
+    """--noise and --holdout each imply their protocol."""
     shares = {"noise": noise, "holdout": holdout}
     given: dict[str, Any] = {name: share for name, share in shares.items() if share is not None}
     named = {protocol, *given} - {"full"}
     if len(named) > 1:
         raise click.UsageError(f"Choose one protocol of {' and '.join(sorted(named))}.")
-    return Rules(named.pop() if named else "full", **given)
+    return ProtocolOptions(named.pop() if named else "full", **given)

@@ -50,12 +50,12 @@ def command(
     with SpamFilter(
         model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
     ) as spam_filter:
-        for found in mail:
-            explanation = spam_filter.explain(found.raw)
+        for message in mail:
+            explanation = spam_filter.explain(message.raw)
             if as_json:
-                click.echo(_json(found.origin, explanation))
+                click.echo(_json(message.origin, explanation))
             else:
-                click.echo("\n".join(_lines(found.origin, explanation, top)))
+                click.echo("\n".join(_lines(message.origin, explanation, top)))
     return inputs.status
 
 

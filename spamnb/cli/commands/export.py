@@ -23,14 +23,13 @@ _MAX_SHRINKING = 10
 
 @click.command("export")
 @click.argument("file", type=options.PLACE, default="-")
-@click.option("--skip-damaged", is_flag=True, help="Save what is sound of a damaged model.")
+@click.option("--skip-damaged", is_flag=True, help="Export the intact part of a damaged model.")
 @options.model
 def command(file: str, skip_damaged: bool, model: str) -> None:
     """Write the whole model out, as a backup or for import.
 
-    It goes to FILE, or else to standard output.
-
-    The file holds excerpts of the learnt mail, so only its owner may read it.
+    It goes to FILE, or else to standard output. The file holds excerpts of the learnt mail, so only
+    its owner may read it.
 
     \b
     Example:
@@ -83,7 +82,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()
     with replacing(path) as draft:
         yield draft
-        # A model that was lost, and has begun again, must not cost its backup too.
+        # A model that was lost and recreated empty must not overwrite its own backup.
         if path.exists() and path.stat().st_size > _MAX_SHRINKING * draft.tell():
             raise InputError(
                 f"{path} holds over {_MAX_SHRINKING} times as much as the model does now; "

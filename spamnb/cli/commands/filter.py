@@ -3,17 +3,17 @@
 import click
 
 from spamnb.cli import options
-from spamnb.cli.passthrough import MAY_BE_PIPED, is_unread_waiting, relay
+from spamnb.cli.passthrough import MAY_BE_PIPED, relay, stdin_may_hold_message
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError, LimitError
 from spamnb.filter import SpamFilter
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.verdict_headers import Mark, stamp
+from spamnb.mail.verdict_headers import Mark, add_headers
 
 
 class _Filter(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if {*args} & {*ctx.help_option_names} and is_unread_waiting():
+        if {*args} & {*ctx.help_option_names} and stdin_may_hold_message():
             click.echo(self.get_help(ctx), err=True)
             raise InputError(f"--help only prints, and {MAY_BE_PIPED}")
         return super().parse_args(ctx, args)
@@ -41,7 +41,7 @@ def command(
         with SpamFilter(
             model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
         ) as spam_filter:
-            return stamp(message, _mark(spam_filter, message).fields())
+            return add_headers(message, _mark(spam_filter, message).fields())
 
     relay(marked, MAX_MESSAGE_BYTES)
 
@@ -51,4 +51,4 @@ def _mark(spam_filter: SpamFilter, message: bytes) -> Mark:
         return spam_filter.mark_of(spam_filter.classify(message))
     except LimitError as error:  # trying later would not help
         warn(f"{error}; it goes through as unsure")
-        return Mark.unread()
+        return Mark.unscored()

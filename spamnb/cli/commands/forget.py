@@ -14,9 +14,9 @@ from spamnb.sync.forgetting import forget
 @click.argument("sources", type=options.PLACE, nargs=-1, required=True, metavar="SOURCE...")
 @options.model
 def command(sources: tuple[str, ...], model: str) -> int:
-    """Undo the learning of messages, and erase their text.
+    """Unlearn messages, and erase their text.
 
-    If they lie in a folder that sync follows, it will not learn them, unless you move them.
+    If they are in a folder that sync follows, it will not learn them, unless you move them.
 
     \b
     Example:
@@ -26,7 +26,7 @@ def command(sources: tuple[str, ...], model: str) -> int:
     mail = inputs.mail(sources)
     with SpamFilter(model, workers=all_cores()) as spam_filter:
         spam_filter.storage.must_exist()
-        known = forget(spam_filter, (found.raw for found in progress(mail, "Reading")))
+        known = forget(spam_filter, (message.raw for message in progress(mail, "Reading")))
     if known:
         click.echo(f"{sum(known)} forgotten, {len(known) - sum(known)} not in the model")
     return inputs.status

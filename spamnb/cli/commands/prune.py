@@ -14,7 +14,7 @@ from spamnb.filter import SpamFilter
 @click.option("--older-than", type=options.AGE, help="Evict what was learnt earlier, such as 365d.")
 @options.model
 def command(max_size: int | None, older_than: timedelta | None, model: str) -> None:
-    """Shrink the model by evicting messages, the least weighty first.
+    """Shrink the model by evicting messages, lowest weight first.
 
     An evicted message keeps its label, and is not learnt again.
 

@@ -20,5 +20,5 @@ def command(learner: str | None, model: str) -> None:
     with SpamFilter(model) as spam_filter, working("Rebuilding"):
         spam_filter.rebuild(learner)
         status = spam_filter.status()
-    held = status.spam + status.ham - status.pruned
-    click.echo(f"rebuilt from {held} messages, with the {status.settings.learner} learner")
+    count = status.spam + status.ham - status.pruned
+    click.echo(f"rebuilt from {count} messages, with the {status.settings.learner} learner")

@@ -20,7 +20,7 @@ _COUNT = click.IntRange(min=1)
 @click.option(
     "--listen", default="127.0.0.1:783", metavar="HOST:PORT|PATH", help="Default: 127.0.0.1:783."
 )
-@click.option("--allow-learn", is_flag=True, help="Let clients teach, as `spamc -L` does.")
+@click.option("--allow-learn", is_flag=True, help="Let clients train, as `spamc -L` does.")
 @click.option(
     "--users",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
@@ -31,7 +31,7 @@ _COUNT = click.IntRange(min=1)
     "--trust",
     multiple=True,
     metavar="ACCOUNT",
-    help="On a Unix socket, let this account speak for any user, as root and the daemon's own may.",
+    help="On a Unix socket, let this account act for any user, as root and the daemon's own may.",
 )
 @click.option("--workers", type=_COUNT, metavar="N", help="Processes. Default: one for each core.")
 @click.option("--max-size", type=options.SIZE, default="64MB", help="Of a message. Default: 64MB.")
@@ -65,7 +65,7 @@ def command(
 ) -> None:
     """Answer spamc, Exim and spamass-milter as spamd would.
 
-    It sees new training at once, logs a line a request on standard error, and stops on SIGTERM.
+    It sees new training at once, logs each request on standard error, and stops on SIGTERM.
 
     \b
     Example:

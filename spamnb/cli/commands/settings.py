@@ -26,7 +26,7 @@ def command(
     servers: tuple[str, ...],
     model: str,
 ) -> None:
-    """Show the model's settings, or change them for good.
+    """Show the model's settings, or store new ones.
 
     \b
     Example:

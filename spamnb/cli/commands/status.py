@@ -55,6 +55,6 @@ def _lines(status: Status, starter: bool) -> list[str]:
     for label, needed in (("spam", status.spam_needed), ("ham", status.ham_needed)):
         if needed:
             lines.append(
-                f"Next:        teach it {needed} more {label}: spamnb train --{label} SOURCE"
+                f"Next:        train on {needed} more {label}: spamnb train --{label} SOURCE"
             )
     return lines

@@ -9,6 +9,7 @@ from datetime import timedelta
 import click
 
 from spamnb.cli import ERROR, options
+from spamnb.cli.commands.classify import verdict_line
 from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
@@ -123,7 +124,7 @@ def _print_verdicts(verdicts: Iterable[tuple[str, Verdict]]) -> int:
     count = 0
     for origin, verdict in verdicts:
         count += 1
-        print(f"{verdict.label}\t{verdict.probability:.6f}\t{printable(origin)}")
+        print(verdict_line(origin, verdict))
     return count
 
 

@@ -15,10 +15,10 @@ from spamnb.mail.sources.labelled import Labelled
 from spamnb.mail.sources.messages import RawMessage
 
 
-@click.command("train", cls=options.Labelling)
+@click.command("train", cls=options.LabelledCommand)
 @options.labelled_inputs
 @options.places("--unlabelled", "Mail that nobody has sorted.")
-@click.option("--unwrap", is_flag=True, help="Learn the messages attached to each, and not itself.")
+@click.option("--unwrap", is_flag=True, help="Learn the attached messages, not the wrapper.")
 @click.option("--learner", type=options.LEARNER, help="For a new model. Default: weighted.")
 @options.model
 @options.starter
@@ -70,15 +70,19 @@ def _learn(spam_filter: SpamFilter, labelled: Iterable[Labelled], inputs: Inputs
     """Learn, and report. Return whether there was any mail."""
     pairs = ((message.raw, message.label) for message in progress(labelled, "Learning"))
     outcomes: Counter[str] = Counter(spam_filter.learn_stream(pairs))
-    if outcomes or inputs.metadata():
+    if outcomes or inputs.summary_lines():
         counts = ", ".join(f"{outcomes[each]} {each}" for each in ("new", "known", "relabelled"))
-        click.echo("\n".join([f"{counts}, {inputs.unreadable} unreadable", *inputs.metadata()]))
+        click.echo(
+            "\n".join([f"{counts}, {inputs.unreadable} unreadable", *inputs.summary_lines()])
+        )
     return bool(outcomes)
 
 
 def _infer(spam_filter: SpamFilter, unsorted: Iterable[RawMessage], inputs: Inputs) -> bool:
     """Infer labels, and report. Return whether there was any mail."""
-    inferred = spam_filter.learn_unlabelled(found.raw for found in progress(unsorted, "Sorting"))
+    inferred = spam_filter.learn_unlabelled(
+        message.raw for message in progress(unsorted, "Sorting")
+    )
     learnt = inferred.spam + inferred.ham
     if not learnt + inferred.undecided + inferred.labelled:
         return False
@@ -89,7 +93,7 @@ def _infer(spam_filter: SpamFilter, unsorted: Iterable[RawMessage], inputs: Inpu
     )
     if inferred.undecided and not learnt:
         warn(
-            "no labels were inferred, as this mail does not part clearly into spam and ham; "
+            "no labels were inferred, as this mail does not separate clearly into spam and ham; "
             "if it is all of one kind, give it with --ham or --spam, or else label a few more"
         )
     return True

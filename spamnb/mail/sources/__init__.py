@@ -9,7 +9,7 @@ from pathlib import Path
 
 from spamnb.errors import InputError
 from spamnb.mail.sources.files import read_folder, read_message, read_one, read_stream
-from spamnb.mail.sources.messages import RawMessage, Unreadable, naming
+from spamnb.mail.sources.messages import RawMessage, Unreadable, name_in_errors
 
 
 def is_imap(source: str) -> bool:
@@ -24,9 +24,9 @@ def check_source(source: str) -> None:
         from spamnb.mail.sources.imap import source as imap_source
 
         url = imap_source.folder_url(source)
-        with naming(source):
+        with name_in_errors(source):
             return imap_source.check_folder(url)
-    with naming(source):
+    with name_in_errors(source):
         os.stat(source)  # noqa: PTH116 - to a Path, "" is the current folder
         if not os.access(source, os.R_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
@@ -47,11 +47,11 @@ def read_source(source: str) -> Iterator[RawMessage | Unreadable]:
         from spamnb.mail.sources.imap import source as imap_source
 
         url = imap_source.folder_url(source)
-        with naming(source):
+        with name_in_errors(source):
             yield from imap_source.read_folder(url)
         return
     check_source(source)
-    with naming(source):
+    with name_in_errors(source):
         if source == "-":
             yield from read_stream(sys.stdin.buffer, source)
         elif Path(source).is_dir():
@@ -72,5 +72,5 @@ def read_single(source: str) -> RawMessage:
         if isinstance(first, Unreadable):
             raise InputError(f"cannot read {first.origin}: {first.reason}")
         return first
-    with naming(source), Path(source).open("rb") as stream:
+    with name_in_errors(source), Path(source).open("rb") as stream:
         return RawMessage(source, read_message(stream))

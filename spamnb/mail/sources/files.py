@@ -19,7 +19,7 @@ from spamnb.mail.sources.messages import (
     EmptySourceError,
     RawMessage,
     Unreadable,
-    naming,
+    name_in_errors,
     reason_for,
 )
 
@@ -33,12 +33,12 @@ _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 
 def read_one(stream: BinaryIO, origin: str = "-") -> bytes:
     """Read a stream to its end as exactly one message, byte for byte."""
-    with naming(origin):
+    with name_in_errors(origin):
         return _join(_blocks(stream))
 
 
 def read_message(stream: BinaryIO) -> bytes:
-    """The one message of a file, unpacked."""
+    """The single message in a file, decompressed."""
     return _message(_contents(stream)[1])
 
 
@@ -67,17 +67,16 @@ def read_folder(folder: str) -> Iterator[RawMessage | Unreadable]:
 
 
 def _read_maildir(folder: str, paths: list[str]) -> Iterator[RawMessage | Unreadable]:
-    """A mail program renames a file whenever a flag changes, so what has gone is sought again."""
+    """A mail program renames a file whenever a flag changes, so look again for missing files."""
     gone = set()
     for path in paths:
         if isinstance(item := read_file(path), RawMessage) or os.path.lexists(path):
             yield item
         else:
             gone.add(name_and_letters(path)[0])
-    if gone:
-        yield from (
-            read_file(path) for path in mail_files(folder) if name_and_letters(path)[0] in gone
-        )
+    for path in mail_files(folder) if gone else ():
+        if name_and_letters(path)[0] in gone:
+            yield read_file(path)
 
 
 def read_stream(stream: BinaryIO, origin: str) -> Iterator[RawMessage | Unreadable]:

@@ -1,4 +1,4 @@
-"""What a mail program has noted of a message: in a Maildir name, an mbox header or a keyword."""
+"""A message's flags and junk keywords, from a Maildir name, an mbox header or an .emlx file."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from spamnb.mail.verdict_headers import header_end
 JUNK_KEYWORDS = ("$Junk", "Junk")
 NOT_JUNK_KEYWORDS = ("$NotJunk", "NotJunk", "NonJunk")
 
-# Where a file's name may hold no colon, mail programs put another sign.
+# Where file names cannot hold a colon, mail programs use another separator.
 _INFO = re.compile(r"[:;!]2,(?=[A-Za-z]*$)")
 _HEADER_BYTES = 1 << 16
 _VERDICT = b"\nX-Spamnb-Verdict:"
@@ -34,7 +34,7 @@ class Flags(NamedTuple):
     draft: bool = False  # or a chat that Gmail kept: neither is mail that was sent or received
     junk: bool | None = None  # by a keyword, or by Gmail's label Spam
     sent: bool = False  # by Gmail's label
-    unknown_labels: bool = False  # Gmail's, in a language in which Spam would go unnoticed
+    unknown_labels: bool = False  # Gmail's labels are in a language whose word for Spam we lack
 
 
 class FlagReader:
@@ -60,10 +60,10 @@ class FlagReader:
         return _combined(stored, _flags_above_received(_header(raw)))
 
 
-def junk_mark(keywords: Iterable[str]) -> bool | None:
+def junk_keyword(keywords: Iterable[str]) -> bool | None:
     """Keywords that contradict each other say nothing (RFC 9051, section 2.3.2).
 
-    >>> junk_mark(["$junk"]), junk_mark(["NonJunk", "work"]), junk_mark(["Junk", "$NotJunk"])
+    >>> junk_keyword(["$junk"]), junk_keyword(["NonJunk", "x"]), junk_keyword(["Junk", "$NotJunk"])
     (True, False, None)
     """
     given = {keyword.lower() for keyword in keywords}
@@ -85,7 +85,7 @@ def name_and_letters(path: str) -> tuple[str, str]:
 
 
 def maildir_keywords(folder: Path) -> dict[str, str]:
-    """What each small letter in a name stands for, by Dovecot's list for that folder."""
+    """The keyword for each lower-case letter in a file name, from the folder's dovecot-keywords."""
     try:
         lines = (folder / "dovecot-keywords").read_text(errors="replace")
     except FileNotFoundError:
@@ -99,8 +99,8 @@ def maildir_flags(letters: str, keywords: Mapping[str, str]) -> Flags:
     >>> maildir_flags("Sb", {"a": "work", "b": "$Junk"}).junk
     True
     """
-    junk = junk_mark(keywords.get(letter, "") for letter in letters) if keywords else None
-    return _of_letters(letters, junk)
+    junk = junk_keyword(keywords.get(letter, "") for letter in letters) if keywords else None
+    return _from_letters(letters, junk)
 
 
 def eml_flags(path: str) -> Flags:
@@ -127,7 +127,7 @@ def emlx_flags(path: str) -> Flags:
         return Flags()
     bits = int(found[1])
     junk = bits & (_APPLE_JUNK | _APPLE_NOT_JUNK) == _APPLE_JUNK
-    return _of_letters(_letters(bits, _APPLE_LETTERS), junk or None)
+    return _from_letters(_letters(bits, _APPLE_LETTERS), junk or None)
 
 
 def mbox_keywords(first: bytes) -> frozenset[str]:
@@ -150,7 +150,7 @@ def mbox_flags(raw: bytes, keywords: Container[str] = ()) -> Flags:
     header = _header(raw)
     if flags := _flags_above_received(header):
         return flags
-    if is_folder_data(raw):
+    if is_server_placeholder(raw):
         return Flags(deleted=True)
     start = _below_verdict(header)
     own = header[start:]
@@ -159,18 +159,18 @@ def mbox_flags(raw: bytes, keywords: Container[str] = ()) -> Flags:
     ]
     status, more = _value(own, b"Status"), _value(own, b"X-Status") or b""
     letters = "".join(each for letter, each in _STATUS_LETTERS.items() if letter in more)
-    flags = _of_letters(letters, junk_mark(given) if given else None)
+    flags = _from_letters(letters, junk_keyword(given) if given else None)
     return flags._replace(seen=None if status is None else b"R" in status)
 
 
-def is_folder_data(raw: bytes) -> bool:
+def is_server_placeholder(raw: bytes) -> bool:
     """Whether this is the placeholder in which an IMAP server or Alpine keeps an mbox's state."""
     field = b"\nX-IMAP: "
     return field in raw[:1000] and field in _header(raw).partition(_RECEIVED)[0]
 
 
 def _header(raw: bytes) -> bytes:
-    """With a line feed before every field."""
+    """The header, with a line feed before every field."""
     start = raw[:_HEADER_BYTES]
     if b"\n" not in start:
         start = start.replace(b"\r", b"\n")
@@ -182,7 +182,7 @@ def _below_verdict(header: bytes) -> int:
 
 
 def _flags_above_received(header: bytes) -> Flags | None:
-    """Both Thunderbird's and Gmail's are there once an export has been opened in Thunderbird."""
+    """Thunderbird's flags, Gmail's, or both if an export has been opened in Thunderbird."""
     top = header.partition(_RECEIVED)[0]
     thunderbird, gmail = _thunderbird_flags(top), _gmail_flags(top)
     return _combined(thunderbird, gmail) if thunderbird else gmail
@@ -195,8 +195,8 @@ def _thunderbird_flags(top: bytes) -> Flags | None:
     for name in (b"X-Mozilla-Status", b"X-Mozilla-Status2"):
         if digits := re.match(rb"[\dA-Fa-f]{4,8}", _value(top, name) or b""):
             bits |= int(digits[0], 16)
-    junk = junk_mark(_words(_value(top, b"X-Mozilla-Keys")))
-    return _of_letters(_letters(bits, _MOZILLA_LETTERS), junk)
+    junk = junk_keyword(_words(_value(top, b"X-Mozilla-Keys")))
+    return _from_letters(_letters(bits, _MOZILLA_LETTERS), junk)
 
 
 def _gmail_flags(top: bytes) -> Flags | None:
@@ -237,8 +237,7 @@ def _letters(bits: int, by_bit: Mapping[int, str]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _of_letters(letters: str, junk: bool | None) -> Flags:
-    """From Maildir's letters."""
+def _from_letters(letters: str, junk: bool | None) -> Flags:
     seen, answered, flagged, deleted, draft = (letter in letters for letter in "SRFTD")
     return Flags(seen, answered, flagged, deleted, draft, junk)
 

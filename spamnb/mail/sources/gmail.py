@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from spamnb.mail.decoding import from_encoded_words
 
-# A language's other names belong here only if its name for Spam does, as they vouch for it.
+# Any known name makes a language count as known, so add none without its name for Spam.
 _NAMES = {
     "spam": """spam, спам, roskaposti, skräppost, søppelpost, correu brossa, ανεπιθύμητα, thư rác,
         迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함, 스팸""",

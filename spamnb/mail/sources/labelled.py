@@ -16,14 +16,13 @@ from spamnb.mail.sources.messages import RawMessage, Unreadable
 from spamnb.text.delimited import read_delimited
 from spamnb.text.files import read_text
 
-Label = Literal["spam", "ham"]
+LabelName = Literal["spam", "ham"]
 
-_WORDS: dict[str, Label] = {
+_WORDS: dict[str, LabelName] = {
     **dict.fromkeys(["spam", "junk"], "spam"),
-    **dict.fromkeys(["ham", "notspam", "nonspam", "nospam", "notjunk", "legit"], "ham"),
-    **dict.fromkeys(["legitimate"], "ham"),
+    **dict.fromkeys("ham notspam nonspam nospam notjunk legit legitimate".split(), "ham"),
 }
-_FLAGS = {
+_BOOLEANS = {
     **dict.fromkeys(["1", "1.0", "1,0", "+1", "true", "t", "yes", "y"], True),
     **dict.fromkeys(["0", "0.0", "0,0", "-1", "false", "f", "no", "n"], False),
 }
@@ -39,7 +38,7 @@ class Labelled:
 
     origin: str
     raw: bytes
-    label: Label
+    label: LabelName
 
 
 def read_index(path: str | Path) -> Iterator[Labelled | Unreadable]:
@@ -52,7 +51,7 @@ def read_index(path: str | Path) -> Iterator[Labelled | Unreadable]:
         if "\0" in line or not (match := _INDEX_LINE.fullmatch(line)):
             raise InputError(
                 f"{path}, line {number}: expected 'spam PATH' or 'ham PATH', found {line[:60]!r}; "
-                "mend the line, or start it with #"
+                "fix the line, or start it with #"
             )
         entries.append((str(folder / match[2]), _WORDS[match[1].lower()]))
     if not entries:
@@ -60,7 +59,7 @@ def read_index(path: str | Path) -> Iterator[Labelled | Unreadable]:
     return (_with_label(read_file(file), label) for file, label in entries)
 
 
-def _with_label(item: RawMessage | Unreadable, label: Label) -> Labelled | Unreadable:
+def _with_label(item: RawMessage | Unreadable, label: LabelName) -> Labelled | Unreadable:
     return Labelled(item.origin, item.raw, label) if isinstance(item, RawMessage) else item
 
 
@@ -72,7 +71,7 @@ def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:
     table = read_delimited(path, header=False, errors="replace")
     rows = list(zip(*table.columns, strict=True))
     start = _first_data_row(rows)
-    names = [_key(cell) for cell in rows[start - 1]] if start else [""] * len(table.columns)
+    names = [_normalised(cell) for cell in rows[start - 1]] if start else [""] * len(table.columns)
     columns = [column[start:] for column in table.columns]
     label_at = _label_column(path, names, columns)
     text_of = _text_reader(path, names, columns, label_at)
@@ -90,55 +89,55 @@ def read_csv(path: str | Path) -> Iterator[Labelled | Unreadable]:
     return map(item, table.lines[start:], rows[start:])
 
 
-def _key(cell: str) -> str:
-    """A label or a column's name, less its case, width and spacing: "Not spam" is "notspam"."""
+def _normalised(cell: str) -> str:
+    """A label or a column's name, without case, width and spacing: "Not spam" is "notspam"."""
     return re.sub(r"[\s_?]|\.$|(?<=\w)-", "", unicodedata.normalize("NFKC", cell[:40]).lower())
 
 
-def _named_label(name: str) -> Label | None:
-    """What a column called "spam" or "is_ham" says of its true rows."""
+def _named_label(name: str) -> LabelName | None:
+    """The label of the true rows in a column called "spam" or "is_ham"."""
     return _WORDS.get(name.removeprefix("is"))
 
 
-def _label(cell: str, column_name: str = "") -> Label | None:
-    key = _key(cell)
-    if key not in _FLAGS:
+def _label(cell: str, column_name: str = "") -> LabelName | None:
+    key = _normalised(cell)
+    if key not in _BOOLEANS:
         return _WORDS.get(key)
-    return "spam" if _FLAGS[key] != (_named_label(column_name) == "ham") else "ham"
+    return "spam" if _BOOLEANS[key] != (_named_label(column_name) == "ham") else "ham"
 
 
 def _first_data_row(rows: Sequence[Sequence[str]]) -> int:
     """The number of rows, of titles and then a header, that come before the data."""
     for number, row in enumerate(rows[:20]):
-        keys = {_key(cell) for cell in row} - {""}
+        keys = {_normalised(cell) for cell in row} - {""}
         if not any(map(_label, row)):
             # A row of several words and no known name may be data with a mistyped label.
             names_columns = keys & (_LABEL_NAMES | _TEXT_NAMES) or any(map(_named_label, keys))
             if len(keys) > 1 and not names_columns and any(cell.count(" ") > 1 for cell in row):
                 return number
-        elif not _is_flag_header(row, rows[number + 1 : number + 2]):
+        elif not _is_boolean_header(row, rows[number + 1 : number + 2]):
             return number
     return 0
 
 
-def _is_flag_header(row: Sequence[str], following: Sequence[Sequence[str]]) -> bool:
+def _is_boolean_header(row: Sequence[str], following: Sequence[Sequence[str]]) -> bool:
     """Whether "spam" in this row is the name of a column of 1s and 0s, and not a label."""
     return any(
-        _key(cell) in _WORDS and _key(below) in _FLAGS
+        _normalised(cell) in _WORDS and _normalised(below) in _BOOLEANS
         for next_row in following
         for cell, below in zip(row, next_row, strict=True)
     )
 
 
 def _label_column(path: str | Path, names: Sequence[str], columns: Sequence[Sequence[str]]) -> int:
-    """The column that is mostly labels. Words outrank 1 and 0, and then a telling name decides."""
+    """The column that is mostly labels. Words outrank 1 and 0, and its name breaks ties."""
     ranks = {}
-    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
-        sample = [_key(cell) for cell in column[:1000] if cell]
-        words, flags = (sum(key in known for key in sample) for known in (_WORDS, _FLAGS))
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        sample = [_normalised(cell) for cell in column[:1000] if cell]
+        words, flags = (sum(key in known for key in sample) for known in (_WORDS, _BOOLEANS))
         if words + flags and 2 * (words + flags) >= len(sample):
-            ranks[place] = (words >= flags, name in _LABEL_NAMES or bool(_named_label(name)))
-    best = [place for place, rank in ranks.items() if rank == max(ranks.values())]
+            ranks[index] = (words >= flags, name in _LABEL_NAMES or bool(_named_label(name)))
+    best = [index for index, rank in ranks.items() if rank == max(ranks.values())]
     if not best:
         raise InputError(f"{path} has no column of labels; write them as spam and ham, or 1 and 0")
     if len(best) > 1:
@@ -150,7 +149,7 @@ def _text_reader(
     path: str | Path, names: Sequence[str], columns: Sequence[Sequence[str]], label_at: int
 ) -> Callable[[Sequence[str]], str]:
     """A function from a row to its text: the column named so, or else the one with most text."""
-    others = [place for place in range(len(columns)) if place != label_at]
+    others = [index for index in range(len(columns)) if index != label_at]
     if not others:
         raise InputError(f"{path} has labels but no texts; give each row a label and a text")
     at = max(others, key=lambda n: (names[n] in _TEXT_NAMES, sum(map(len, columns[n]))))
@@ -170,18 +169,17 @@ def _text_reader(
 def merge_by_date(mail: Iterable[Labelled]) -> Iterator[Labelled]:
     """Yield the messages in the order of arrival.
 
-    All must be read before the first is known, so large mailboxes wait in a private, nameless
+    All must be read before the first is known, so large mailboxes wait in a private, unnamed
     temporary file.
     """
-    places: dict[Label, list[tuple[str, Label, int, int]]] = {"spam": [], "ham": []}
-    times: dict[Label, list[float | None]] = {"spam": [], "ham": []}
+    spooled: dict[LabelName, list[tuple[str, LabelName, int, int]]] = {"spam": [], "ham": []}
+    times: dict[LabelName, list[float | None]] = {"spam": [], "ham": []}
     with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
         for item in mail:
-            places[item.label].append(
-                (item.origin, item.label, spool.tell(), spool.write(item.raw))
-            )
+            offset, size = spool.tell(), spool.write(item.raw)
+            spooled[item.label].append((item.origin, item.label, offset, size))
             times[item.label].append(arrival_time(item.raw))
-        numbered = places["spam"] + places["ham"]
+        numbered = spooled["spam"] + spooled["ham"]
         for number in arrival_order([times["spam"], times["ham"]]):
             origin, label, offset, size = numbered[number]
             spool.seek(offset)

@@ -62,58 +62,58 @@ def split(blocks: Iterable[bytes], limit: int) -> Iterator[bytes | None]:
     A message starts at an envelope line that is followed by a header. No more than `limit` bytes
     and a block are held in memory, however the blocks are cut.
     """
-    held, blocks = bytearray(), iter(blocks)
-    while len(held) < _OVERLAP and (first := next(blocks, None)) is not None:
-        held += first
+    buffer, blocks = bytearray(), iter(blocks)
+    while len(buffer) < _OVERLAP and (first := next(blocks, None)) is not None:
+        buffer += first
     # Whoever wrote the file quoted `From ` only after its own line ending, so no other may count.
-    ends_in_cr = re.match(rb"[^\r\n]{0,999}\r(?!\r*\n)", held[:_OVERLAP])
+    ends_in_cr = re.match(rb"[^\r\n]{0,999}\r(?!\r*\n)", buffer[:_OVERLAP])
     pattern = re.compile(_CR_BOUNDARY if ends_in_cr else _LF_BOUNDARY)
     oversized = False
     resume = 1
     for block in chain([b""], blocks, [None]):
-        held += block or b""
-        while boundary := pattern.search(held, resume):
+        buffer += block or b""
+        while boundary := pattern.search(buffer, resume):
             end = resume = boundary.start()
-            if not oversized and end < _OVERLAP and not _EMPTY_LINE.search(held, 0, end):
+            if not oversized and end < _OVERLAP and not _EMPTY_LINE.search(buffer, 0, end):
                 resume += 1  # a second envelope line, left in the header by an earlier delivery
                 continue
-            furthest = min(end + _MAX_JOINED, limit)
-            if not oversized and end < (declared := _declared_end(held, end)) <= furthest:
-                if block is not None and len(held) < declared + _OVERLAP:
+            max_end = min(end + _MAX_JOINED, limit)
+            if not oversized and end < (declared := _declared_end(buffer, end)) <= max_end:
+                if block is not None and len(buffer) < declared + _OVERLAP:
                     break
-                end = _next_message(held, declared, pattern) or end
-            yield None if oversized or end > limit else _unquote(bytes(held[:end]))
-            del held[:end]
+                end = _next_message(buffer, declared, pattern) or end
+            yield None if oversized or end > limit else _unquote(bytes(buffer[:end]))
+            del buffer[:end]
             resume, oversized = 1, False
         else:
-            if len(held) > limit + 2 * _OVERLAP:
+            if len(buffer) > limit + 2 * _OVERLAP:
                 oversized = True
-                del held[: -2 * _OVERLAP]
-            resume = max(1, len(held) - _OVERLAP)
-    if held:
-        yield None if oversized or len(held) > limit else _unquote(bytes(held))
+                del buffer[: -2 * _OVERLAP]
+            resume = max(1, len(buffer) - _OVERLAP)
+    if buffer:
+        yield None if oversized or len(buffer) > limit else _unquote(bytes(buffer))
 
 
-def _declared_end(held: bytearray, stop: int) -> int:
+def _declared_end(buffer: bytearray, stop: int) -> int:
     """Where Content-Length says that the first message ends, or 0. Its header ends by `stop`.
 
     mutt and Dovecot write that field, and then leave the body's `From ` lines unquoted.
     """
     stop = min(stop, _HEADER_BYTES)
-    if (at := held.find(b"\nContent-Length:", 0, stop)) < 0:
+    if (at := buffer.find(b"\nContent-Length:", 0, stop)) < 0:
         return 0
-    end = header_end(bytes(held[:stop]))
-    if end == stop or not (length := _LENGTH.match(held, at, end)):
+    end = header_end(bytes(buffer[:stop]))
+    if end == stop or not (length := _LENGTH.match(buffer, at, end)):
         return 0
-    return held.index(b"\n", end) + 1 + int(length[1])
+    return buffer.index(b"\n", end) + 1 + int(length[1])
 
 
-def _next_message(held: bytearray, end: int, boundary: re.Pattern[bytes]) -> int:
-    """What follows a message that ends here, or 0 if it cannot: a stale length is common."""
-    if end > len(held) or not (gap := _LINE_ENDS.match(held, end)):
+def _next_message(buffer: bytearray, end: int, boundary: re.Pattern[bytes]) -> int:
+    """The start of the message after `end`, or 0 if none starts there: lengths are often stale."""
+    if end > len(buffer) or not (gap := _LINE_ENDS.match(buffer, end)):
         return 0
     after = gap.end()
-    return after if after == len(held) or boundary.match(held, after) else 0
+    return after if after == len(buffer) or boundary.match(buffer, after) else 0
 
 
 def _unquote(message: bytes) -> bytes:

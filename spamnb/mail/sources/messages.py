@@ -18,7 +18,7 @@ class RawMessage:
 
     origin: str
     raw: bytes
-    flags: Flags | None = field(default=None, compare=False)  # where a server keeps them
+    flags: Flags | None = field(default=None, compare=False)  # only from IMAP
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class EmptySourceError(InputError):
 
 
 @contextmanager
-def naming(source: str, doing: str = "read") -> Iterator[None]:
-    """Put the source's name on whatever goes wrong in reading it."""
+def name_in_errors(source: str, action: str = "read") -> Iterator[None]:
+    """Re-raise any error in reading a source as an `InputError` that names it."""
     try:
         yield
     except (OSError, InputError) as error:
         name = "standard input" if source == "-" else source
         named = copy.copy(error) if isinstance(error, InputError) else InputError()
-        named.args = (f"cannot {doing} {name}: {reason_for(error)}",)
+        named.args = (f"cannot {action} {name}: {reason_for(error)}",)
         raise named from error
 
 

@@ -5,10 +5,12 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 
 from spamnb.mail.sources.flags import Flags
-from spamnb.mail.sources.imap.account import Account, Opened
-from spamnb.mail.sources.imap.budget import daily_budget, log_download, recent_downloads
+from spamnb.mail.sources.imap import moving
+from spamnb.mail.sources.imap.account import Account
+from spamnb.mail.sources.imap.budget import daily_budget, recent_downloads
 from spamnb.mail.sources.imap.errors import BudgetError
 from spamnb.mail.sources.imap.flags import flags_by_uid, search_flags
+from spamnb.mail.sources.imap.session import OpenFolder
 from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.sync.folders.folder import Folder, FolderEntry
 
@@ -24,11 +26,11 @@ class ImapFolder:
 
     def __init__(self, account: Account, url: ImapUrl) -> None:
         self.account, self.url = account, url
-        self._opened: Opened | None = None
+        self._opened: OpenFolder | None = None
 
     def change_token(self) -> str | None:
-        if state := self.account.state(self.url):
-            return state
+        if token := self.account.change_token(self.url):
+            return token
         opened = self._open()
         flags = search_flags(self.account, opened)
         summary = opened.validity, opened.next_uid, opened.messages, flags
@@ -43,12 +45,8 @@ class ImapFolder:
         """The newest first, within the account's budget for a day."""
         account, allowed = self.account, daily_budget() * (1 - _RESERVE * is_backlog)
         account.budget = max(int(allowed) - recent_downloads(account.url), 0)
-        logged = account.downloaded
         try:
-            for fetched in account.fetch(self._open(), _uids(keys)[::-1]):
-                if account.downloaded > logged:
-                    log_download(account.url, account.downloaded - logged)
-                    logged = account.downloaded
+            for fetched in account.fetch_logged(self._open(), _uids(keys)[::-1]):
                 yield FolderEntry(
                     self._key(fetched.uid), fetched.mail, fetched.arrived, time.time()
                 )
@@ -70,9 +68,9 @@ class ImapFolder:
 
     def move(self, keys: Sequence[int], other: Folder) -> None:
         assert isinstance(other, ImapFolder)
-        self.account.move(self._open(), _uids(keys), other.url)
+        moving.move(self.account, self._open(), _uids(keys), other.url)
 
-    def _open(self) -> Opened:
+    def _open(self) -> OpenFolder:
         self._opened = self._opened or self.account.open(self.url)
         return self._opened
 

@@ -18,7 +18,7 @@ from spamnb.mail.sources.flags import (
     Flags,
     eml_flags,
     emlx_flags,
-    is_folder_data,
+    is_server_placeholder,
     maildir_flags,
     maildir_keywords,
     name_and_letters,
@@ -191,7 +191,7 @@ class Mbox(_Local):
         for key, mail in self._messages():
             if not isinstance(mail, RawMessage):
                 listing[key] = Flags()
-            elif not is_folder_data(mail.raw):
+            elif not is_server_placeholder(mail.raw):
                 listing[key] = reader.flags(mail.origin, mail.raw)
         if any(flags.seen for flags in listing.values()):  # then new mail has no Status field yet
             listing = {key: flags._replace(seen=bool(flags.seen)) for key, flags in listing.items()}

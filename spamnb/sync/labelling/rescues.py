@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from spamnb.errors import InputError
 from spamnb.filter import Origin, SpamFilter
-from spamnb.mail.sources.messages import RawMessage, naming
+from spamnb.mail.sources.messages import RawMessage, name_in_errors
 from spamnb.sync.folders.folder import Folder
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.folders.purposes import Purpose
@@ -25,14 +25,14 @@ class NearbyFolders:
         self.plan, self.messages, self.mailboxes = store.plan, store.messages, mailboxes
         self.purposes: dict[str, Purpose] = {}
         for source in junk:
-            with suppress(InputError), naming(source):
+            with suppress(InputError), name_in_errors(source):
                 self.purposes |= mailboxes.purposes_beside(source)[1]
 
     def learn_rescues(self, spam_filter: SpamFilter, missing: set[Delivery], now: int) -> int:
         """Look for the `missing`, and learn them as ham. Return how many were found."""
         rescued, arrivals = 0, {self.messages[delivery].arrived for delivery in missing}
         for source in filter(self._may_hold_rescues, self.purposes):
-            with suppress(InputError), naming(source):
+            with suppress(InputError), name_in_errors(source):
                 folder = self.mailboxes.open(source)
                 found = dict(self._moved_in(folder, arrivals, missing))
                 if not found or is_junk_emptied([*found.values()]):
@@ -52,7 +52,7 @@ class NearbyFolders:
         arrivals = {states[delivery].arrived for delivery in erased}
         for source, purpose in self.purposes.items():
             if erased and purpose == "trash":
-                with suppress(InputError), naming(source):
+                with suppress(InputError), name_in_errors(source):
                     for each, _ in self._moved_in(self.mailboxes.open(source), arrivals, erased):
                         erased.remove(each)
         for delivery in erased:

@@ -56,12 +56,13 @@ def test_the_log_has_a_line_a_request_and_no_mail(tmp_path, model):
         f"spamnb: listening on {daemon.address}",
         f"spamnb: PROCESS user=ann bytes={len(SPAM)} spam",
         f"spamnb: TELL user=- bytes={len(SPAM)} spam new",
-        f"spamnb: - user=- bytes={len(SPAM)} refused with 76: the first line is no spamd request",
+        f"spamnb: - user=- bytes={len(SPAM)} refused with 76: "
+        "the first line is not a spamd request",
         "spamnb: stopped",
     ]
 
 
-def test_a_user_teaches_only_their_own_model(tmp_path, model):
+def test_a_user_trains_only_their_own_model(tmp_path, model):
     users = tmp_path / "users"
     with Daemon(tmp_path, "--allow-learn", "--users", users) as daemon:
         for user in ("Ann", "../model"):
@@ -101,11 +102,11 @@ def test_scoring_goes_on_while_learning_waits_for_another_writer(tmp_path, model
         closing(sqlite3.connect(model / "ledger.sqlite")) as writer,
     ):
         writer.execute("BEGIN IMMEDIATE")
-        teacher = connect(daemon.address)
-        teacher.sendall(tell(SPAM, "ham"))
+        trainer = connect(daemon.address)
+        trainer.sendall(tell(SPAM, "ham"))
         assert all(is_spam(daemon, SPAM) for _ in range(3))
         writer.rollback()
-        assert b"DidSet" in reply_on(teacher)
+        assert b"DidSet" in reply_on(trainer)
 
 
 def test_silent_and_dripping_clients_are_dropped(tmp_path):

@@ -8,23 +8,22 @@ from typing import Any
 
 from imapclient import IMAPClient
 
+from spamnb.batching import batched
 from spamnb.errors import InputError
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.sources.imap import moving as imap_moving
+from spamnb.mail.sources.imap.budget import log_download
 from spamnb.mail.sources.imap.folders import ListedFolder, list_folders
-from spamnb.mail.sources.imap.session import Opened, RefusedError, Session
+from spamnb.mail.sources.imap.session import OpenFolder, RefusedError, Session
 from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.mail.sources.messages import TOO_LARGE, RawMessage, Unreadable
-
-__all__ = ["Account", "Fetched", "ListedFolder", "Opened"]
 
 _Fields = dict[bytes, Any]
 
 _SEARCH_BATCH_SIZE = 50_000  # imaplib refuses a line of over a megabyte
-_BATCH_SIZE = 500  # their UIDs fit the 8 KB that RFC 7162 allows a command
+BATCH_SIZE = 500  # their UIDs fit the 8 KB that RFC 7162 allows a command
 _BATCH_BYTES = 8 << 20
 # Halving a batch finds a damaged message after 10 refusals in a row. Many more than that, with no
-# code that blames a message, are more likely throttling in words that are not known here.
+# code that blames a message, are more likely throttling with an unfamiliar wording.
 _MAX_REFUSALS = 30
 _MESSAGE_FAULT = re.compile(r"\[(CORRUPTION|EXPUNGEISSUED|PARSE|SERVERBUG|UNKNOWN-CTE)\]")
 _STATE = (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES", b"HIGHESTMODSEQ")
@@ -41,12 +40,7 @@ class Account(Session):
     def folders(self) -> list[ListedFolder]:
         return self.run(lambda client: list_folders(client, self.url))
 
-    def special_folder(self, use: str) -> ImapUrl | None:
-        """The folder with a special use (RFC 6154), such as "Junk", or else with its usual name."""
-        name = self.run(lambda client: client.find_special_folder(b"\\" + use.encode()))
-        return replace(self.url, folder=name) if name else None
-
-    def state(self, url: ImapUrl) -> str | None:
+    def change_token(self, url: ImapUrl) -> str | None:
         """A value that changes with the folder's messages and flags, if the server has one."""
 
         def status(client: IMAPClient) -> _Fields:
@@ -66,7 +60,7 @@ class Account(Session):
             return None
         return " ".join(str(found.get(item)) for item in _STATE)
 
-    def search(self, folder: Opened, criteria: str) -> list[int]:
+    def search(self, folder: OpenFolder, criteria: str) -> list[int]:
         """The UIDs that meet IMAP search criteria, in order."""
         uids: set[int] = set()
         # Last to first, since an expunge meanwhile moves the later messages towards the start.
@@ -77,20 +71,20 @@ class Account(Session):
             uids.update(self.run_in(folder, IMAPClient.search, keys))
         return sorted(uids)
 
-    def arrivals(self, folder: Opened, uids: Sequence[int]) -> dict[int, float]:
+    def arrivals(self, folder: OpenFolder, uids: Sequence[int]) -> dict[int, float]:
         """When each message arrived. No body is fetched."""
         dates = self._attribute(folder, uids, b"INTERNALDATE")
         return {uid: date.timestamp() for uid, date in dates.items()}
 
-    def sizes(self, folder: Opened, uids: Sequence[int]) -> dict[int, int]:
+    def sizes(self, folder: OpenFolder, uids: Sequence[int]) -> dict[int, int]:
         return self._attribute(folder, uids, b"RFC822.SIZE")
 
-    def fetch(self, folder: Opened, uids: Sequence[int]) -> Iterator[Fetched]:
-        """Yield these messages in this order, but for those that have left the folder.
+    def fetch(self, folder: OpenFolder, uids: Sequence[int]) -> Iterator[Fetched]:
+        """Yield these messages in this order, except those that have left the folder.
 
         At the first one that `budget` has no room for, raise `BudgetError`.
         """
-        for some in _batches(uids):
+        for some in batched(uids, BATCH_SIZE):
             sizes = self.sizes(folder, some)
             batch: dict[int, int] = {}
             total = 0
@@ -107,25 +101,29 @@ class Account(Session):
                     total += size
             yield from self._bodies(folder, batch)
 
+    def fetch_logged(self, folder: OpenFolder, uids: Sequence[int]) -> Iterator[Fetched]:
+        """`fetch`, that also adds to the shared log of downloads if there is a budget."""
+        logged = self.downloaded
+        for fetched in self.fetch(folder, uids):
+            if self.budget is not None and self.downloaded > logged:
+                log_download(self.url, self.downloaded - logged)
+                logged = self.downloaded
+            yield fetched
+
     def can_move(self) -> bool:
         return self.can("MOVE") or self.can("UIDPLUS")
 
-    def move(self, folder: Opened, uids: Sequence[int], destination: ImapUrl) -> None:
-        """However it ends, each message is in a folder. After an error it is safe to call again."""
-        for some in _batches(uids):
-            imap_moving.move(self, folder, some, destination)
-
-    def _attribute(self, folder: Opened, uids: Sequence[int], item: bytes) -> dict[int, Any]:
+    def _attribute(self, folder: OpenFolder, uids: Sequence[int], item: bytes) -> dict[int, Any]:
         return {
             uid: fields[item]
-            for some in _batches(uids)
+            for some in batched(uids, BATCH_SIZE)
             for uid, fields in self._fetch(
                 folder, some, lambda client, part: client.fetch(part, [item])
             ).items()
             if fields.get(item)
         }
 
-    def _bodies(self, folder: Opened, sizes: dict[int, int]) -> Iterator[Fetched]:
+    def _bodies(self, folder: OpenFolder, sizes: dict[int, int]) -> Iterator[Fetched]:
         def download(client: IMAPClient, uids: Sequence[int]) -> Any:
             self._check_budget(sum(sizes[uid] for uid in uids))  # for each try
             return client.fetch(uids, ["INTERNALDATE", "BODY.PEEK[]"])
@@ -145,11 +143,11 @@ class Account(Session):
 
     def _fetch(
         self,
-        folder: Opened,
+        folder: OpenFolder,
         uids: Sequence[int],
         command: Callable[[IMAPClient, Sequence[int]], Any],
     ) -> dict[int, _Fields]:
-        """A server may refuse them all for one that is damaged or has just gone (RFC 2180)."""
+        """Bisect a refused batch: one damaged or expunged message can fail it (RFC 2180)."""
         answer: dict[int, _Fields] = {}
         pending, refusals = [uids], 0
         while pending:
@@ -171,10 +169,6 @@ class Account(Session):
                     answer[some[0]] = {}
         return answer
 
-    def _is_there(self, folder: Opened, uid: int) -> bool:
+    def _is_there(self, folder: OpenFolder, uid: int) -> bool:
         self.run_in(folder, IMAPClient.noop)  # at which the server catches up with expunges
         return uid in self.run_in(folder, IMAPClient.search, ["UID", uid])
-
-
-def _batches(uids: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (uids[start : start + _BATCH_SIZE] for start in range(0, len(uids), _BATCH_SIZE))

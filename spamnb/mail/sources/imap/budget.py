@@ -1,4 +1,4 @@
-"""How much may be downloaded from an account in a day, and a log of what commands have."""
+"""The daily download limit for an account, and a log of downloads that all commands share."""
 
 import hashlib
 import os
@@ -19,7 +19,7 @@ _DAY = 24 * 60 * 60
 
 
 def daily_budget() -> int:
-    """In bytes: the user's own figure, or the default."""
+    """In bytes: from the environment, or the default."""
     if not (megabytes := os.environ.get(BUDGET_VARIABLE)):
         return DAILY_BUDGET
     if not (megabytes.isdecimal() and len(megabytes) < 16):

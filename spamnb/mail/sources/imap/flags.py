@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from spamnb.mail.sources.flags import JUNK_KEYWORDS, NOT_JUNK_KEYWORDS, Flags
-from spamnb.mail.sources.imap.account import Account, Opened
+from spamnb.mail.sources.imap.account import Account
+from spamnb.mail.sources.imap.session import OpenFolder
 
 
 def _any_keyword(keywords: Sequence[str]) -> str:
@@ -17,16 +18,15 @@ _SEARCHES = (
 )
 
 
-def search_flags(account: Account, folder: Opened) -> list[list[int]]:
+def search_flags(account: Account, folder: OpenFolder) -> list[list[int]]:
     """The UIDs that have each flag."""
     return [account.search(folder, criteria) if folder.messages else [] for criteria in _SEARCHES]
 
 
-def flags_by_uid(account: Account, folder: Opened, uids: Iterable[int]) -> dict[int, Flags]:
-    """The UIDs must have been found already, or mail that arrives meanwhile would pass for read."""
-    unseen, answered, flagged, deleted, draft, junk, not_junk = map(
-        set, search_flags(account, folder)
-    )
+def flags_by_uid(account: Account, folder: OpenFolder, uids: Iterable[int]) -> dict[int, Flags]:
+    """List the UIDs first, or mail that arrives between the searches would be taken for read."""
+    found = search_flags(account, folder)
+    unseen, answered, flagged, deleted, draft, junk, not_junk = map(set, found)
     return {
         uid: Flags(
             uid not in unseen,

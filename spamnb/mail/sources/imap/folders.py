@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, imap_utf7
 
-from spamnb.mail.sources.imap.url import ImapUrl, is_nameable
+from spamnb.mail.sources.imap.url import ImapUrl, is_valid_name
 
 
 class ListedFolder(NamedTuple):
@@ -17,7 +17,7 @@ class ListedFolder(NamedTuple):
 
 
 def list_folders(client: IMAPClient, account: ImapUrl) -> list[ListedFolder]:
-    """The selectable folders, but for other users' and shared ones."""
+    """The selectable folders, except other users' and shared ones."""
     personal, foreign = _prefixes(client)
     folders = {}
     for flags, separator, name in _listing(client):
@@ -37,7 +37,7 @@ def list_folders(client: IMAPClient, account: ImapUrl) -> list[ListedFolder]:
 
 
 def _listing(client: IMAPClient) -> Iterator[tuple[Any, bytes | None, str]]:
-    """LIST, without the folders whose names break the rules, since those cannot be opened."""
+    """LIST, without the folders with invalid names, since those cannot be opened."""
     client.folder_encode = False
     try:
         listed = client.list_folders()
@@ -45,7 +45,7 @@ def _listing(client: IMAPClient) -> Iterator[tuple[Any, bytes | None, str]]:
         client.folder_encode = True
     for flags, separator, encoded in listed:
         with suppress(UnicodeError):
-            if (name := imap_utf7.decode(encoded)) and is_nameable(name):
+            if (name := imap_utf7.decode(encoded)) and is_valid_name(name):
                 yield flags, separator, name
 
 

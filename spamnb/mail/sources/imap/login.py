@@ -10,20 +10,20 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from spamnb import __version__
 from spamnb.errors import InputError
 from spamnb.mail.sources.imap.errors import LoginRefusedError
-from spamnb.mail.sources.imap.replies import Monitor, is_throttling, throttled
+from spamnb.mail.sources.imap.replies import ReplyMonitor, is_throttling, throttled
 from spamnb.mail.sources.imap.secrets import TOKEN, secret_for, secret_variable
 from spamnb.mail.sources.imap.url import ImapUrl
 
 TIMEOUT_SECONDS = 60
 
 
-def log_in(url: ImapUrl, on_download: Callable[[int], None]) -> tuple[IMAPClient, Monitor]:
+def log_in(url: ImapUrl, on_download: Callable[[int], None]) -> tuple[IMAPClient, ReplyMonitor]:
     secret, context = secret_for(url), ssl.create_default_context()
     with ExitStack() as on_failure:
         try:
             client = _connect(url, context)
-            on_failure.callback(hang_up, client)
-            monitor = Monitor(client, secret, on_download)
+            on_failure.callback(disconnect, client)
+            monitor = ReplyMonitor(client, secret, on_download)
             if url.starttls:
                 _start_tls(client, context, monitor)
         except ssl.SSLCertVerificationError as error:
@@ -38,7 +38,7 @@ def log_in(url: ImapUrl, on_download: Callable[[int], None]) -> tuple[IMAPClient
     return client, monitor
 
 
-def hang_up(client: IMAPClient) -> None:
+def disconnect(client: IMAPClient) -> None:
     with suppress(OSError):
         client.shutdown()
 
@@ -60,7 +60,7 @@ def _connect(url: ImapUrl, context: ssl.SSLContext) -> IMAPClient:
             f"the connection failed (timed out); check the host, port and network{hint}"
         ) from error
     except IMAPClientError as error:
-        reply = error.args[0]  # the greeting, in some Pythons as bytes, or CAPABILITY got
+        reply = error.args[0]  # the reply to connecting or CAPABILITY; bytes in some Pythons
         reply = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
         if "* BYE" in reply or is_throttling(reply):
             raise throttled(reply.split("* BYE ")[-1]) from error
@@ -72,7 +72,7 @@ def _connect(url: ImapUrl, context: ssl.SSLContext) -> IMAPClient:
     return client
 
 
-def _start_tls(client: IMAPClient, context: ssl.SSLContext, monitor: Monitor) -> None:
+def _start_tls(client: IMAPClient, context: ssl.SSLContext, monitor: ReplyMonitor) -> None:
     """Upgrade or fail (RFC 9051, 6.2.1 and 7.1.4)."""
     if client._imap.state != "NONAUTH":
         fault = "greets with PREAUTH, which rules out STARTTLS"
@@ -88,12 +88,12 @@ def _start_tls(client: IMAPClient, context: ssl.SSLContext, monitor: Monitor) ->
                 raise
             fault = f"refused STARTTLS ({monitor.refusal})"
         else:
-            client._imap.untagged_responses.clear()  # anyone might have sent them
+            client._imap.untagged_responses.clear()  # sent before TLS, so not trusted
             return
     raise InputError(f"the server {fault}, and IMAP is used only over TLS; try imaps://")
 
 
-def _authenticate(client: IMAPClient, user: str, secret: str, monitor: Monitor) -> None:
+def _authenticate(client: IMAPClient, user: str, secret: str, monitor: ReplyMonitor) -> None:
     variable = secret_variable()
     try:
         if variable.startswith(TOKEN):
@@ -115,13 +115,13 @@ def _authenticate(client: IMAPClient, user: str, secret: str, monitor: Monitor) 
             raise LoginRefusedError(
                 f"the login was refused ({answer}); check the user and {variable}"
             ) from None
-        # Not tried again at once, since some servers answer a wrong password like this.
+        # No immediate retry, since some servers drop the connection on a wrong password.
         raise InputError(
             f"the connection was lost at the login ({monitor.bye or 'no answer'}); try again"
         ) from None
 
 
-def _identify(client: IMAPClient, monitor: Monitor) -> None:
+def _identify(client: IMAPClient, monitor: ReplyMonitor) -> None:
     """163.com opens no folder for a client that has not sent ID (RFC 2971) after its login."""
     try:
         if client.has_capability("ID"):

@@ -5,23 +5,29 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
 
 from imapclient import DELETED, IMAPClient
 from imapclient.datetime_util import format_criteria_date
 
+from spamnb.batching import batched
 from spamnb.errors import InputError
-from spamnb.mail.sources.imap.session import Opened
+from spamnb.mail.sources.imap.account import BATCH_SIZE, Account
+from spamnb.mail.sources.imap.session import OpenFolder
 from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.mail.sources.messages import RawMessage
-
-if TYPE_CHECKING:
-    from spamnb.mail.sources.imap.account import Account
 
 _COPYUID = re.compile(rb"\d+ (\d+(?:[,:]\d+)*) ")  # UIDVALIDITY, and the UIDs of the originals
 
 
-def move(account: "Account", folder: Opened, uids: Sequence[int], destination: ImapUrl) -> None:
+def move(account: Account, folder: OpenFolder, uids: Sequence[int], destination: ImapUrl) -> None:
+    """However it ends, each message is in a folder. After an error it is safe to call again."""
+    for batch in batched(uids, BATCH_SIZE):
+        _move_batch(account, folder, batch, destination)
+
+
+def _move_batch(
+    account: Account, folder: OpenFolder, uids: list[int], destination: ImapUrl
+) -> None:
     """MOVE, or the three commands that it stands for (RFC 9051, 6.4.8).
 
     MOVE and COPY are never sent twice: after a dropped connection the first may still be running.
@@ -44,7 +50,7 @@ def move(account: "Account", folder: Opened, uids: Sequence[int], destination: I
 
 
 def _copy(client: IMAPClient, uids: Sequence[int], destination: str) -> list[int]:
-    """Return those that COPYUID names. Without it, an OK stands for all (RFC 9051, 6.4.7)."""
+    """Return the UIDs that COPYUID confirms. Without it, an OK confirms all (RFC 9051, 6.4.7)."""
     client.copy(uids, destination)
     _, codes = client._imap.response("COPYUID")
     if not (found := _COPYUID.match(codes[-1] or b"")):
@@ -54,9 +60,9 @@ def _copy(client: IMAPClient, uids: Sequence[int], destination: str) -> list[int
 
 
 def _copied_earlier(
-    account: "Account", folder: Opened, uids: Sequence[int], destination: ImapUrl
+    account: Account, folder: OpenFolder, uids: Sequence[int], destination: ImapUrl
 ) -> list[int]:
-    """Those that an interrupted move has left in the destination too, byte for byte."""
+    """The UIDs of which an interrupted move has left an exact copy in the destination."""
     sizes, arrivals = account.sizes(folder, uids), account.arrivals(folder, uids)
     target = account.open(destination)
     # Under a second name for the same folder, each message would pass for its own copy.
@@ -67,7 +73,7 @@ def _copied_earlier(
     there = account.sizes(target, [uid for uid in recent if uid not in originals])
     shared = set(sizes.values()) & set(there.values())
 
-    def digests(opened: Opened, sizes: dict[int, int]) -> Iterator[tuple[int, bytes]]:
+    def digests(opened: OpenFolder, sizes: dict[int, int]) -> Iterator[tuple[int, bytes]]:
         for each in account.fetch(opened, [uid for uid in sizes if sizes[uid] in shared]):
             if isinstance(each.mail, RawMessage):
                 yield each.uid, hashlib.sha256(each.mail.raw).digest()

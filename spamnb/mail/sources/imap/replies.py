@@ -39,7 +39,7 @@ def throttled(reply: str) -> ThrottledError:
     )
 
 
-class Monitor:
+class ReplyMonitor:
     """Watches one connection, and lets nothing more be sent once the server is throttling it.
 
     imaplib drops the text of an OK, where Gmail puts [THROTTLED], and that of some BYEs.
@@ -70,10 +70,10 @@ class Monitor:
         line = self._readline()
         if status := _STATUS.match(line):
             text = status["text"].decode(errors="replace").strip()
-            self._note((status["tagged"] or b"BYE").upper(), text)
+            self._record((status["tagged"] or b"BYE").upper(), text)
         return line
 
-    def _note(self, status: bytes, text: str) -> None:
+    def _record(self, status: bytes, text: str) -> None:
         logging_in = self._imap.state == "NONAUTH"
         shown = text.replace(self._secret, "...") if logging_in else text
         if status == b"OK":

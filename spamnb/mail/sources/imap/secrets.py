@@ -27,7 +27,9 @@ def secret_variable() -> str:
 
 def secret_for(account: ImapUrl) -> str:
     variable = secret_variable()
-    return _printed(variable, account) if variable.endswith("_COMMAND") else os.environ[variable]
+    return (
+        _secret_from(variable, account) if variable.endswith("_COMMAND") else os.environ[variable]
+    )
 
 
 def check_secrets(urls: Iterable[ImapUrl]) -> None:
@@ -40,7 +42,7 @@ def check_secrets(urls: Iterable[ImapUrl]) -> None:
             continue
         variable = secret_variable()
         command = variable.removesuffix("_COMMAND") + "_COMMAND"
-        if variable != command or not _tells_apart(command, os.environ[command], one, other):
+        if variable != command or not _distinguishes(command, os.environ[command], one, other):
             by = "HOST" if one.host != other.host else "PORT"
             raise InputError(
                 f"{variable} would send one secret to several servers ({one} and {other}); set "
@@ -49,13 +51,13 @@ def check_secrets(urls: Iterable[ImapUrl]) -> None:
 
 
 @cache  # a command may ask the user, and a watch checks on every run
-def _tells_apart(variable: str, command: str, one: ImapUrl, other: ImapUrl) -> bool:
+def _distinguishes(variable: str, command: str, one: ImapUrl, other: ImapUrl) -> bool:
     """Whether a command chooses between two accounts. It may be a script, so it has to be run."""
-    first, second = _printed(variable, one), _printed(variable, other)
-    if first != second and _printed(variable, one) == first:
+    first, second = _secret_from(variable, one), _secret_from(variable, other)
+    if first != second and _secret_from(variable, one) == first:
         return True
     # Either the accounts have the same password, or the command prints a new token each time.
-    # If it chooses, it does not give the like for an account that it cannot know.
+    # If it chooses, it fails, or prints something else, for a made-up account.
     unknown = replace(
         other,
         user=other.user if one.user == other.user else _UNKNOWN,
@@ -64,14 +66,16 @@ def _tells_apart(variable: str, command: str, one: ImapUrl, other: ImapUrl) -> b
     )
     status, printed = _run(command, unknown, stderr=subprocess.DEVNULL)
     if status or not printed:
-        return bool(_printed(variable, other))  # which raises if it now fails for every account
+        return bool(_secret_from(variable, other))  # which raises if it now fails for every account
     if first == second:
-        return printed != first and _printed(variable, other) == first
-    last = _printed(variable, other)
-    return last == second != _printed(variable, one)  # a token for one, a password for the other
+        return printed != first and _secret_from(variable, other) == first
+    last = _secret_from(variable, other)
+    return (
+        last == second != _secret_from(variable, one)
+    )  # a token for one, a password for the other
 
 
-def _printed(variable: str, account: ImapUrl) -> str:
+def _secret_from(variable: str, account: ImapUrl) -> str:
     status, secret = _run(os.environ[variable], account)
     if status or not secret:
         fault = f"ended with status {status}" if status else "printed nothing"
@@ -80,14 +84,14 @@ def _printed(variable: str, account: ImapUrl) -> str:
 
 
 def _run(command: str, account: ImapUrl, stderr: int | None = None) -> tuple[int, str]:
-    """The status and the first line of the user's command. It is told which account is meant."""
-    meant = {"USER": account.user, "HOST": account.host, "PORT": str(account.port)}
+    """The status and the first line of the user's command. The account is in its environment."""
+    details = {"USER": account.user, "HOST": account.host, "PORT": str(account.port)}
     done = subprocess.run(
         command,
         shell=True,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=stderr,
-        env=os.environ | {f"SPAMNB_IMAP_{name}": value for name, value in meant.items()},
+        env=os.environ | {f"SPAMNB_IMAP_{name}": value for name, value in details.items()},
     )
     return done.returncode, os.fsdecode(done.stdout).partition("\n")[0].removesuffix("\r")

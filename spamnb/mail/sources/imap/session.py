@@ -1,4 +1,4 @@
-"""One connection to an IMAP account: making it again, and knowing when not to."""
+"""One connection to an IMAP account: reconnecting, and stopping after a refusal or throttling."""
 
 import time
 from collections.abc import Callable
@@ -10,17 +10,17 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, IMAPCli
 
 from spamnb.errors import InputError
 from spamnb.mail.sources.imap.errors import BudgetError, ThrottledError
-from spamnb.mail.sources.imap.login import hang_up, log_in
-from spamnb.mail.sources.imap.replies import Monitor
+from spamnb.mail.sources.imap.login import disconnect, log_in
+from spamnb.mail.sources.imap.replies import ReplyMonitor
 from spamnb.mail.sources.imap.url import ImapUrl
 
 Result = TypeVar("Result")
 
-_PAUSES = (0, 0.2, 2)  # seconds before each try
+_RETRY_DELAYS = (0, 0.2, 2)  # seconds before each try
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenFolder:
     """A folder as it was when it was opened. Its UIDs hold for as long as `validity` does."""
 
     url: ImapUrl
@@ -42,14 +42,14 @@ class Session:
 
     def __init__(self, url: ImapUrl) -> None:
         self.url = url.account
-        # Until it is cleared nothing is sent, since that might get the account locked.
+        # While this is set nothing is sent, since retrying might get the account locked.
         self.failure: InputError | None = None
         self.budget: int | None = None  # bytes of messages that may still be fetched
         self.downloaded = 0
         self.can_delete = False  # in the selected folder
         self._client: IMAPClient | None = None
-        self._monitor: Monitor | None = None
-        self._selected: tuple[Opened, bool] | None = None  # and whether for writing
+        self._monitor: ReplyMonitor | None = None
+        self._selected: tuple[OpenFolder, bool] | None = None  # and whether for writing
 
     def __enter__(self) -> Self:
         return self
@@ -59,20 +59,20 @@ class Session:
 
     def close(self) -> None:
         if self._client:
-            hang_up(self._client)
+            disconnect(self._client)
         self._client = self._monitor = self._selected = None
 
     def can(self, capability: str) -> bool:
         return self.run(lambda client: client.has_capability(capability))
 
-    def open(self, url: ImapUrl) -> Opened:
+    def open(self, url: ImapUrl) -> OpenFolder:
         return self.run(lambda client: self._select(client, url, writing=False))
 
     def run(self, command: Callable[[IMAPClient], Result], retry: bool = True) -> Result:
         """Run a command. With `retry`, it is sent again if the connection drops."""
         if self.failure:
             raise self.failure.with_traceback(None)
-        for pause in _PAUSES if retry else _PAUSES[:1]:
+        for pause in _RETRY_DELAYS if retry else _RETRY_DELAYS[:1]:
             time.sleep(pause)
             try:
                 result = command(self._connected())
@@ -81,7 +81,7 @@ class Session:
                 if isinstance(error, TimeoutError):
                     break
             else:
-                self._note_throttling()  # Gmail carries out the command, and adds [THROTTLED]
+                self._record_throttling()  # Gmail carries out the command, and adds [THROTTLED]
                 return result
         self._fail(
             InputError(f"the connection failed ({reason}); check the host, port and network")
@@ -89,7 +89,7 @@ class Session:
 
     def run_in(
         self,
-        folder: Opened,
+        folder: OpenFolder,
         command: Callable[..., Any],
         *arguments: Any,
         writing: bool = False,
@@ -116,10 +116,10 @@ class Session:
             self._client.idle_check(seconds)
             self._client.idle_done()
         except (IMAPClientError, OSError, ThrottledError):
-            self._note_throttling()
+            self._record_throttling()
             self.close()
         else:
-            self._note_throttling()
+            self._record_throttling()
 
     def _connected(self) -> IMAPClient:
         if not self._client:
@@ -130,21 +130,20 @@ class Session:
                 raise
         return self._client
 
-    def _select(self, client: IMAPClient, url: ImapUrl, writing: bool) -> Opened:
+    def _select(self, client: IMAPClient, url: ImapUrl, writing: bool) -> OpenFolder:
         self._selected = None
         state = client.select_folder(url.folder, readonly=not writing)
         counts = (state.get(name, 0) for name in (b"UIDVALIDITY", b"UIDNEXT", b"EXISTS"))
-        opened = Opened(replace(url, uid=None), *counts)
+        opened = OpenFolder(replace(url, uid=None), *counts)
         self._selected = opened, writing
-        self.can_delete = b"\\deleted" in map(
-            bytes.lower, state.get(b"PERMANENTFLAGS", [b"\\Deleted"])
-        )
+        permanent = state.get(b"PERMANENTFLAGS", [b"\\Deleted"])
+        self.can_delete = b"\\deleted" in map(bytes.lower, permanent)
         return opened
 
     def _why_dropped(self, error: Exception) -> str:
         """Close a connection that has dropped, and say why. Any other error is raised."""
         refusal, bye = (self._monitor.refusal, self._monitor.bye) if self._monitor else ("", "")
-        self._note_throttling()
+        self._record_throttling()
         if self.failure:
             raise self.failure from None
         if isinstance(error, IMAPClientReadOnlyError):
@@ -155,7 +154,7 @@ class Session:
         self.close()
         return bye or getattr(error, "strerror", None) or str(error)
 
-    def _note_throttling(self) -> None:
+    def _record_throttling(self) -> None:
         if self._monitor and self._monitor.throttled:
             self.failure = self._monitor.throttled
             self.close()

@@ -6,19 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from spamnb.errors import InputError
-from spamnb.mail.sources.imap.account import Account, Opened
-from spamnb.mail.sources.imap.budget import (
-    BUDGET_VARIABLE,
-    daily_budget,
-    log_download,
-    recent_downloads,
-)
+from spamnb.mail.sources.imap.account import Account
+from spamnb.mail.sources.imap.budget import BUDGET_VARIABLE, daily_budget, recent_downloads
 from spamnb.mail.sources.imap.errors import BudgetError
 from spamnb.mail.sources.imap.flags import flags_by_uid
+from spamnb.mail.sources.imap.session import OpenFolder
 from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.mail.sources.messages import EmptySourceError, RawMessage, Unreadable
 
-_GMAIL = "X-GM-EXT-1"  # the capability by which it is known under any host name
+_GMAIL = "X-GM-EXT-1"  # the capability that identifies Gmail under any host name
 
 
 def folder_url(source: str) -> ImapUrl:
@@ -36,7 +32,7 @@ def check_folder(url: ImapUrl) -> None:
 
 
 def read_folder(url: ImapUrl) -> Iterator[RawMessage | Unreadable]:
-    """Yield a folder's messages, but for those marked as deleted; or the one that the URL names."""
+    """Yield a folder's messages, except those marked as deleted; or the one that the URL names."""
     with Account(url) as account:
         folder = account.open(url)
         if not (uids := _uids(account, folder, url)):
@@ -45,20 +41,14 @@ def read_folder(url: ImapUrl) -> Iterator[RawMessage | Unreadable]:
             )
         if _has_budget(account):
             _check_size(account, folder, uids)
-        logged, flags = 0, {} if url.uid else flags_by_uid(account, folder, uids)
-        for fetched in account.fetch(folder, uids):
-            if account.budget is not None and account.downloaded > logged:
-                log_download(url, account.downloaded - logged)
-                logged = account.downloaded
-            mail = fetched.mail
-            yield (
-                replace(mail, flags=flags.get(fetched.uid))
-                if isinstance(mail, RawMessage)
-                else mail
-            )
+        flags = {} if url.uid else flags_by_uid(account, folder, uids)
+        for fetched in account.fetch_logged(folder, uids):
+            if isinstance(mail := fetched.mail, RawMessage):
+                mail = replace(mail, flags=flags.get(fetched.uid))
+            yield mail
 
 
-def _uids(account: Account, folder: Opened, url: ImapUrl) -> list[int]:
+def _uids(account: Account, folder: OpenFolder, url: ImapUrl) -> list[int]:
     return account.search(folder, f"UID {url.uid}" if url.uid else "UNDELETED")
 
 
@@ -66,7 +56,7 @@ def _has_budget(account: Account) -> bool:
     return bool(os.environ.get(BUDGET_VARIABLE)) or account.can(_GMAIL)
 
 
-def _check_size(account: Account, folder: Opened, uids: list[int]) -> None:
+def _check_size(account: Account, folder: OpenFolder, uids: list[int]) -> None:
     """Set the budget. All must fit, since a second run would only fetch the same part again."""
     budget = daily_budget()
     account.budget = max(budget - recent_downloads(account.url), 0)

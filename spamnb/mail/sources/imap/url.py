@@ -39,7 +39,7 @@ class ImapUrl:
         """
         starttls = url.lower().startswith("imap://")
         found = _URL.fullmatch(url)
-        if not (found and is_nameable(unquote(url)) and 0 < int(found["port"] or PORT) < 1 << 16):
+        if not (found and is_valid_name(unquote(url)) and 0 < int(found["port"] or PORT) < 1 << 16):
             raise InputError("an IMAP folder is written imaps://USER@HOST[:PORT]/FOLDER")
         if ":" in found["user"]:
             raise InputError(
@@ -75,7 +75,7 @@ class ImapUrl:
         return f"{scheme}://{quote(self.user, safe='@+')}@{host}{port}{folder}{uid}"
 
 
-def is_nameable(text: str) -> bool:
+def is_valid_name(text: str) -> bool:
     """Whether a URL may hold this text."""
     return not _CONTROL.search(text)
 

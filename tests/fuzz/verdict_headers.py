@@ -1,4 +1,4 @@
-"""Fuzz header stamping: `python tests/fuzz/stamping.py -max_total_time=60`. Needs atheris."""
+"""Fuzz `add_headers`: `python tests/fuzz/verdict_headers.py -max_total_time=60`. Needs atheris."""
 
 import re
 import sys
@@ -30,12 +30,12 @@ def without_verdicts(message):
     return b"".join(kept)
 
 
-def check(stamp, data):
+def check(add_headers, data):
     """Our fields are in the header, whole, and every byte but an earlier verdict is kept."""
     message = data
     for byte, phrase in PHRASES.items():
         message = message.replace(byte, phrase)
-    marked, expected = stamp(message, FIELDS), without_verdicts(message)
+    marked, expected = add_headers(message, FIELDS), without_verdicts(message)
 
     ours = re.search(rb"X-Spam-Flag: ours(\r\n|\n|\r)X-Spam-Status: ours too\1", marked)
     if ours is None:  # only where the text is indented to its last byte
@@ -50,7 +50,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["spamnb"]):
-        from spamnb.mail.verdict_headers import stamp
+        from spamnb.mail.verdict_headers import add_headers
 
-    atheris.Setup(sys.argv, lambda data: check(stamp, data))
+    atheris.Setup(sys.argv, lambda data: check(add_headers, data))
     atheris.Fuzz()
