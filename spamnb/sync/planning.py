@@ -11,7 +11,14 @@ from spamnb.mail.sources.imap.url import ImapUrl
 from spamnb.mail.sources.messages import name_in_errors
 from spamnb.sync.folders.mailboxes import Mailboxes, full_name
 from spamnb.sync.folders.purposes import Purpose
-from spamnb.sync.state.plan import BY_USER, FollowedFolder, Role, SyncPlan, looks_like_inbox
+from spamnb.sync.state.plan import (
+    BY_USER,
+    FollowedFolder,
+    Role,
+    SyncPlan,
+    is_within,
+    looks_like_inbox,
+)
 
 ROLES: dict[Purpose, Role] = {"inbox": "ham", "junk": "spam", "sent": "sent", "own": "ham"}
 _REASONS: dict[Purpose, str] = {
@@ -46,7 +53,7 @@ def follow(
     roles: dict[str, Role] = {}
     for role, sources_in_role in named.items():
         for source in (_checked_name(mailboxes, each) for each in sources_in_role):
-            is_new = not any(_is_within(folder, source) for folder in plan.folders)
+            is_new = not any(is_within(folder, source) for folder in plan.folders)
             had_other_role = source in plan.folders and plan.folders[source].role != role
             may_be_whole = not had_other_role and (is_new or source in plan.accounts)
             if role == "ham" and may_be_whole and _is_account(mailboxes, source):
@@ -79,7 +86,7 @@ def refresh(plan: SyncPlan, mailboxes: Mailboxes, account: str) -> list[str]:
         if folder.account == account and source not in purposes:
             del plan.folders[source]
     for source, reason in list(plan.left_out.items()):
-        if reason != BY_USER and _is_within(source, account) and source not in purposes:
+        if reason != BY_USER and is_within(source, account) and source not in purposes:
             del plan.left_out[source]
     gained = [source for source in purposes if source not in plan.folders | plan.left_out]
     for source in sorted(gained, key=lambda source: [*ROLES, *_REASONS].index(purposes[source])):
@@ -101,11 +108,11 @@ def drop(plan: SyncPlan, source: str) -> bool:
     is_whole = is_followed or (is_imap(source) and not ImapUrl.parse(source).folder)
     plan.accounts = [account for account in plan.accounts if account != source]
     for folder in [*plan.folders, *plan.left_out]:
-        if _is_within(folder, source) if is_whole else folder == source:
+        if is_within(folder, source) if is_whole else folder == source:
             is_followed = True
             plan.folders.pop(folder, None)
             plan.left_out.pop(folder, None)
-            if any(_is_within(folder, account) for account in plan.accounts):
+            if any(is_within(folder, account) for account in plan.accounts):
                 plan.left_out[folder] = BY_USER
     return is_followed
 
@@ -114,7 +121,7 @@ def unfollowed(plan: SyncPlan, mailboxes: Mailboxes) -> dict[str, list[str]]:
     """By account: the folders that naming it would add."""
     more = {}
     for source in plan.inboxes():
-        if not any(_is_within(source, account) for account in plan.accounts):
+        if not any(is_within(source, account) for account in plan.accounts):
             account, purposes = mailboxes.purposes_beside(source)
             others = [
                 each for each in purposes if purposes[each] in ROLES and each not in plan.folders
@@ -129,13 +136,13 @@ def lacking_junk(plan: SyncPlan) -> list[str]:
     junk = [source for source, folder in plan.folders.items() if folder.role == "spam"]
     inboxes = [ImapUrl.parse(source).account for source in plan.inboxes() if is_imap(source)]
     accounts = dict.fromkeys([*plan.accounts, *map(str, inboxes)])
-    return [each for each in accounts if not any(_is_within(source, each) for source in junk)]
+    return [each for each in accounts if not any(is_within(source, each) for source in junk)]
 
 
 def _add_junk_and_sent(plan: SyncPlan, mailboxes: Mailboxes, named: list[str]) -> None:
     """When the first ham folder of an IMAP account is named, follow its Junk and Sent too."""
     for account in {str(ImapUrl.parse(source).account) for source in named if is_imap(source)}:
-        present = [each for source, each in plan.folders.items() if _is_within(source, account)]
+        present = [each for source, each in plan.folders.items() if is_within(source, account)]
         if account in plan.accounts or any(each.known for each in present):
             continue
         with name_in_errors(account):
@@ -188,7 +195,3 @@ def _default_folder(mailboxes: Mailboxes, source: str, role: Role) -> str:
             if purpose == name.lower():
                 return folder
         raise InputError(f"no folder is marked as {name}; name one, like {url}/{name}")
-
-
-def _is_within(folder: str, account: str) -> bool:
-    return folder == account or folder.startswith(account.rstrip("/") + "/")

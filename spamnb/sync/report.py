@@ -10,6 +10,12 @@ class SyncErrors:
     folders: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
     budgets: list[str] = field(default_factory=list)  # IMAP download budgets that ran out
+    by_source: dict[str, Exception] = field(default_factory=dict, compare=False)  # of `folders`
+
+    def add(self, source: str, error: Exception) -> None:
+        """Record that a folder or an account could not be read or filed."""
+        self.folders.append(str(error))
+        self.by_source.setdefault(source, error)
 
 
 @dataclass

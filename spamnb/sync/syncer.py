@@ -1,12 +1,12 @@
 """`Syncer`: the entry point of this package."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from spamnb.errors import InputError
+from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
-from spamnb.sync import planning
+from spamnb.sync import health, planning
 from spamnb.sync.filing import destinations
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.labelling import recheck
@@ -30,6 +30,10 @@ class PlanChanges:
     accounts: Sequence[str] = ()
     shows_upgrade_notice: bool = False  # this run shows it, so later ones need not
 
+    @property
+    def names_folders(self) -> bool:
+        return any([self.accounts, self.drop, *self.follow.values()])
+
 
 class Syncer:
     def __init__(
@@ -45,7 +49,7 @@ class Syncer:
     def run(self, changes: PlanChanges, move: bool = False) -> SyncReport:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
         report = SyncReport()
-        with exclusive_run(self.filter.storage):
+        with exclusive_run(self.filter.storage), self._recording_health(changes, report):
             store = self._open_store(changes, report)
             views = self._views(store.plan, report.errors)
             junk_of = destinations(views) if move else {}
@@ -86,6 +90,19 @@ class Syncer:
             return planning.unfollowed(self.plan(), self.mailboxes)
         return {}
 
+    @contextmanager
+    def _recording_health(self, changes: PlanChanges, report: SyncReport) -> Iterator[None]:
+        storage = self.filter.storage
+        try:
+            yield
+        except Exception as error:
+            if not changes.names_folders:  # a mistyped name says nothing of the followed accounts
+                with suppress(ModelError):
+                    plan = self.plan()
+                    health.record_run(storage, plan, dict.fromkeys(plan.all_accounts(), error))
+            raise
+        health.record_run(storage, self.plan(), report.errors.by_source)
+
     def _open_store(self, changes: PlanChanges, report: SyncReport) -> SyncStore:
         store = SyncStore(self.filter.storage)
         plan = store.plan
@@ -96,7 +113,7 @@ class Syncer:
             try:
                 report.new_folders += planning.refresh(plan, self.mailboxes, account)
             except InputError as error:
-                report.errors.folders.append(str(error))
+                report.errors.add(account, error)
         if changes.wait is not None:
             plan.wait = changes.wait
         plan.is_upgraded &= not changes.shows_upgrade_notice

@@ -151,7 +151,7 @@ class FolderView:
             self._errors.budgets.append(str(error))
         except InputError as error:
             self.failed = True
-            self._errors.folders.append(str(error))
+            self._errors.add(self.source, error)
 
     def _is_relevant(self, flags: Flags) -> bool:
         """Sent mail counts only in Sent, unless it is junk: Gmail takes a forged From for sent."""

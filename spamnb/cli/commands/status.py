@@ -1,6 +1,7 @@
 """spamnb status"""
 
 import json
+import time
 from dataclasses import asdict
 
 import click
@@ -10,15 +11,21 @@ from spamnb.cli.terminal import megabytes
 from spamnb.filter import SpamFilter
 from spamnb.filter.spam_filter import Status
 from spamnb.store.settings import INTERNAL
+from spamnb.sync.health import AccountHealth, health
 from spamnb.text.printable import printable
+
+UNHEALTHY = 1
 
 
 @click.command("status")
 @options.as_json
 @options.model
 @options.starter
-def command(as_json: bool, model: str, starter: bool) -> None:
-    """Show what the model has learnt, and what it still needs.
+def command(as_json: bool, model: str, starter: bool) -> int:
+    """Show what the model has learnt, how each account is doing, and what to do next.
+
+    The exit status is 1 if an account's last sync failed, or it has had none for two days.
+    With --json it is 0, and "healthy" says the same.
 
     \b
     Example:
@@ -27,13 +34,17 @@ def command(as_json: bool, model: str, starter: bool) -> None:
     options.check_model(model)
     with SpamFilter(model, starter=starter) as spam_filter:
         status = spam_filter.status()
+        sync = health(spam_filter.storage)
     if as_json:
         facts = asdict(status)
         settings = facts.pop("settings")
         public = {name: value for name, value in settings.items() if name not in INTERNAL}
-        click.echo(json.dumps(facts | public))
-    else:
-        click.echo("\n".join(_lines(status, starter)))
+        click.echo(json.dumps(facts | public | {"healthy": sync.ok} | asdict(sync)))
+        return 0
+    click.echo("\n".join(_lines(status, starter)))
+    for account in sync.accounts:
+        click.echo("\n".join(["", *map(printable, _account_lines(account))]))
+    return 0 if sync.ok else UNHEALTHY
 
 
 def _lines(status: Status, starter: bool) -> list[str]:
@@ -58,3 +69,20 @@ def _lines(status: Status, starter: bool) -> list[str]:
                 f"Next:        train on {needed} more {label}: spamnb train --{label} SOURCE"
             )
     return lines
+
+
+def _account_lines(account: AccountHealth) -> list[str]:
+    since = f" since {_when(account.failing_since)}" if account.failing_since else ""
+    last_good = _when(account.last_good_run) if account.last_good_run else "none on record"
+    facts = {
+        "Account:": account.account,
+        "Health:": f"{account.condition}{since}",
+        "Last good:": last_good,
+        "Error:": account.error,
+        "Next:": account.advice,
+    }
+    return [f"{name:13}{value}" for name, value in facts.items() if value]
+
+
+def _when(seconds: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -66,17 +66,17 @@ def command(
       spamnb sync ~/Maildir
       spamnb sync imaps://ann@mail.example.org --move --watch
     """
-    names_folders = any([accounts, spam, ham, sent, drop])
+    seconds = None if wait is None else wait.total_seconds()
+    changes = PlanChanges(
+        {"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet
+    )
+    names_folders = changes.names_folders
     if dry_run and watch:
         raise click.UsageError("--dry-run and --watch do not go together.")
     if listing and any([names_folders, wait is not None, dry_run, recheck, move, watch]):
         raise click.UsageError("--list takes no option but --model.")
     if recheck and any([names_folders, wait is not None, move, watch]):
         raise click.UsageError("--recheck takes no option but --dry-run and --model.")
-    seconds = None if wait is None else wait.total_seconds()
-    changes = PlanChanges(
-        {"ham": ham, "spam": spam, "sent": sent}, drop, seconds, accounts, not quiet
-    )
     # No workers: each would add 45 MB, and two saved only a quarter of a first run's time.
     with SpamFilter(model, starter=starter) as spam_filter, Mailboxes() as mailboxes:
         sync = Syncer(spam_filter, mailboxes, None if quiet else progress)

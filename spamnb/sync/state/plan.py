@@ -48,6 +48,19 @@ class SyncPlan:
         named = [source for source in ham if not self.folders[source].account]
         return [source for source in ham if self.folders[source].is_inbox] or named[:1]
 
+    def account_of(self, source: str) -> str:
+        """The IMAP account or followed tree that a folder is in, or else the folder itself."""
+        if is_imap(source):
+            return str(ImapUrl.parse(source).account)
+        return next((each for each in self.accounts if is_within(source, each)), source)
+
+    def all_accounts(self) -> list[str]:
+        return [*dict.fromkeys([*self.accounts, *map(self.account_of, self.folders)])]
+
+
+def is_within(folder: str, account: str) -> bool:
+    return folder == account or folder.startswith(account.rstrip("/") + "/")
+
 
 def looks_like_inbox(source: str) -> bool:
     if is_imap(source):

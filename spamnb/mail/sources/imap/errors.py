@@ -9,6 +9,10 @@ class LoginRefusedError(InputError):
     """The server refused the user or the secret. More tries might get the account locked."""
 
 
+class NoSecretError(InputError):
+    """The password or token could not be had, so nothing was sent."""
+
+
 class ThrottledError(InputError):
     """The server is limiting the account or is briefly out of service. Wait for `seconds`."""
 

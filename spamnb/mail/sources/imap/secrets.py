@@ -8,6 +8,7 @@ from functools import cache
 from itertools import combinations
 
 from spamnb.errors import InputError
+from spamnb.mail.sources.imap.errors import NoSecretError
 from spamnb.mail.sources.imap.url import ImapUrl
 
 TOKEN, PASSWORD = "SPAMNB_IMAP_TOKEN", "SPAMNB_IMAP_PASSWORD"
@@ -20,7 +21,7 @@ def secret_variable() -> str:
     for variable in _VARIABLES:
         if os.environ.get(variable):
             return variable
-    raise InputError(
+    raise NoSecretError(
         f"IMAP needs a password; set {PASSWORD} or {PASSWORD}_COMMAND, or {TOKEN}_COMMAND for OAuth"
     )
 
@@ -79,7 +80,7 @@ def _secret_from(variable: str, account: ImapUrl) -> str:
     status, secret = _run(os.environ[variable], account)
     if status or not secret:
         fault = f"ended with status {status}" if status else "printed nothing"
-        raise InputError(f"{variable} {fault} for {account}; try it by hand")
+        raise NoSecretError(f"{variable} {fault} for {account}; try it by hand")
     return secret
 
 
