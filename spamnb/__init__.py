@@ -4,13 +4,15 @@ The public names load on first use, so that classifying one message pays for not
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-_HOMES = {
+_MODULES = {
     "SpamFilter": "filter",
     "Verdict": "filter",
+    "TextClassifier": "engine.text_classifier",
+    "Prediction": "engine.predictions",
     "Vectorizer": "text.vectorizer",
     "MultinomialNB": "bayes.multinomial",
     "BernoulliNB": "bayes.bernoulli",
@@ -27,12 +29,33 @@ _HOMES = {
     "ModelError": "errors",
 }
 
+if TYPE_CHECKING:
+    from spamnb.bayes.bernoulli import BernoulliNB as BernoulliNB
+    from spamnb.bayes.categorical import CategoricalNB as CategoricalNB
+    from spamnb.bayes.complement import ComplementNB as ComplementNB
+    from spamnb.bayes.gaussian import GaussianNB as GaussianNB
+    from spamnb.bayes.mixture.classifier import MixtureNB as MixtureNB
+    from spamnb.bayes.mixture.model import Mixture as Mixture
+    from spamnb.bayes.multinomial import MultinomialNB as MultinomialNB
+    from spamnb.engine.predictions import Prediction as Prediction
+    from spamnb.engine.text_classifier import TextClassifier as TextClassifier
+    from spamnb.errors import InputError as InputError
+    from spamnb.errors import LimitError as LimitError
+    from spamnb.errors import ModelError as ModelError
+    from spamnb.errors import SpamnbError as SpamnbError
+    from spamnb.filter import SpamFilter as SpamFilter
+    from spamnb.filter import Verdict as Verdict
+    from spamnb.network.model import BayesianNetwork as BayesianNetwork
+    from spamnb.tables.mixed import MixedNB as MixedNB
+    from spamnb.text.vectorizer import Vectorizer as Vectorizer
+else:
+    __all__ = list(_MODULES)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_HOMES])
+    return sorted([*globals(), *_MODULES])

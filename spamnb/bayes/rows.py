@@ -29,6 +29,12 @@ class Rows:
         """The number of entries in each row."""
         return self.starts[1:] - self.starts[:-1]
 
+    def part(self, some: slice) -> "Rows":
+        starts = self.starts[some.start : some.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        values = None if self.values is None else self.values[entries]
+        return Rows(starts - starts[0], self.columns[entries], values)
+
     def gather(self, table: NDArray[Any]) -> NDArray[Any]:
         """The table's row for each entry: (features, ...) to (entries, ...)."""
         return table.take(self.columns, axis=0)

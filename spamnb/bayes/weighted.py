@@ -32,6 +32,7 @@ STEP = 1 / 256
 MAX_RIVALS = 3  # more gain under 0.2 points of accuracy
 
 RIVALS = f"S{4 * MAX_RIVALS}"  # pairs of uint16: a class, and the steps that the row takes from it
+_MAX_CELLS = 250_000  # that are gathered at once: these stay in the processor's cache
 _FLOOR = np.finfo(np.float32).min / 2  # the score of a class that has no rows
 
 
@@ -60,6 +61,7 @@ class WeightedLearner(NamedTuple):
     rarity_power: float = 0.0  # above 0, the table's last column is each feature's total weight
     has_rivals: bool = False
     wrong_labels: float = 0.0  # the share of labels that is expected to be wrong
+    sharpness: float = 1.0  # scores times this are calibrated log-probabilities
 
     def columns(self, classes: int) -> int:
         return classes + bool(self.rarity_power)
@@ -85,6 +87,14 @@ class WeightedLearner(NamedTuple):
 
         `own` are the rows' `amounts`, to be left out.
         """
+        if len(rows) > 1 and len(rows.columns) * table.classes > _MAX_CELLS:
+            half = len(rows) // 2
+            halves = [
+                self.sums(table, rows.part(some), None if own is None else own[some])
+                for some in (slice(0, half), slice(half, len(rows)))
+            ]
+            sums, sizes = map(np.concatenate, zip(*halves, strict=True))
+            return sums, sizes
         terms = rows.gather(table.counts)  # (entries, columns), a copy
         if own is not None and own.any():
             terms -= own.repeat(rows.sizes, axis=0)
@@ -112,6 +122,10 @@ class WeightedLearner(NamedTuple):
         """(rows, classes)."""
         sums, sizes = self.sums(table, rows, own)
         return sums * self.scale(sizes)[:, None]
+
+    def probabilities(self, scores: NDArray[Any]) -> NDArray[Any]:
+        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * self.sharpness, dtype=float)
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def weigh(
         self, table: CountTable, rows: Rows, old: Weights, known: NDArray[Any] | None = None
@@ -168,4 +182,6 @@ class WeightedLearner(NamedTuple):
 # errors under wrong labels; expecting more than 8% would doubt the first few ham of a new user.
 FOR_MAIL = WeightedLearner(gain=0.011, length_power=0.75, alpha=0.08, wrong_labels=0.08)
 # With many classes, rivals and plain counts gain one to two points of accuracy over the logarithm.
-FOR_TEXT = WeightedLearner(gain=0.006, length_power=0.9, rarity_power=0.4, has_rivals=True)
+FOR_TEXT = WeightedLearner(
+    gain=0.006, length_power=0.9, rarity_power=0.4, has_rivals=True, sharpness=2
+)

@@ -56,18 +56,23 @@ def grow_table(trainer: Trainer, count_before: int) -> None:
         trainer.recount(table_bits=bits, sparse=state.settings.sparse and bits <= _MIN_BITS)
 
 
+def has_room(state: State, features: Rows) -> bool:
+    """Whether a table with a row for each feature seen can take these within its size limit."""
+    assert state.slots
+    room = _TABLE_SHARE * state.settings.max_size / _slot_bytes(state)  # in rows
+    most = min(state.table.features + len(features.columns), 1 << state.settings.table_bits)
+    return (
+        most <= room
+        or state.table.features + len(state.slots.unseen(state.hashed(features))) <= room
+    )
+
+
 def make_room(trainer: Trainer, features: Rows) -> None:
     """Before these are counted: if their new rows would not fit, let more features share a slot."""
     state = trainer.state
-    assert state.slots
     bits = _dense_bits(state, state.settings.max_size)
-    if (
-        bits < state.settings.table_bits
-        and state.table.features + len(features.columns) > 1 << bits
-    ):
-        rows = state.table.features + len(state.slots.unseen(state.hashed(features)))
-        if rows * _slot_bytes(state) > _TABLE_SHARE * state.settings.max_size:
-            trainer.recount(table_bits=bits)
+    if bits < state.settings.table_bits and not has_room(state, features):
+        trainer.recount(table_bits=bits)
 
 
 def is_over_cap(model: Replica) -> bool:

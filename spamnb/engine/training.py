@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import select, stack
-from spamnb.bayes.weighted import STEP
+from spamnb.bayes.rows import Rows, select, stack
+from spamnb.bayes.weighted import FOR_TEXT, STEP
 from spamnb.errors import LimitError
 from spamnb.store.index import Origin, entries_of, weights_of
 from spamnb.store.ledger import Provenance
@@ -71,7 +71,7 @@ class Trainer:
     def class_numbers(self, labels: Sequence[str | int]) -> list[int]:
         """The number of each label's class. A new label adds a class."""
         classes = list(self.state.settings.labels)
-        numbers = {label: number for number, label in enumerate(classes)}
+        numbers = dict(self.state.settings.class_numbers)
         if new := [label for label in dict.fromkeys(labels) if label not in numbers]:
             if (count := len(classes) - classes.count(None) + len(new)) > MAX_CLASSES:
                 raise LimitError(
@@ -112,7 +112,7 @@ class Trainer:
         entries = entries_of([_entry(each, each.identity in stored) for each in examples])
         if is_counted:
             index = self.state.index = self.state.index.including(entries["identity"])
-            index.put(index.places(entries["identity"]), entries)
+            self.state.put(index.places(entries["identity"]), entries)
         else:
             model.apply(entries)
         change.learnt |= {each.identity: each.provenance for each in examples}
@@ -153,7 +153,7 @@ class Trainer:
 
     def weigh(self, places: NDArray[Any]) -> NDArray[Any]:
         """Give these entries the weights that they now deserve. Return the changes."""
-        state, known = self.state, self.state.known_classes()
+        state = self.state
         changes, start, stable = [np.zeros(0)], 0, 0.0
         while start < len(places):
             # Messages that are weighed together all make up for the same error. So a young table
@@ -161,13 +161,14 @@ class Trainer:
             seen = state.settings.algorithm.least_class_weight(state.table)
             block = places[start : start + int(min(1 + max(seen, stable), MAX_BLOCK))]
             start += len(block)
-            changes.append(self._weigh_block(np.array([*dict.fromkeys(block.tolist())]), known))
+            changes.append(self._weigh_block(np.array([*dict.fromkeys(block.tolist())])))
             stable = stable + len(block) / 16 if abs(changes[-1]).sum() < STABLE else 0
         return np.concatenate(changes)
 
-    def _weigh_block(self, places: NDArray[Any], known: NDArray[Any] | None) -> NDArray[Any]:
+    def _weigh_block(self, places: NDArray[Any]) -> NDArray[Any]:
         state, old = self.state, self.state.index.take(places)
         features = stack(self.model.features_of(old["identity"].tolist()))
+        known = state.known_classes.mask if state.slots else None
         weighed, margins = state.settings.algorithm.weigh(
             state.table, state.locate(features), weights_of(old), known
         )
@@ -184,6 +185,16 @@ class Trainer:
         self._change.touched.update(old["identity"][changed].tolist())
         state.index.put(places, new)
         return new["weight"] - old["weight"]
+
+
+def count_ahead(state: State, example: Example, features: Rows, scores: NDArray[Any]) -> Example:
+    """Weigh a new text by its scores and count it, ahead of `add(..., is_counted=True)`."""
+    labels, known = np.array([example.label]), state.known_classes.mask
+    weighed, margins = FOR_TEXT.weigh_scored(state.table, scores, features.sizes, labels, known)
+    if weighed.weights[0]:
+        state.add(features, FOR_TEXT.amounts(weighed, state.table.classes))
+    weight, rivals = weighed.weights.item(), weighed.rivals.item()
+    return example._replace(weight=weight, rivals=rivals, low_margin=margins.item() < LOW_MARGIN)
 
 
 def _entry(example: Example, is_stored: bool) -> tuple[Any, ...]:

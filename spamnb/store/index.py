@@ -68,6 +68,10 @@ class MessageIndex:
     def __len__(self) -> int:
         return len(self.entries)
 
+    def __contains__(self, identity: int) -> bool:
+        place = self.identities.searchsorted(identity)
+        return bool(place < len(self) and self.identities[place] == identity)
+
     @cached_property
     def identities(self) -> NDArray[Any]:
         return self.entries["identity"].copy()

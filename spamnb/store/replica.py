@@ -190,7 +190,7 @@ class Replica:
             self.state.add(stack(features), gains[needed])
             if some := list(compress(features, to_sketch[needed].tolist())):
                 new[to_sketch] = self.content.add_sketches(new[to_sketch], stack(some))
-            index.put(places, new)
+            self.state.put(places, new)
 
     def recount(self, change: Change, entries: NDArray[Any], **settings: Any) -> None:
         """Make these entries the index, and count their messages into a new table."""

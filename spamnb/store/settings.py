@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -75,6 +76,10 @@ class Settings:
         return _parsed_labels(self.classes)
 
     @property
+    def class_numbers(self) -> Mapping[Any, int]:
+        return _numbers_of(self.classes)
+
+    @property
     def algorithm(self) -> Learner:
         return FOR_TEXT if self.kind == "text" else MAIL_LEARNERS[self.learner]
 
@@ -106,3 +111,9 @@ def _parsed_labels(classes: str) -> tuple[Any, ...]:
     if not all(label is None or isinstance(label, str | int) for label in labels):
         raise ValueError("a label is text or a whole number")
     return labels
+
+
+@lru_cache(maxsize=16)
+def _numbers_of(classes: str) -> Mapping[Any, int]:
+    numbered = enumerate(_parsed_labels(classes))
+    return {label: number for number, label in numbered if label is not None}

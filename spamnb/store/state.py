@@ -1,7 +1,7 @@
 """A model in memory: all that scoring needs."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,12 @@ from spamnb.store.index import MessageIndex
 from spamnb.store.ledger import Revision
 from spamnb.store.settings import Settings
 from spamnb.store.tags import TagIndex
+
+
+class KnownClasses(NamedTuple):
+    mask: NDArray[Any]  # (the table's classes,)
+    numbers: NDArray[Any]
+    labels: tuple[Any, ...]
 
 
 @dataclass
@@ -28,6 +34,7 @@ class State:
     slots: SlotMap | None
     index: MessageIndex
     tags: TagIndex
+    _known: tuple[NDArray[Any], Settings, KnownClasses] | None = field(default=None, init=False)
 
     @classmethod
     def empty(cls, settings: Settings) -> "State":
@@ -51,12 +58,22 @@ class State:
             self.slots.assign(self.hashed(features), self.table)
         self.table.add(self.locate(features), amounts)
 
-    def known_classes(self) -> NDArray[Any] | None:
-        """Which of the table's classes have messages in the counts. None if they are fixed."""
-        if not self.slots:
-            return None
-        has_excerpt = self.index.entries["has_excerpt"]
-        return np.array(self.index.count(has_excerpt, class_capacity(self.settings))) > 0
+    @property
+    def known_classes(self) -> KnownClasses:
+        """Those that have messages in the counts. Only they are predicted, or taken as rivals."""
+        key = self.index.entries, self.settings
+        if not self._known or self._known[0] is not key[0] or self._known[1] is not key[1]:
+            counted = self.index.entries["has_excerpt"]
+            mask = np.array(self.index.count(counted, class_capacity(self.settings))) > 0
+            numbers = np.flatnonzero(mask)
+            labels = tuple(self.settings.labels[number] for number in numbers.tolist())
+            self._known = *key, KnownClasses(mask, numbers, labels)
+        return self._known[2]
+
+    def put(self, places: NDArray[Any], entries: NDArray[Any]) -> None:
+        """Change entries of the index in more than their weights."""
+        self.index.put(places, entries)
+        self._known = None
 
     def configure(self, settings: Settings) -> None:
         """Take these settings, with room in the table for any new classes."""

@@ -53,6 +53,11 @@ class TextExcerpt(NamedTuple):
         prose, fields = stored.split(b"\0")
         return cls(prose, fields)
 
+    def readable(self) -> tuple[str, list[str]]:
+        """The prose, and each field."""
+        fields = [line.decode(errors="replace") for line in self.fields.splitlines()]
+        return self.prose.decode(errors="replace"), fields
+
     def document(self) -> Document:
         """Its context has a line for each field, and then one that all texts share."""
         lines = [*map(_whole_value, self.fields.splitlines()), _EVERY_TEXT]

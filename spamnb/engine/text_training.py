@@ -1,0 +1,199 @@
+"""Training on texts: which labels are new, and when they are weighed and written."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.batching import batched_with_end
+from spamnb.bayes.rows import Rows, split, stack
+from spamnb.engine import capacity, reweighting
+from spamnb.engine.training import Example, Outcome, Trainer, count_ahead
+from spamnb.errors import InputError, LimitError
+from spamnb.store.index import Origin
+from spamnb.store.ledger import Provenance, pack
+from spamnb.store.replica import Replica
+from spamnb.store.settings import MAX_LABEL_CHARACTERS
+from spamnb.text.documents import Text, TextExcerpt, features_of_texts
+
+ClassLabel: TypeAlias = str | int
+
+TRANSACTION_TEXTS = 2000  # short enough that other writers get their turn
+# A model in memory has no other readers, so it writes texts that come one at a time to its ledger
+# in batches. A young one does not, since it gains most from the replay that follows each write.
+BUFFERED_TEXTS = 256
+MIN_TEXTS_TO_BUFFER = 200
+
+
+class StoredId(NamedTuple):
+    """Stands for the id of a learnt text. The model keeps only this digest of the id itself."""
+
+    identity: int
+
+
+TextId: TypeAlias = Text | int | StoredId
+
+
+class LabelledText(NamedTuple):
+    identity: int
+    label: ClassLabel
+    excerpt: TextExcerpt
+
+    @classmethod
+    def of(cls, text: Text, label: ClassLabel, id: TextId | None = None) -> "LabelledText":
+        excerpt = TextExcerpt.of(text)
+        return cls(identity_of(text if id is None else id), checked_label(label), excerpt)
+
+
+class TextTrainer:
+    """Whoever calls a method holds the model's lock."""
+
+    def __init__(self, model: Replica) -> None:
+        self._model = model
+        self.command = "library"
+        self._buffer: dict[int, Example] = {}  # in the counts, and not yet in the ledger
+
+    @property
+    def version(self) -> object:
+        """This changes whenever the counts do."""
+        return self._model.revision, len(self._buffer)
+
+    def train(
+        self, texts: Sequence[LabelledText], earlier: int = 0, is_last: bool = True
+    ) -> list[Outcome]:
+        """One transaction of a training batch, of which `earlier` texts were learnt before."""
+        self.flush()
+        with capacity.bounded_training(self._model) as trainer:
+            outcomes, examples, undone = self._accepted(trainer, texts)
+            if examples:
+                features = stack([each.features for each in examples if each.features is not None])
+                capacity.make_room(trainer, features)
+                trainer.add(examples)
+                reweighting.weigh_new(trainer, [each.identity for each in examples], is_last)
+            if undone:
+                trainer.drop_empty_classes()
+            if undone > 1:  # the replay above is enough for one
+                reweighting.recover(trainer, undone)
+            if is_last:
+                reweighting.review(trainer, earlier + len(examples))
+        return outcomes
+
+    def train_stream(self, texts: Iterable[LabelledText]) -> Iterator[Outcome]:
+        """One training batch of any length. This takes the lock itself, for each transaction."""
+        earlier = 0
+        for some, is_last in batched_with_end(texts, TRANSACTION_TEXTS):
+            with self._model.lock:
+                outcomes = self.train(some, earlier, is_last)
+            earlier += len(outcomes) - outcomes.count("known")
+            yield from outcomes
+
+    def relabel(self, identity: int, label: ClassLabel, name: str) -> Outcome:
+        self.flush()
+        with capacity.bounded_training(self._model) as trainer:
+            if not (old := trainer.state.index.lookup([identity]).get(identity)):
+                raise InputError(f"no text was learnt with the id {name:.100}")
+            [number] = trainer.class_numbers([label])
+            if number == old.label:
+                return "known"
+            trainer.add([self._example(identity, number)])
+            if old.has_excerpt:
+                reweighting.weigh_new(trainer, [identity], is_last=True)
+            trainer.drop_empty_classes()
+        return "relabelled"
+
+    def try_buffering(self, text: LabelledText, features: Rows, scores: NDArray[Any]) -> bool:
+        """Count a new text of a known class now, and write it later. Return whether it could."""
+        state = self._model.state
+        number = state.settings.class_numbers.get(text.label, -1)
+        if (
+            number not in state.known_classes.numbers
+            or len(state.index) < MIN_TEXTS_TO_BUFFER
+            or text.identity in self._buffer
+            or text.identity in state.index
+            or not capacity.has_room(state, features)
+        ):
+            return False
+        example = self._example(text.identity, number, text.excerpt.to_bytes(), features.columns)
+        self._buffer[text.identity] = count_ahead(state, example, features, scores)
+        if len(self._buffer) >= BUFFERED_TEXTS:
+            self.flush()
+        return True
+
+    def flush(self) -> None:
+        if self._buffer:
+            examples, self._buffer = [*self._buffer.values()], {}
+            packed = pack(each.packed for each in examples)
+            with capacity.bounded_training(self._model) as trainer:
+                pairs = zip(examples, packed, strict=True)
+                trainer.add([each._replace(packed=data) for each, data in pairs], is_counted=True)
+                reweighting.replay(trainer, len(examples) // 4)
+
+    def _accepted(
+        self, trainer: Trainer, texts: Sequence[LabelledText]
+    ) -> tuple[list[Outcome], list[Example], int]:
+        """Each text's outcome, the examples to store, and how many stored ones they replace."""
+        numbers = trainer.class_numbers([text.label for text in texts])
+        index = trainer.state.index
+        known = index.lookup(text.identity for text in texts)
+        kept = [identity for identity, each in known.items() if each.has_excerpt]
+        stored = dict(zip(kept, self._model.ledger.excerpts(kept), strict=True))
+        labels, excerpts = {identity: each.label for identity, each in known.items()}, dict(stored)
+
+        outcomes: list[Outcome] = []
+        changed: dict[int, LabelledText] = {}
+        for text, number in zip(texts, numbers, strict=True):
+            old, excerpt = labels.get(identity := text.identity), text.excerpt.to_bytes()
+            if old == number and excerpts.get(identity, excerpt) == excerpt:
+                outcomes.append("known")
+                continue
+            outcomes.append("new" if old in (None, number) else "relabelled")
+            changed[identity], labels[identity], excerpts[identity] = text, number, excerpt
+
+        if edited := [each for each in stored if stored[each] != excerpts[each]]:
+            trainer.remove(index.places(np.sort(edited)))
+            trainer.erase_afterwards()
+        features = split(features_of_texts([text.excerpt for text in changed.values()]))
+        packed = pack(excerpts[identity] for identity in changed)
+        examples = [
+            self._example(text.identity, labels[text.identity], data, columns)
+            for text, data, columns in zip(changed.values(), packed, features, strict=True)
+        ]
+        return outcomes, examples, len(known.keys() & changed.keys())
+
+    def _example(
+        self, identity: int, number: int, packed: bytes = b"", features: NDArray[Any] | None = None
+    ) -> Example:
+        provenance = Provenance(int(time.time()), self.command)
+        return Example(identity, number, Origin.PERSON, provenance, packed, features)
+
+
+def identity_of(id: TextId) -> int:
+    """The same for 7 and "7", since a file cannot tell them apart."""
+    if isinstance(id, StoredId):
+        return id.identity
+    if isinstance(id, str | Integral):
+        name = str(id).encode(errors="replace")
+    elif hasattr(id, "items"):
+        name = TextExcerpt.of(id).to_bytes()  # type: ignore[arg-type]
+    else:
+        raise InputError(f"an id is text or a whole number, not {id!r}")
+    return int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
+
+
+def checked_label(label: object) -> ClassLabel:
+    if isinstance(label, bool | np.bool_):
+        return bool(label)
+    if isinstance(label, Integral) or (isinstance(label, float) and label.is_integer()):
+        return int(label)
+    if not isinstance(label, str) or not label.strip():
+        raise InputError(f"a label is a name or a whole number, not {label!r}")
+    if len(label) > MAX_LABEL_CHARACTERS:
+        raise LimitError(
+            f"a label has {len(label):,} characters, and the limit is {MAX_LABEL_CHARACTERS}; "
+            "check that the text and the label are not swapped"
+        )
+    return str(label)
