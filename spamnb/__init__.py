@@ -14,6 +14,8 @@ _MODULES = {
     "TextClassifier": "engine.text_classifier",
     "Prediction": "engine.predictions",
     "Vectorizer": "text.vectorizer",
+    "HashingVectorizer": "text.hashing_vectorizer",
+    "WeightedNB": "bayes.weighted_nb",
     "MultinomialNB": "bayes.multinomial",
     "BernoulliNB": "bayes.bernoulli",
     "ComplementNB": "bayes.complement",
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from spamnb.bayes.mixture.classifier import MixtureNB as MixtureNB
     from spamnb.bayes.mixture.model import Mixture as Mixture
     from spamnb.bayes.multinomial import MultinomialNB as MultinomialNB
+    from spamnb.bayes.weighted_nb import WeightedNB as WeightedNB
     from spamnb.engine.predictions import Prediction as Prediction
     from spamnb.engine.text_classifier import TextClassifier as TextClassifier
     from spamnb.errors import InputError as InputError
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from spamnb.filter import Verdict as Verdict
     from spamnb.network.model import BayesianNetwork as BayesianNetwork
     from spamnb.tables.mixed import MixedNB as MixedNB
+    from spamnb.text.hashing_vectorizer import HashingVectorizer as HashingVectorizer
     from spamnb.text.vectorizer import Vectorizer as Vectorizer
 else:
     __all__ = list(_MODULES)

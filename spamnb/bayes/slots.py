@@ -19,6 +19,10 @@ class SlotMap:
     def empty(cls, slots: int) -> "SlotMap":
         return cls(np.zeros(slots, np.int32))
 
+    def widen(self, slots: int) -> None:
+        if slots > len(self.rows):
+            self.rows = np.pad(self.rows, (0, slots - len(self.rows)))
+
     def locate(self, slots: Rows) -> Rows:
         return Rows(slots.starts, self.rows.take(slots.columns))
 

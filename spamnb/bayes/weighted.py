@@ -13,6 +13,7 @@ table is a weighted sum of rows, and a row can be taken out again exactly.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ DOUBT_WEIGHT = 10.0  # the smallest class's weight at which doubt has half its s
 MIN_BELIEF = 0.01  # so that corrections which agree win in the end; 0.03 let in a sixth more noise
 # Weights are whole numbers of this step, so float32 sums are exact and forgetting leaves no trace.
 STEP = 1 / 256
+STABLE = 0.03  # a change of weight that counts as none
+MAX_BLOCK = 32  # rows that are weighed together
 MAX_RIVALS = 3  # more gain under 0.2 points of accuracy
 
 RIVALS = f"S{4 * MAX_RIVALS}"  # pairs of uint16: a class, and the steps that the row takes from it
@@ -46,6 +49,11 @@ class Weights(NamedTuple):
     @classmethod
     def zeros(cls, labels: NDArray[Any]) -> "Weights":
         return cls(labels, np.zeros(len(labels), np.float32), np.zeros(len(labels), RIVALS))
+
+    def times(self, factors: NDArray[Any]) -> "Weights":
+        pairs = self.rival_pairs().copy()
+        pairs[..., 1] = np.rint(pairs[..., 1] * factors[:, None])
+        return Weights(self.labels, np.rint(self.weights * factors / STEP) * STEP, _packed(pairs))
 
     def rival_pairs(self) -> NDArray[Any]:
         """(rows, MAX_RIVALS, 2): each rival class, and its steps."""
@@ -159,8 +167,7 @@ class WeightedLearner(NamedTuple):
             shares = np.exp(shares - shares[:, :1])
             shares *= (steps / shares.sum(axis=1))[:, None]
             pairs[:, : rivals.shape[1], 0], pairs[:, : rivals.shape[1], 1] = rivals, np.rint(shares)
-        packed = pairs.reshape(len(labels), -1).view(RIVALS)[:, 0]
-        return Weights(labels, steps * STEP, packed), margins
+        return Weights(labels, steps * STEP, _packed(pairs)), margins
 
     def least_class_weight(self, table: CountTable) -> float:
         """How much the table knows of its smallest class. Signed counts tell only the mean."""
@@ -175,6 +182,29 @@ class WeightedLearner(NamedTuple):
         prior = math.log((1 - self.wrong_labels) / self.wrong_labels)
         belief = logistic(DOUBT * seen / (seen + DOUBT_WEIGHT) * margins + prior)
         return np.maximum(belief, MIN_BELIEF)
+
+
+def weigh_in_blocks(
+    places: NDArray[Any],
+    weigh: Callable[[NDArray[Any]], NDArray[Any]],
+    least_class_weight: Callable[[], float],
+) -> NDArray[Any]:
+    """Call `weigh` on a few places at a time. It returns the changes in weight, and so does this.
+
+    Rows that are weighed together all make up for the same error. So a young table takes few,
+    unless many in a row have kept their weights, as they do when there is only one class.
+    """
+    changes, start, stable = [np.zeros(0)], 0, 0.0
+    while start < len(places):
+        block = places[start : start + int(min(1 + max(least_class_weight(), stable), MAX_BLOCK))]
+        start += len(block)
+        changes.append(weigh(np.array([*dict.fromkeys(block.tolist())])))
+        stable = stable + len(block) / 16 if abs(changes[-1]).sum() < STABLE else 0
+    return np.concatenate(changes)
+
+
+def _packed(pairs: NDArray[Any]) -> NDArray[Any]:
+    return pairs.reshape(len(pairs), -1).view(RIVALS)[:, 0]
 
 
 # Against an alpha of 0.05 and a gain of 0.014, these make a quarter fewer errors when 5% of labels

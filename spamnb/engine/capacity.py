@@ -59,7 +59,7 @@ def grow_table(trainer: Trainer, count_before: int) -> None:
 def has_room(state: State, features: Rows) -> bool:
     """Whether a table with a row for each feature seen can take these within its size limit."""
     assert state.slots
-    room = _TABLE_SHARE * state.settings.max_size / _slot_bytes(state)  # in rows
+    room = _table_room(state.settings.max_size) / _slot_bytes(state)  # in rows
     most = min(state.table.features + len(features.columns), 1 << state.settings.table_bits)
     return (
         most <= room
@@ -156,7 +156,7 @@ def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int
 def _shrink_table(trainer: Trainer, count: int, room: int) -> None:
     state, settings = trainer.state, trainer.state.settings
     if state.slots:
-        if table_bytes(state) > _TABLE_SHARE * room:
+        if table_bytes(state) > _table_room(room):
             trainer.recount(table_bits=min(settings.table_bits, _dense_bits(state, room)))
         return
     bits = min(settings.table_bits, _table_bits(state, count, room))
@@ -184,8 +184,11 @@ def _table_bits(state: State, count: int, max_size: int) -> int:
 
 def _dense_bits(state: State, max_size: int) -> int:
     """Those of the largest table that has room with all its zeros."""
-    room = _TABLE_SHARE * max(max_size - _EMPTY_LEDGER_BYTES, _EMPTY_LEDGER_BYTES)
-    return max(int(room / _slot_bytes(state)).bit_length() - 1, 10)
+    return max(int(_table_room(max_size) / _slot_bytes(state)).bit_length() - 1, 10)
+
+
+def _table_room(max_size: int) -> float:
+    return _TABLE_SHARE * max(max_size - _EMPTY_LEDGER_BYTES, _EMPTY_LEDGER_BYTES)
 
 
 def _slot_bytes(state: State) -> int:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.weighted import FOR_MAIL, FOR_TEXT
-from spamnb.engine.training import STABLE, Trainer
+from spamnb.bayes.weighted import FOR_MAIL, FOR_TEXT, STABLE
+from spamnb.engine.training import Trainer
 from spamnb.store.index import MessageIndex
 
 MIN_REPLAYS = 10  # messages a round: more cost time, and fewer cost accuracy under wrong labels

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows, select, stack
-from spamnb.bayes.weighted import FOR_TEXT, STEP
+from spamnb.bayes.weighted import FOR_TEXT, STEP, weigh_in_blocks
 from spamnb.errors import LimitError
 from spamnb.store.index import Origin, entries_of, weights_of
 from spamnb.store.ledger import Provenance
@@ -29,8 +29,6 @@ MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
 _MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
 LOW_MARGIN = 1.25
 TOLERANCE = 0.1  # a weight that would change by less than this share stays, which spares the ledger
-STABLE = 0.03  # a change of weight that counts as none
-MAX_BLOCK = 32  # messages that are weighed together
 
 
 class Example(NamedTuple):
@@ -153,17 +151,8 @@ class Trainer:
 
     def weigh(self, places: NDArray[Any]) -> NDArray[Any]:
         """Give these entries the weights that they now deserve. Return the changes."""
-        state = self.state
-        changes, start, stable = [np.zeros(0)], 0, 0.0
-        while start < len(places):
-            # Messages that are weighed together all make up for the same error. So a young table
-            # takes few, unless many in a row have kept their weights, as with only one class.
-            seen = state.settings.algorithm.least_class_weight(state.table)
-            block = places[start : start + int(min(1 + max(seen, stable), MAX_BLOCK))]
-            start += len(block)
-            changes.append(self._weigh_block(np.array([*dict.fromkeys(block.tolist())])))
-            stable = stable + len(block) / 16 if abs(changes[-1]).sum() < STABLE else 0
-        return np.concatenate(changes)
+        learner, table = self.state.settings.algorithm, self.state.table
+        return weigh_in_blocks(places, self._weigh_block, lambda: learner.least_class_weight(table))
 
     def _weigh_block(self, places: NDArray[Any]) -> NDArray[Any]:
         state, old = self.state, self.state.index.take(places)

@@ -1,21 +1,23 @@
-"""Campaigns: messages that were made from one template, told by the words that they share."""
+"""Campaigns: messages that were made from one template, found by the words that they share."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from spamnb.filter.grouping import LEFTOVER, SMALLEST, find_groups
 from spamnb.filter.reading import Mail, batches
-from spamnb.filter.words import Words
 from spamnb.filter.workers import in_order
 from spamnb.mail.excerpt import Excerpt, excerpt_of
 from spamnb.mail.mime import parse
+from spamnb.text import tokenizer
+from spamnb.unsorted.grouping import LEFTOVER, SMALLEST, find_groups
+from spamnb.unsorted.words import Words
 
 TELLING_WORDS = 6
 _DIMENSIONS = 384  # a random projection to this many moves a cosine by about 0.05
@@ -38,14 +40,17 @@ class Clustering:
 def find_campaigns(messages: Iterable[Mail], workers: int = 1) -> Clustering:
     """Group messages by their subjects and the text that a reader sees. No model is needed."""
     subjects: list[str] = []
+    packed: list[bytes] = []  # each text, from which a campaign's words are spelt
 
-    def excerpts() -> Iterator[Excerpt]:
+    def texts() -> Iterator[str]:
         for excerpt in chain.from_iterable(in_order(_excerpts, batches(messages), workers)):
             subjects.append(excerpt.subject.decode(errors="replace"))
-            yield excerpt
+            packed.append(compress((text := text_of(excerpt)).encode()))
+            yield text
 
-    words = Words.of(excerpts(), fewest=2)
-    if not len(words.terms):
+    compress = zstandard.ZstdCompressor(level=1).compress
+    words = Words.of(texts(), min_texts=2)
+    if not len(words.counts):
         return Clustering([], list(range(len(subjects))))
     groups = find_groups(_directions(words))
     typical_first = np.lexsort((-groups.closeness, groups.labels))
@@ -57,9 +62,14 @@ def find_campaigns(messages: Iterable[Mail], workers: int = 1) -> Clustering:
             leftovers += places
         else:
             ((subject, _),) = Counter(subjects[place] for place in members).most_common(1)
-            campaigns.append(Campaign(places, _telling_words(words, members), subject))
+            typical = zstandard.decompress(packed[members[0]]).decode()
+            campaigns.append(Campaign(places, _telling_words(words, members, typical), subject))
     campaigns.sort(key=lambda campaign: (-len(campaign.members), campaign.members[0]))
     return Clustering(campaigns, sorted(leftovers))
+
+
+def text_of(excerpt: Excerpt) -> str:
+    return (excerpt.subject + b" " + excerpt.text).decode(errors="replace")
 
 
 def _excerpts(batch: list[bytes]) -> list[Excerpt]:
@@ -85,13 +95,22 @@ def _directions(words: Words) -> NDArray[Any]:
     return rows
 
 
-def _telling_words(words: Words, members: NDArray[Any]) -> list[str]:
-    """By p log(p / q), for the shares p of the members and q of the others that have a word."""
+def _telling_words(words: Words, members: NDArray[Any], typical: str) -> list[str]:
+    """The words of a typical member, ranked by p log(p / q).
+
+    p is the share of the members that have a word, and q that of the other messages.
+    """
+    candidates = [*filter(_is_readable, dict.fromkeys(tokenizer.words(typical)))]
     columns, counts = np.unique(words.presence[members].indices, return_counts=True)
     inside = counts / len(members)
     outside = (words.counts[columns] - counts + 1) / (len(words.sizes) - len(members) + 2)
-    ranked = words.terms[columns[np.argsort(-inside * np.log(inside / outside), kind="stable")]]
-    return list(islice(filter(_is_readable, ranked), TELLING_WORDS))
+    scores = dict(zip(columns.tolist(), (inside * np.log(inside / outside)).tolist(), strict=True))
+    by_word = {
+        word: min(scores[column] for column in own)
+        for word, own in zip(candidates, words.columns_of(candidates), strict=True)
+        if own and scores.keys() >= set(own)
+    }
+    return sorted(by_word, key=lambda word: -by_word[word])[:TELLING_WORDS]
 
 
 def _is_readable(word: str) -> bool:

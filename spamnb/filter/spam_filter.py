@@ -36,7 +36,7 @@ from spamnb.store.storage import Storage
 
 if TYPE_CHECKING:
     from spamnb.filter.explaining import Explanation
-    from spamnb.filter.inferring import Inferred
+    from spamnb.filter.unlabelled import Inferred
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ class SpamFilter:
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""
-        from spamnb.filter.inferring import learn_unlabelled
+        from spamnb.filter.unlabelled import learn_unlabelled
 
         return learn_unlabelled(
             self.model, self._reader.prepare(_only_mail(messages)), self._starter, self.command

@@ -26,9 +26,9 @@ class TextExcerpt(NamedTuple):
     fields: bytes  # lines of "name: value"
 
     @classmethod
-    def of(cls, text: Text) -> "TextExcerpt":
+    def of(cls, text: Text, max_bytes: int | None = TEXT_BYTES) -> "TextExcerpt":
         if isinstance(text, str):
-            return cls(_cut(text, TEXT_BYTES), b"")
+            return cls(_cut(text, max_bytes), b"")
         if not isinstance(text, Mapping):
             raise InputError(
                 f"a text is a str or a dict of fields, not {type(text).__name__}; "
@@ -43,7 +43,7 @@ class TextExcerpt(NamedTuple):
         if len(lines) > MAX_FIELDS:
             raise LimitError(f"a record has {len(lines):,} fields, and the limit is {MAX_FIELDS}")
         prose = " ".join(_values(text.get("text")))
-        return cls(_cut(prose, TEXT_BYTES), b"\n".join(sorted(lines)))
+        return cls(_cut(prose, max_bytes), b"\n".join(sorted(lines)))
 
     def to_bytes(self) -> bytes:
         return self.prose + b"\0" + self.fields
@@ -79,10 +79,11 @@ def several(items: Iterable[Any], what: str = "texts") -> Iterable[Any]:
     return items
 
 
-def _cut(text: str, size: int) -> bytes:
+def _cut(text: str, size: int | None) -> bytes:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"a text is over the limit of {MAX_CHARACTERS:,} characters")
-    return spread(squeeze(text.encode(errors="replace")), size)
+    whole = squeeze(text.encode(errors="replace"))
+    return spread(whole, size) if size else whole
 
 
 def _values(field: object) -> Iterator[str]:

@@ -51,7 +51,7 @@ class Tokens(NamedTuple):
     offsets: NDArray[Any]  # (tokens,) positions in the piece
 
 
-def hash_features(documents: Sequence[Document]) -> Rows:
+def hash_features(documents: Sequence[Document], words_only: bool = False) -> Rows:
     """A row a document: its distinct features, sorted."""
     starts, columns = np.zeros(len(documents) + 1, np.intp), [np.zeros(0, np.uint32)]
     for start in range(0, len(documents), _DOCUMENTS_PER_BATCH):
@@ -59,6 +59,9 @@ def hash_features(documents: Sequence[Document]) -> Rows:
         tokens = tokenize(some)
         owners, features = features_of(tokens, tokens.documents)
         keys = owners << HASH_BITS | features
+        if words_only:  # the tokens themselves come first among the features
+            is_word = np.frombuffer(tokens.buffer.translate(_IS_WORD), bool)[tokens.starts]
+            keys = keys[: len(is_word)][is_word & (tokens.pieces != CONTEXT_PIECE)]
         keys.sort()
         first = np.ones(len(keys), bool)
         np.not_equal(keys[1:], keys[:-1], out=first[1:])

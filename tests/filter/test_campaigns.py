@@ -36,7 +36,7 @@ def test_many_small_campaigns_are_kept_apart():
 
 
 def test_telling_words_are_those_that_other_mail_lacks():
-    footer = "click here to unsubscribe"
+    footer = "click unsubscribe"
     mail = [letter(f"replica watches 4711 {footer}", "")] * 5
     mail += [letter(f"customs parcel held {footer}", "")] * 4
     watches, parcel = find_campaigns(mail).campaigns

@@ -76,7 +76,7 @@ def test_the_least_weighty_go_first_and_keep_their_labels(location, monkeypatch)
     before = records(location)
     monkeypatch.setattr(capacity, "replay", lambda *_: None)  # between rounds of eviction
     with SpamFilter(location) as spam_filter:
-        spam_filter.prune(500_000)
+        spam_filter.prune(560_000)
         held = {record.identity for record in records(location) if record.packed}
         assert set(spam_filter.partial_fit(mail, labels)) == {"known"}
     worth = {record.identity: (record.low_margin, record.weight) for record in before}

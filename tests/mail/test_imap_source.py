@@ -54,7 +54,7 @@ def test_deleted_mail_is_passed_over_and_oversized_mail_is_named(box, monkeypatc
 
 def test_a_large_folder_is_read_in_pieces(box, monkeypatch):
     box.add("INBOX", MAIL[:11])
-    for name, value in (("_SEARCH_BATCH_SIZE", 5), ("_BATCH_SIZE", 4), ("_BATCH_BYTES", 100)):
+    for name, value in (("_SEARCH_BATCH_SIZE", 5), ("BATCH_SIZE", 4), ("_BATCH_BYTES", 100)):
         monkeypatch.setattr(imap, name, value)
     assert read(f"{box.url}/INBOX") == MAIL[:11]
 

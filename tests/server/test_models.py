@@ -86,7 +86,7 @@ def test_the_site_s_opinion_makes_no_ham_of_a_message_past_a_limit(models, tmp_p
     assert models.marks(tmp_path / "ann", [crowded])[0].label == "unsure"
 
 
-@pytest.mark.parametrize("taught", [0, 50, 60])
+@pytest.mark.parametrize("trained", [0, 50, 60])
 @pytest.mark.parametrize("whose", [None, "ann"])
 def test_the_sites_thresholds_hold_unless_the_user_has_their_own(models, tmp_path, trained, whose):
     for label in ("spam", "ham"):

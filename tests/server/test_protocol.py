@@ -41,7 +41,7 @@ def test_an_old_ping_has_no_headers_to_wait_for():
 @pytest.mark.parametrize(
     ("stream", "code", "reason"),
     [
-        (b"GET / HTTP/1.1\r\n", 76, "no spamd request"),
+        (b"GET / HTTP/1.1\r\n", 76, "not a spamd request"),
         (b"x" * 9000, 76, "over 8192"),
         (b"CHECK SPAMC/1.5\r\nno colon\r\n\r\n", 76, "Name: value"),
         (b"CHECK SPAMC/1.5\r\nUser: a\r\nuser: b\r\n\r\n", 76, "twice"),

@@ -95,5 +95,5 @@ def test_classifying_imports_none_of_this(spamnb):
     environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     imported = spamnb("classify", stdin="Subject: hi\n\nhi\n", env=environment).stderr
     assert "spamnb.filter.scoring" in imported
-    for name in ("filter.inferring", "filter.campaigns", "bayes.em", "scipy"):
+    for name in ("filter.unlabelled", "filter.campaigns", "bayes.em", "scipy"):
         assert name not in imported

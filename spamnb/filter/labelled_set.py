@@ -21,17 +21,17 @@ from spamnb.mail.excerpt import Excerpt
 from spamnb.store.index import Origin, weights_of
 from spamnb.store.replica import Replica
 
-MAX_SEEDS = 1000  # of each class
+MAX_LABELLED = 1000  # of each class
 
 
 @dataclass(frozen=True)
-class Seeds:
+class LabelledSet:
     """No label that the program gave has a part in these, so its mistakes cannot feed on it."""
 
     excerpts: list[Excerpt]
-    spam: NDArray[Any]  # (seeds,)
+    spam: NDArray[Any]  # (messages,)
     blend: Blend  # of a filter that has learnt just these
-    typical_ham: float  # the median evidence of a seed, taken without its own counts
+    typical_ham: float  # the median evidence of one of them, taken without its own counts
     typical_spam: float
 
     @classmethod
@@ -44,19 +44,19 @@ class Seeds:
                 raise InputError(
                     "unlabelled mail is sorted by its likeness to labelled mail, and the model "
                     f"holds no {' and no '.join(missing)} that a person labelled; "
-                    "first teach it ten of each with `spamnb train --spam ... --ham ...`"
+                    "first train it on ten of each with `spamnb train --spam ... --ham ...`"
                 )
-            entries = np.sort(np.concatenate([each[:MAX_SEEDS] for each in classes.values()]))
+            entries = np.sort(np.concatenate([each[:MAX_LABELLED] for each in classes.values()]))
             excerpts = excerpts_of(model, entries["identity"].tolist())
             spam, boilerplate = spam_among(entries), boilerplate_of(model.settings)
         reading = Reading(
             entries["identity"], excerpts, features_of(excerpts, boilerplate), boilerplate
         )
-        with closing(open_mail_model(None)) as taught:
-            LabelSource(taught, Origin.PERSON).train(Packed.of(reading).messages(), spam.tolist())
+        with closing(open_mail_model(None)) as trained:
+            LabelSource(trained, Origin.PERSON).train(Packed.of(reading).messages(), spam.tolist())
             state, features = (
-                taught.state,
-                reading.without(boilerplate_of(taught.settings)).features,
+                trained.state,
+                reading.without(boilerplate_of(trained.settings)).features,
             )
         own = weights_of(state.index.entries)
         _, margins = FOR_MAIL.weigh(state.table, state.locate(features), own)
@@ -64,7 +64,7 @@ class Seeds:
         return cls(excerpts, spam, Blend.of([state], starter), -ham_margin, spam_margin)
 
     @property
-    def fewest(self) -> int:
+    def smallest_class(self) -> int:
         """The size of the smaller class."""
         return int(min(self.spam.sum(), (~self.spam).sum()))
 
@@ -72,6 +72,6 @@ class Seeds:
     def boilerplate(self) -> Boilerplate:
         return boilerplate_of(self.blend.own.state.settings)
 
-    def opinions(self, features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
+    def scores(self, features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each message's log-odds, and its evidence: the same before calibration and starter."""
         return self.blend.log_odds(features), self.blend.own.evidence(features)

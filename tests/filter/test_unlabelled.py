@@ -4,8 +4,8 @@ import pytest
 
 from spamnb import SpamFilter
 from spamnb.errors import InputError
-from spamnb.filter import pools, scoring
-from spamnb.filter.inferring import Inferred
+from spamnb.filter import scoring, shards
+from spamnb.filter.unlabelled import Inferred
 from tests.junk import one_offs
 from tests.letters import letter, letters, words
 
@@ -97,7 +97,7 @@ def test_spam_that_only_the_program_vouches_for_makes_a_young_model_cautious(see
 
 
 def test_much_mail_is_dealt_into_fair_pools_however_it_was_ordered(seeded, monkeypatch):
-    monkeypatch.setattr(pools, "MAX_MESSAGES", 60)
+    monkeypatch.setattr(shards, "MAX_MESSAGES", 60)
     assert seeded.learn_unlabelled(HAM + SPAM + SPAM) == Inferred(spam=100, ham=150)
 
 

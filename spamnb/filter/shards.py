@@ -1,4 +1,4 @@
-"""Dealing any amount of mail into pools that fit in memory, each a fair sample of the whole."""
+"""Splitting any amount of mail into shards that fit in memory, each a fair sample of the whole."""
 
 import errno
 import math
@@ -17,8 +17,8 @@ from spamnb.mail.excerpt import Excerpt
 MAX_MESSAGES = 6000
 
 
-def pools(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[Reading]:
-    """Pools of one size, with each message once. They wait in a private file that has no name.
+def shards(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[Reading]:
+    """Shards of one size, with each message once. They wait in an unnamed private file.
 
     Identities are digests, so their order is a shuffle that the order of arrival cannot change.
     """

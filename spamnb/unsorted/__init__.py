@@ -1,0 +1,1 @@
+"""Finding structure in texts that nobody labelled: groups, and labels inferred by EM."""
