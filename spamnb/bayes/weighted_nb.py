@@ -93,7 +93,8 @@ class WeightedNB(NaiveBayes):
 
     def _log_likelihood(self, X: Any) -> NDArray[Any]:
         rows = self._slots.locate(Rows(X.indptr, X.indices))
-        return self._learner.scores(self._table, rows).astype(float) * self._learner.sharpness
+        scores = self._learner.scores(self._table, rows)
+        return scores * self._learner.calibration(scores[:, self.class_count_ > 0])
 
     def _log_prior(self) -> NDArray[Any]:
         """The weights make up for the classes' sizes. A class with no rows is never predicted."""

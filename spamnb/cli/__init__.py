@@ -5,9 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-# 0, 1 and 2 are verdicts under --exit-code, so no error may use them.
-ERROR = 3
-TRY_LATER = 75  # EX_TEMPFAIL, at which a mail server keeps the message in its queue
+from spamnb.cli.exit_statuses import ERROR, TRY_LATER
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from spamnb.cli import ERROR
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.mail.binary import why_not_mail

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from spamnb import __version__
-from spamnb.cli import ERROR
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.terminal import warn
 from spamnb.errors import SpamnbError
 

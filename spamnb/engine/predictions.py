@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes.learners import feature_terms
+from spamnb.bayes.logspace import softmax
 from spamnb.bayes.rows import Rows
 from spamnb.bayes.weighted import FOR_TEXT
 from spamnb.engine.explaining import by_piece, pieces, readable
@@ -59,7 +60,8 @@ def predictions(state: State, scores: NDArray[Any], min_probability: float) -> l
     numbers, labels = state.known_classes.numbers, state.known_classes.labels
     if not labels:
         return [Prediction(None, 0.0, (), np.zeros(0))] * len(scores)
-    probabilities = FOR_TEXT.probabilities(scores[:, numbers])
+    scores = scores.take(numbers, axis=1)
+    probabilities = softmax(scores * FOR_TEXT.calibration(scores))
     best, highest = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
     return [
         Prediction(labels[place] if top >= min_probability else None, top, labels, row)
@@ -69,12 +71,15 @@ def predictions(state: State, scores: NDArray[Any], min_probability: float) -> l
 
 def explain(state: State, excerpt: TextExcerpt, features: Rows) -> TextExplanation:
     rows = state.locate(features)
-    [prediction] = predictions(state, FOR_TEXT.scores(state.table, rows), 0)
+    scores = FOR_TEXT.scores(state.table, rows)
+    [prediction] = predictions(state, scores, 0)
     if len(best := prediction.top(2)) < 2:
         return TextExplanation(prediction, None, 0.0, 0.0, {}, {})
     first, second = (state.settings.class_numbers[label] for label, _ in best)
     terms = feature_terms(FOR_TEXT, state.table, rows).astype(np.float64)  # (features, classes)
-    terms = (terms[:, first] - terms[:, second]) * FOR_TEXT.sharpness
+    terms = (terms[:, first] - terms[:, second]) * FOR_TEXT.calibration(
+        scores[:, [first, second]]
+    ).item()
     document = excerpt.document()
     shares = by_piece(document, features, terms).tolist()
     title, body, _ = pieces(document)

@@ -3,7 +3,8 @@
 import re
 import sys
 
-from spamnb.cli import ERROR, guarded, tune_process
+from spamnb.cli import guarded, tune_process
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.passthrough import MAY_BE_PIPED, copy_remaining_stdin, stdin_may_hold_message
 
 # These work even if click refused the flags, or failed to load. The excluded letters take a value.

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamnb.cli import ERROR, options
+from spamnb.cli import options
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.terminal import progress
 from spamnb.filter.workers import all_cores

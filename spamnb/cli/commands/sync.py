@@ -8,8 +8,9 @@ from datetime import timedelta
 
 import click
 
-from spamnb.cli import ERROR, options
+from spamnb.cli import options
 from spamnb.cli.commands.classify import verdict_line
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import click
 
-from spamnb.cli import ERROR, options
+from spamnb.cli import options
+from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.terminal import progress, warn
 from spamnb.filter import SpamFilter
