@@ -16,6 +16,8 @@ MAX_REPLAYS = 256  # after one message: this bounds the time that a correction t
 LONG_BATCH = 20  # messages
 LARGE_SHARE = 0.02  # of the messages
 RECOVERY_REPLAYS = 64  # for each message removed: this many of the heaviest, and as many others
+MAX_QUICK_RESET, QUICK_RESET_SHARE = 10_000, 0.1  # a larger model is reset for this share only
+MAX_QUICK_REMOVED = 100  # otherwise it recovers as if from this many
 
 
 class Schedule(NamedTuple):
@@ -75,6 +77,16 @@ def recover(trainer: Trainer, removed: int) -> None:
         heaviest = entries["weight"].argsort(kind="stable")[-RECOVERY_REPLAYS * removed :]
         trainer.weigh(np.sort(heaviest[entries["has_excerpt"][heaviest]]))
         replay(trainer, RECOVERY_REPLAYS * removed)
+
+
+def recover_quickly(trainer: Trainer, relabelled: list[int], changed: int) -> None:
+    """`recover`, in a few seconds whatever the model's size. The `relabelled` are weighed too."""
+    index = trainer.state.index
+    places = index.places(np.array(relabelled, np.int64))
+    trainer.weigh(places[index.entries["has_excerpt"][places]])
+    is_small = index.count_excerpts() <= MAX_QUICK_RESET
+    is_large_share = changed >= QUICK_RESET_SHARE * index.count_excerpts()
+    recover(trainer, changed if is_small or is_large_share else min(changed, MAX_QUICK_REMOVED))
 
 
 def replay(trainer: Trainer, count: int) -> None:

@@ -6,8 +6,9 @@ Which messages to weigh is decided in `reweighting`, and which to evict in `capa
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,9 @@ from spamnb.bayes.rows import Rows, select, stack
 from spamnb.bayes.weighted import FOR_TEXT, STEP, weigh_in_blocks
 from spamnb.errors import LimitError
 from spamnb.store.index import Origin, entries_of, weights_of
-from spamnb.store.ledger import Provenance
+from spamnb.store.ledger import Provenance, Record
 from spamnb.store.replica import Change, Replica
-from spamnb.store.settings import MAX_CLASSES
+from spamnb.store.settings import MAX_CLASSES, Settings
 from spamnb.store.state import State
 
 Outcome = Literal["new", "known", "relabelled"]
@@ -47,16 +48,35 @@ class Example(NamedTuple):
     low_margin: bool = False
 
 
+class Observer(Protocol):
+    """Sees each of a model's transactions before it commits, except those that erase."""
+
+    model: Replica
+
+    def on_commit(self, trainer: "Trainer", settings_before: Settings) -> None: ...
+
+    def on_overruling(self, count: int, total: int) -> None:
+        """Called before a transaction that replaces `count` of the user's `total` labels."""
+
+
+OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)
+
+
 @contextmanager
 def training(model: Replica) -> Iterator["Trainer"]:
     """One transaction."""
     with model.changing() as change:
-        yield Trainer(model, change)
+        trainer, settings = Trainer(model, change), model.state.settings
+        yield trainer
+        if (observer := OBSERVER.get()) and observer.model is model and not change.erases:
+            observer.on_commit(trainer, settings)
 
 
 class Trainer:
     def __init__(self, model: Replica, change: Change) -> None:
         self.model, self._change = model, change
+        self.learnt = change.learnt  # by identity, for the labels that this transaction gave
+        self.replaced: list[Record] = []  # messages that made way for others of their identity
 
     @property
     def state(self) -> State:
@@ -134,6 +154,11 @@ class Trainer:
         state, identities = self.state, self.state.index.identities[places]
         self.model.ledger.delete(identities.tolist())
         state.tags, state.index = state.tags.without(identities), state.index.without(places)
+
+    def make_way(self, identities: list[int]) -> None:
+        """Remove these, for other messages that are about to be added under their identities."""
+        self.replaced += self.model.ledger.records_of(identities)
+        self.remove(self.state.index.places(np.unique(identities)))
 
     def erase_afterwards(self) -> None:
         """After the commit, wipe what was deleted from the model's files."""

@@ -56,14 +56,9 @@ class Explanation:
 
 def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:
     reading = reading.without(judge.examiner.boilerplate)
-    document = document_of(reading.excerpts[0], reading.boilerplate)
-    totals: dict[tuple[str, str], float] = defaultdict(float)
-    shares = by_piece(document, reading.features, judge.blend.terms(reading.features))
-    for place, share in zip(_places(document), shares.tolist(), strict=True):
-        totals[place] += share
     [findings] = judge.examiner.findings(reading)
-    clues = [Clue(kind, text, total) for (kind, text), total in totals.items() if total]
-    stages = [Stage("", sum(totals.values())), *judge.stages(findings)]
+    clues = content_clues(judge, reading)
+    stages = [Stage("", sum(clue.log_odds for clue in clues)), *judge.stages(findings)]
     clues += [
         Clue(stage.kind, stage.reason, stage.log_odds - before.log_odds)
         for before, stage in pairwise(stages)
@@ -72,6 +67,16 @@ def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:
     personal = model.ledger.database.is_personal()
     precedents = _precedents(model, judge.blend, reading.features) if personal else []
     return Explanation(judge.verdicts(reading)[0], clues, precedents)
+
+
+def content_clues(judge: Judge, reading: Reading) -> list[Clue]:
+    """What each word, field and link of one message adds to its log-odds."""
+    document = document_of(reading.excerpts[0], reading.boilerplate)
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    shares = by_piece(document, reading.features, judge.blend.terms(reading.features))
+    for place, share in zip(_places(document), shares.tolist(), strict=True):
+        totals[place] += share
+    return [Clue(kind, text, total) for (kind, text), total in totals.items() if total]
 
 
 def _places(document: Document) -> Iterator[tuple[str, str]]:

@@ -14,8 +14,9 @@ from spamnb.filter.blend import Blend
 from spamnb.filter.labels import spam_among
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
 from spamnb.filter.reading import Reading
+from spamnb.filter.rules import Rule, match, rules_in
 from spamnb.filter.scoring import ENOUGH
-from spamnb.filter.sender_checks import AGREES, Check, check_sender
+from spamnb.filter.sender_checks import AGREES, FORGED, Check, check_sender
 from spamnb.filter.senders import SenderMemory, Standing
 from spamnb.filter.similar import Labelled
 from spamnb.filter.starter import text_only
@@ -55,6 +56,12 @@ class Findings:
     second_opinion: float = math.inf  # its log-odds, if it is asked
     overruled: bool = False  # the user's marks overrule the second opinion
     given: VerdictLabel | None = None  # a person's label on this very message
+    rule: Rule | None = None  # the most specific one for its sender
+
+    @property
+    def rule_is_void(self) -> bool:
+        """Forged mail gains nothing by naming an allowed sender."""
+        return self.rule is not None and self.rule.action == "allow" and FORGED in self.checks
 
 
 class Examiner:
@@ -67,6 +74,7 @@ class Examiner:
         self.boilerplate = next((each for each in found if each != NO_BOILERPLATE), NO_BOILERPLATE)
         self._trusted = {name for state in self._states for name in trusted_servers(state.settings)}
         self._senders = [SenderMemory(state, self._trusted) for state in self._states]
+        self._rules = [rules for state in self._states if (rules := rules_in(state.settings))]
         self._labelled = [
             Labelled(scorer.state.index, share < 0.9 or not scorer.is_sure_of_copies)
             for scorer, share in blend.models
@@ -84,6 +92,8 @@ class Examiner:
             checks = check_sender(sender, self._trusted)
             limit = _limit(sender, checks)
             found.append(Findings(log_odds, checks, self._standing(sender), excerpt.whole, limit))
+            if self._rules:
+                found[-1].rule = match(self._rules, sender.author.address)
         sketches = sketch(reading.features)
         self._find_copies(reading, sketches, found)
         self._find_padding(reading, found)

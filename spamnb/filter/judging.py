@@ -16,6 +16,7 @@ COPY_LOG_ODDS = 10.0  # of a near copy in a new model: enough to decide
 # A trained model has learnt much of what the sender checks tell, so there they count for less.
 MIN_SENDER_SHARE = 0.6
 KNOWN_LOG_ODDS = -3.0  # of a known sender, whose mail is never junked in any case
+RULE_LOG_ODDS = 10.0  # of an allowed or blocked sender
 _CLEAR = 0.01  # how far past a threshold a safeguard puts a message
 
 
@@ -43,10 +44,11 @@ class Judge:
         self.examiner = Examiner(blend, self.ham_edge, self.spam_edge)
 
     def verdicts(self, reading: Reading) -> list[Verdict]:
-        final = [
-            [*self.stages(findings)][-1].log_odds for findings in self.examiner.findings(reading)
-        ]
-        return list(map(Verdict, map(self._label, final), logistic(final).tolist(), final))
+        return self.verdicts_of(self.examiner.findings(reading))
+
+    def verdicts_of(self, found: list[Findings]) -> list[Verdict]:
+        final = [[*self.stages(findings)][-1].log_odds for findings in found]
+        return list(map(Verdict, map(self.label_of, final), logistic(final).tolist(), final))
 
     def stages(self, found: Findings) -> Iterator[Stage]:
         """Each consideration that applies. The log-odds of the last stand."""
@@ -91,6 +93,15 @@ class Judge:
         if found.standing != Standing.UNKNOWN:
             yield Stage(found.standing.value, log_odds, "sender")
 
+        if found.rule and found.rule_is_void:
+            yield Stage(f"{found.rule.reason}, but this message is forged", log_odds, "sender")
+        elif found.rule:
+            if found.rule.action == "block":
+                log_odds = max(log_odds, RULE_LOG_ODDS, self.spam_edge + _CLEAR)
+            else:
+                log_odds = min(log_odds, -RULE_LOG_ODDS, self.ham_edge - _CLEAR)
+            yield Stage(found.rule.reason, log_odds, "sender")
+
         if found.given == "spam":
             yield Stage(
                 "a person labelled this very message", max(log_odds, self.spam_edge + _CLEAR)
@@ -100,7 +111,7 @@ class Judge:
                 "a person labelled this very message", min(log_odds, self.ham_edge - _CLEAR)
             )
 
-    def _label(self, log_odds: float) -> VerdictLabel:
+    def label_of(self, log_odds: float) -> VerdictLabel:
         if log_odds >= self.spam_edge:
             return "spam"
         return "ham" if log_odds <= self.ham_edge else "unsure"

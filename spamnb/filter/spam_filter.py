@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,6 +23,7 @@ from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
 from spamnb.filter.profile import boilerplate_of, trusted_servers
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
+from spamnb.filter.rules import Rules
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
 from spamnb.filter.site import check_linked, link_site, linked_site
@@ -36,6 +38,8 @@ from spamnb.store.storage import Storage
 
 if TYPE_CHECKING:
     from spamnb.filter.explaining import Explanation
+    from spamnb.filter.history import History
+    from spamnb.filter.undo import Undo
     from spamnb.filter.unlabelled import Inferred
 
 
@@ -83,6 +87,7 @@ class SpamFilter:
     ) -> None:
         self.model = open_mail_model(model)
         self.storage = Storage(self.model)
+        self.rules = Rules(self.model)
         self._reader = Reader(workers, self.model.lock, lambda: boilerplate_of(self.model.settings))
         self.command = "library"  # recorded with each label; a command puts its own name here
         self._starter, self._learner = starter, learner
@@ -108,11 +113,33 @@ class SpamFilter:
         """Release the model. All that was learnt is stored already."""
         self._closing.close()
 
+    @cached_property
+    def history(self) -> "History":
+        """What was judged in the last 30 days."""
+        from spamnb.filter.history import History
+
+        return self._closing.enter_context(closing(History(self)))
+
+    @cached_property
+    def undo(self) -> "Undo":
+        """The commands that can be taken back."""
+        from spamnb.filter.undo import Undo
+
+        return self._closing.enter_context(closing(Undo(self.model)))
+
     def classify(self, message: Mail) -> Verdict:
         return self.classify_many([message])[0]
 
     def classify_many(self, messages: Iterable[Mail]) -> list[Verdict]:
         return list(self.classify_stream(messages))
+
+    def classify_arrivals(self, messages: Iterable[Mail]) -> list[Verdict]:
+        """`classify_many` for mail that is being delivered. If the history setting is "all", the
+        verdicts are recorded, in the background."""
+        with self.judging() as judge:
+            if judge.settings.history == "all":
+                return self.history.record(messages, in_background=True)
+        return self.classify_many(messages)
 
     def classify_stream(
         self, messages: Iterable[Mail], *, thresholds: Settings | None = None
@@ -143,6 +170,12 @@ class SpamFilter:
         reading = read([as_bytes(message)])
         with self._locked(), self.model.reading() as state:
             return explain(self.model, self._judge_of(state), reading)
+
+    @contextmanager
+    def judging(self) -> Iterator[Judge]:
+        """The judge of the latest counts, which no other thread changes during the block."""
+        with self._locked():
+            yield self._judge_of(self.model.current())
 
     def mark_of(self, verdict: Verdict) -> Mark:
         """A verdict that this filter has just given, as mail software reads it."""
@@ -231,8 +264,10 @@ class SpamFilter:
         return self.forget_identities([each.identity for each in self._reader.prepare(messages)])
 
     def forget_identities(self, identities: Sequence[int]) -> list[bool]:
+        self.history.erase(identities)
         with self.model.lock:
             self._reader.forget()
+            self.undo.journal.forget(identities)
             return removal.forget(self.model, identities, profiling.update)
 
     def labels_of(self, identities: Iterable[int]) -> dict[int, Label]:
@@ -269,10 +304,15 @@ class SpamFilter:
         ham_threshold: float | None = None,
         max_size: int | None = None,
         authserv_ids: Iterable[str] | None = None,
+        history: str | None = None,
     ) -> None:
-        """Store settings in the model. With no `authserv_ids`, [], it finds the servers itself."""
+        """Store settings in the model. With no `authserv_ids`, [], it finds the servers itself.
+
+        `history` is "sync", "all" to keep the verdicts of `filter` and `serve` too, or "off",
+        which also erases it.
+        """
         given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
-        chosen: dict[str, Any] = {**given, "max_size": max_size}
+        chosen: dict[str, Any] = {**given, "max_size": max_size, "history": history}
         if (spam_threshold, ham_threshold) != (None, None):
             chosen["thresholds_set"] = True
         if authserv_ids is not None:
@@ -280,6 +320,8 @@ class SpamFilter:
             chosen["authserv_ids"] = " ".join(map(str, names))
         with training(self.model) as trainer:
             trainer.configure(**{k: v for k, v in chosen.items() if v is not None})
+        if history == "off":
+            self.history.erase()
 
     def remember_site(self) -> None:
         """Record the site's model in this one's folder, so that every command uses both."""
@@ -321,12 +363,14 @@ class SpamFilter:
         return [state, self._site.current()] if self._site else [state]
 
     def _settings(self, state: State, site: State | None = None) -> Settings:
-        """The model's settings, the site's thresholds unless it has its own, and this object's."""
-        thresholds = {}
+        """The model's settings, the site's where it has none of its own, and this object's."""
+        inherited = {}
         if site and not state.settings.thresholds_set:
-            thresholds = {name: getattr(site.settings, name) for name in THRESHOLDS}
+            inherited = {name: getattr(site.settings, name) for name in THRESHOLDS}
+        if site and state.settings.history == Settings.history:
+            inherited["history"] = site.settings.history
         learner = learner_for(state, self._learner)
-        return replace(state.settings, learner=learner, **thresholds | self._thresholds)
+        return replace(state.settings, learner=learner, **inherited | self._thresholds)
 
     def _judge_of(self, state: State) -> Judge:
         states = self._with_site(state)

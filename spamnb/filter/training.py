@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-import numpy as np
-
 from spamnb.batching import batched_with_end
 from spamnb.engine import capacity, reweighting
-from spamnb.engine.training import Example, Outcome, Trainer
+from spamnb.engine.training import OBSERVER, Example, Outcome, Trainer
 from spamnb.errors import InputError
 from spamnb.filter import profiling
 from spamnb.filter.labels import Label, is_spam, labels_in
@@ -54,6 +52,7 @@ class LabelSource(NamedTuple):
             in_bulk = not is_last or earlier + len(messages) > MAX_MARKED_TOGETHER
         labels = [*map(Label, spam, origins or repeat(self.origin))]
         has_weight = any(label.origin != Origin.VERDICT for label in labels)
+        self._announce_overruling(messages, labels)
         with capacity.bounded_training(self.model) as trainer:
             state = trainer.state
             if (learner := learner_for(state, self.learner)) != state.settings.learner:
@@ -89,6 +88,23 @@ class LabelSource(NamedTuple):
             outcomes = self.train(some, [spam.popleft() for _ in some], earlier, is_last)
             earlier += len(outcomes) - outcomes.count("known")
             yield from outcomes
+
+    def _announce_overruling(self, messages: Sequence[Prepared], labels: Sequence[Label]) -> None:
+        """Ahead of the transaction: a person may be asked, and other writers must not wait."""
+        if not (observer := OBSERVER.get()) or observer.model is not self.model:
+            return
+        with self.model.reading() as state:
+            old = labels_in(state.index, (message.identity for message in messages))
+            total = int(state.index.by_user().sum())
+        overruled = {
+            message.identity
+            for message, new in zip(messages, labels, strict=True)
+            if (label := old.get(message.identity))
+            and label.origin >= Origin.FOLDER
+            and label.spam != new.spam
+            and new.replaces(label)
+        }
+        observer.on_overruling(len(overruled), total)
 
     def _accepted(
         self, trainer: Trainer, messages: Sequence[Prepared], labels: Sequence[Label], in_bulk: bool
@@ -164,4 +180,4 @@ def _remove_counterparts(
             if is_labelled or is_sent:
                 leaving.append(message.identity)
     if leaving:
-        trainer.remove(index.places(np.unique(leaving)))
+        trainer.make_way(leaving)

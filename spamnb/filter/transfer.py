@@ -3,8 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from spamnb.batching import batched
@@ -14,9 +14,10 @@ from spamnb.engine.reweighting import weigh_all
 from spamnb.engine.text_content import TextContent
 from spamnb.engine.training import Example, Trainer, training
 from spamnb.errors import LimitError, ModelError
-from spamnb.filter import profiling
+from spamnb.filter import profiling, rules
 from spamnb.filter.mail_content import MailContent
 from spamnb.filter.profile import Profile
+from spamnb.filter.undo import Recording, Undo
 from spamnb.filter.upgrade import upgraded
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
@@ -37,6 +38,7 @@ class Imported:
     known: int  # the model had them already, and keeps its own label
     relabelled: int  # a person's label in the export replaced the program's in the model
     notes: int  # such as which folders sync follows
+    run: int | None = field(default=None, compare=False)  # the number by which to undo it
 
 
 def export_model(
@@ -69,7 +71,7 @@ def import_model(
     """Add an export to a model in one transaction: all of it, or after an error none.
 
     A model with no messages becomes an exact copy. Any other keeps its own settings, and gains
-    the messages that it lacked. The notes come only to a model that has none.
+    the messages and rules that it lacked. The notes come only to a model that has none.
     """
     reader = export.ExportReader(file, name)
     try:
@@ -78,7 +80,7 @@ def import_model(
         raise reader.damaged("its settings make no sense") from error
     is_mail = reader.settings.kind == "mail"
     model = Replica(Ledger(open_database(location)), MailContent() if is_mail else TextContent())
-    with closing(model), training(model) as trainer:
+    with closing(model), _recording(model, name) as recording, training(model) as trainer:
         index, settings = trainer.state.index, trainer.state.settings
         is_copy, count_before = not len(index), index.count_excerpts()
         if is_copy:
@@ -86,6 +88,8 @@ def import_model(
             taken = replace(replace(reader.settings, **dict(own)), classes=reader.settings.classes)
             if taken != settings:
                 trainer.recount(**vars(taken))
+        if reader.settings.rules:  # the model's own rule for a sender stands
+            rules.save(trainer, {**rules.rules_in(reader.settings), **rules.rules_in(settings)})
         # Weights hold only for the messages, the learner and the features that they were made with.
         same_learner = trainer.state.settings.learner == reader.settings.learner
         exact = is_copy and same_learner and reader.version == FORMAT
@@ -111,8 +115,21 @@ def import_model(
             weigh_all(trainer, passes=3)
             if not is_copy:
                 _check_room(model, name)
-        metadata = len(model.ledger.metadata_sizes()) if takes_metadata else 0
-    return Imported(outcomes["new"], outcomes["known"], outcomes["relabelled"], metadata)
+        metadata = model.ledger.metadata() if takes_metadata else {}
+        if recording:
+            recording.add_metadata(metadata)
+    counts = outcomes["new"], outcomes["known"], outcomes["relabelled"], len(metadata)
+    return Imported(*counts, recording.number if recording else None)
+
+
+@contextmanager
+def _recording(model: Replica, name: str) -> Iterator[Recording | None]:
+    """An import can be undone, if it is of mail."""
+    if not isinstance(model.content, MailContent):
+        yield None
+        return
+    with closing(Undo(model)) as undo, undo.recording(f"import {name}") as recording:
+        yield recording
 
 
 def _messages(

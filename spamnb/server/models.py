@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spamnb.filter import SpamFilter
+from spamnb.filter.history.background import WRITER
 from spamnb.mail.verdict_headers import Mark
 from spamnb.store.database import gone
 from spamnb.store.sqlite import LEDGER
@@ -81,6 +82,7 @@ class Models:
         return entry.spam_filter
 
     def close(self) -> None:
+        WRITER.flush()  # a worker ends without running exit handlers
         for folder in list(self._users):
             self._close(folder)
         if self._site:
@@ -103,4 +105,4 @@ def _inode(path: Path) -> int | None:
 
 
 def _marks(spam_filter: SpamFilter, messages: Sequence[bytes]) -> list[Mark]:
-    return [*map(spam_filter.mark_of, spam_filter.classify_many(messages))]
+    return [*map(spam_filter.mark_of, spam_filter.classify_arrivals(messages))]

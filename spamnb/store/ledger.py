@@ -190,8 +190,14 @@ class Ledger:
         )
 
     def provenance(self, identities: Sequence[int]) -> dict[int, Provenance]:
-        rows = self._checked(self._rows_of(self._select_messages, identities))
-        return {row.identity: Provenance(row.learnt, row.command) for row in rows}
+        return {row.identity: Provenance(row.learnt, row.command) for row in self.rows(identities)}
+
+    def rows(self, identities: Sequence[int]) -> list[Row]:
+        """Those of these messages that are stored."""
+        return self._checked(self._rows_of(self._select_messages, identities))
+
+    def records_of(self, identities: Sequence[int]) -> list[Record]:
+        return self._records_of(self.rows(identities))
 
     def excerpts(self, identities: Sequence[int]) -> list[bytes]:
         return self._unpack(self._packed(identities))

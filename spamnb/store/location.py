@@ -41,7 +41,8 @@ def check_holds_model(folder: Path, may_be_absent: bool = False) -> None:
         ) from None
     except OSError:
         return  # opening the model says what is wrong
-    others = [name for name in names if name != "lost+found" and not fnmatch(name, DRAFTS)]
+    ignored = ("lost+found", DRAFTS, "history.sqlite*", "undo.sqlite*")
+    others = [name for name in names if not any(fnmatch(name, each) for each in ignored)]
     if others and not {LEDGER, SNAPSHOT, f"{LEDGER}-wal"} & {*others}:
         what = "other files"
         if any(name.startswith("wordlist.") for name in others):

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from spamnb.batching import batched
 from spamnb.errors import InputError, ModelError
+from spamnb.store import side_tables
 from spamnb.store.database import TIMEOUT_SECONDS, Reach, Unreachable, schema
 from spamnb.store.sqlite import SQLite
 
@@ -84,7 +85,9 @@ class PostgreSQL:
             was_there = self.snapshot and os.path.isfile(self.snapshot)  # noqa: PTH113 (never raises)
             found = self._begin(write, working)
             if write:
-                self._lock_for_writing(found)
+                self._lock_for_writing()
+                if not found:
+                    self._create_model(working)
             self._seconds = working
             if found or write:
                 yield
@@ -130,10 +133,10 @@ class PostgreSQL:
     def check(self) -> None:
         """The server looks after its own pages."""
 
-    def erase(self) -> None:
+    def erase(self, tables: Sequence[str] = _TABLES) -> None:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ?::regclass"
         self._seconds = _BEGIN_SECONDS
-        if not self.query(owner, ["spamnb.excerpts"])[0][0]:
+        if not self.query(owner, [f"spamnb.{tables[1]}"])[0][0]:
             raise ModelError(f"only the role that owns the tables in {self.name} can rewrite them")
         # VACUUM FULL would copy the rows that anyone still sees, and say nothing.
         [(now,)] = self.query("SELECT mod(txid_current(), 1::bigint << 32)")
@@ -145,7 +148,30 @@ class PostgreSQL:
                 )
             time.sleep(0.05)
         self._seconds = TIMEOUT_SECONDS
-        self._script("VACUUM FULL " + ", ".join(f"spamnb.{table}" for table in _TABLES))
+        self._script("VACUUM FULL " + ", ".join(f"spamnb.{table}" for table in tables))
+
+    @contextmanager
+    def side_transaction(self, schema: side_tables.Schema, write: bool) -> Iterator[bool]:
+        """One that does not wait for the ledger's writers. It yields whether the tables exist."""
+        find = "SELECT 1 FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = ?"
+        try:
+            self._seconds = _BEGIN_SECONDS
+            self._begin(write, side_tables.TIMEOUT_SECONDS)
+            self._seconds = _WORKING_SECONDS
+            if write:
+                self._script(
+                    f"SET LOCAL idle_in_transaction_session_timeout = '{_WORKING_SECONDS}s'; "
+                    f"SELECT pg_advisory_xact_lock({int.from_bytes(schema.name.encode()[:7])})"
+                )
+            found = bool(self.query(find, [schema.name]))
+            if write and not found:
+                self._create_schema()
+                self._script(schema.sql)
+            yield found or write
+            self._script("COMMIT")
+        except BaseException:
+            self.close()
+            raise
 
     def is_personal(self) -> bool:
         return False
@@ -189,7 +215,7 @@ class PostgreSQL:
         options["client_encoding"] = "UTF8"  # from SQL_ASCII, psycopg would return text as bytes
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
 
-    def _lock_for_writing(self, found: bool) -> None:
+    def _lock_for_writing(self) -> None:
         """Wait for the writers' lock, a little at a time, so that a hung server is noticed."""
         # A writer whose host has died must not keep the lock for ever.
         self._script(f"SET LOCAL idle_in_transaction_session_timeout = '{TIMEOUT_SECONDS}s'")
@@ -209,10 +235,20 @@ class PostgreSQL:
                     ) from error
                 self._script("ROLLBACK TO turn; RELEASE turn")
         self._script("RELEASE turn; SET LOCAL lock_timeout = 0")
-        if not (found or self.query(_FIND)[0][0]):
-            if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'spamnb'"):
-                self._script("CREATE SCHEMA spamnb")
+
+    def _create_model(self, seconds: float) -> None:
+        """The schema is committed first: another connection adds side tables to it meanwhile."""
+        if self._create_schema():
+            self._script("COMMIT")
+            self._begin(write=True, seconds=seconds)
+            self._lock_for_writing()
+        if not self.query(_FIND)[0][0]:
             self._script(schema())
+
+    def _create_schema(self) -> bool:
+        if is_missing := not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'spamnb'"):
+            self._script("CREATE SCHEMA spamnb")
+        return is_missing
 
     def _script(self, sql: str) -> list[Any]:
         """Run statements in one round trip, and return the rows of the last."""
@@ -268,6 +304,36 @@ class PostgreSQL:
                 "restore it from a backup, or grant USAGE on the schema spamnb"
             )
         return ModelError(f"cannot use the model in {self.name}: {cause}")
+
+
+class PostgreSQLSideTables:
+    """Tables in the model's schema, reached over a connection of their own."""
+
+    def __init__(self, database: PostgreSQL, schema: side_tables.Schema) -> None:
+        self._database, self._schema, self._lock = database.clone(), schema, threading.Lock()
+
+    def exists(self) -> bool:
+        with self._lock, self._database.side_transaction(self._schema, write=False) as found:
+            return found
+
+    @contextmanager
+    def transaction(self, write: bool) -> Iterator[side_tables.Sql]:
+        with (
+            self._lock,
+            self._database.side_transaction(self._schema, write) as found,
+            nullcontext(self._database) if found else side_tables.empty(self._schema) as sql,
+        ):
+            yield sql
+
+    def erase(self) -> None:
+        with self._lock:
+            self._database.erase(self._schema.tables)
+
+    def close(self) -> None:
+        """A connection that is in use, perhaps by a thread that waits for the server, is left."""
+        if self._lock.acquire(blocking=False):
+            self._database.close()
+            self._lock.release()
 
 
 def _in_thread(call: Callable[[], Answer]) -> Future[Answer]:

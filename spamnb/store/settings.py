@@ -16,7 +16,8 @@ from spamnb.errors import InputError
 LEARNERS = tuple(MAIL_LEARNERS)
 THRESHOLDS = ("spam_threshold", "ham_threshold")
 # The program sets these itself.
-INTERNAL = ("table_bits", "sparse", "profile", "last_correction", "kind", "classes")
+INTERNAL = ("table_bits", "sparse", "profile", "last_correction", "kind", "classes", "rules")
+HISTORY_CHOICES = ("sync", "all", "off")
 MAX_CLASSES = 2000
 MAX_LABEL_CHARACTERS = 200
 MIN_SIZE = 500_000
@@ -45,6 +46,8 @@ class Settings:
     last_correction: int = 0  # likewise: when a person last overruled a verdict that it had learnt
     kind: str = "mail"  # or "text"
     classes: str = '["ham", "spam"]'  # the labels by number, in JSON; null where a class has gone
+    history: str = "sync"  # whose verdicts are kept: "all" adds those of `filter` and `serve`
+    rules: str = ""  # the allowed and blocked senders, a line each
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -59,6 +62,8 @@ class Settings:
             )
         if self.kind not in ("mail", "text") or len(self.labels) > MAX_CLASSES:
             raise InputError(f"a model is of mail or of text, with at most {MAX_CLASSES} classes")
+        if self.history not in HISTORY_CHOICES:
+            raise InputError(f'history is "sync", "all" or "off", not {self.history!r}')
         if self.max_size < MIN_SIZE:
             raise InputError(f"a model needs {MIN_SIZE // 1000}KB or more; give a larger size")
         if self.max_size > MAX_SIZE:

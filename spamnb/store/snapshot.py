@@ -37,7 +37,9 @@ def size_of(state: State) -> int:
 
 def _header_bytes(state: State) -> int:
     """The room that the header is given, which is nearly always enough."""
-    return _padded(_PAGE_BYTES + len(state.settings.classes) + 30 * state.table.classes)
+    rules = state.settings.rules
+    texts = len(state.settings.classes) + len(rules) + rules.count("\n")
+    return _padded(_PAGE_BYTES + texts + 30 * state.table.classes)
 
 
 def table_bytes(state: State) -> int:

@@ -1,5 +1,6 @@
 """Moving new spam from an inbox to Junk."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
@@ -7,9 +8,11 @@ from operator import eq
 
 from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
+from spamnb.filter.undo import recording_of
+from spamnb.store.journal import Edit
 from spamnb.sync.state.messages import LabelStatus
 from spamnb.sync.state.store import SyncStore
-from spamnb.sync.view import FolderView, batches, classified
+from spamnb.sync.view import FolderView, batches
 
 
 def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
@@ -19,7 +22,7 @@ def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
     for inbox in (view for view in working if view.is_inbox):
         path = inbox.source.split("/")
         shared_levels = {
-            junk: sum(1 for _ in takewhile(bool, map(eq, path, junk.source.split("/"))))
+            junk: levels_in_common(inbox, junk)
             for junk in working
             if junk.is_junk and inbox.folder.can_move_to(junk.folder)
         }
@@ -38,6 +41,19 @@ def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
     return junk_of
 
 
+def levels_in_common(one: FolderView, other: FolderView) -> int:
+    return sum(takewhile(bool, map(eq, one.source.split("/"), other.source.split("/"))))
+
+
+def record_moves(
+    spam_filter: SpamFilter, identities: Sequence[int], source: FolderView, target: FolderView
+) -> None:
+    """Call it before the messages move, so that they can be moved back even after a kill."""
+    if recording := recording_of(spam_filter.model):
+        old, new = os.fsencode(source.source), os.fsencode(target.source)
+        recording.add(Edit("move", old, new, each, source.source) for each in identities)
+
+
 def file_spam(
     spam_filter: SpamFilter, store: SyncStore, inbox: FolderView, junk: FolderView, now: int
 ) -> int:
@@ -45,7 +61,10 @@ def file_spam(
     filed, messages = 0, store.messages
     for batch in batches(inbox.read(_movable(store, inbox))):
         leaving = []
-        for message, verdict in classified(spam_filter, batch):
+        verdicts = spam_filter.history.record(
+            [message.raw for message in batch], folder=inbox.source, spam_filed_to=junk.source
+        )
+        for message, verdict in zip(batch, verdicts, strict=True):
             state = messages[message.delivery]._replace(skip_filing=True)
             if verdict.label == "spam":
                 leaving.append(message.key)
@@ -54,12 +73,16 @@ def file_spam(
             messages[message.delivery] = state
         if not leaving:
             continue
+        identities = [inbox.copies[key].delivery.identity for key in leaving]
+        record_moves(spam_filter, identities, inbox, junk)
         # Save before moving, or after a crash this move would be taken for the user's.
         inbox.followed.token = None
         store.save()
         with inbox.recording_errors("move mail from"):
             inbox.folder.move(leaving, junk.folder)
             filed += len(leaving)
+        if inbox.failed:
+            spam_filter.history.set_filed(identities, "")
     return filed
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
-from spamnb.sync import health, planning
+from spamnb.sync import health, plan_edits, planning
 from spamnb.sync.filing import destinations
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.labelling import recheck
@@ -49,11 +49,17 @@ class Syncer:
     def run(self, changes: PlanChanges, move: bool = False) -> SyncReport:
         """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
         report = SyncReport()
-        with exclusive_run(self.filter.storage), self._recording_health(changes, report):
+        with (
+            exclusive_run(self.filter.storage),
+            self._recording_health(changes, report),
+            self.filter.undo.recording("sync") as recording,
+        ):
             store = self._open_store(changes, report)
             views = self._views(store.plan, report.errors)
             junk_of = destinations(views) if move else {}
             store.plan.paused = self.mailboxes.pauses(store.plan.paused)
+            if changes.names_folders:
+                recording.add(plan_edits.edits_between(self.plan(), store.plan))
             run = SyncRun(self.filter, store, self.mailboxes, views, report)
             if run.is_needed(move):
                 run.execute(junk_of)

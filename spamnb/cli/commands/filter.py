@@ -41,6 +41,7 @@ def command(
         with SpamFilter(
             model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
         ) as spam_filter:
+            spam_filter.command = "filter"
             return add_headers(message, _mark(spam_filter, message).fields())
 
     relay(marked, MAX_MESSAGE_BYTES)
@@ -48,7 +49,7 @@ def command(
 
 def _mark(spam_filter: SpamFilter, message: bytes) -> Mark:
     try:
-        return spam_filter.mark_of(spam_filter.classify(message))
+        return spam_filter.mark_of(*spam_filter.classify_arrivals([message]))
     except LimitError as error:  # trying later would not help
         warn(f"{error}; it goes through as unsure")
         return Mark.unscored()

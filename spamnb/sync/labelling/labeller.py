@@ -95,8 +95,19 @@ class Labeller:
 
     def _record_verdicts(self, batch: list[FolderMessage]) -> None:
         needing = [each for each in batch if self._needs_verdict(self.messages[each.delivery])]
-        for message, verdict in classified(self.filter, needing):
+        start = self.now - max(self.plan.wait, DAY)  # a backlog is left out of the history
+        recent = [each for each in needing if self._is_recent(each, start)]
+        older = [each for each in needing if not self._is_recent(each, start)]
+        verdicts = self.filter.history.record([e.raw for e in recent], folder=self.view.source)
+        for message, verdict in [
+            *zip(recent, verdicts, strict=True),
+            *classified(self.filter, older),
+        ]:
             self.messages[message.delivery] = self.messages[message.delivery].with_verdict(verdict)
+
+    def _is_recent(self, message: FolderMessage, start: float) -> bool:
+        state = self.messages[message.delivery]
+        return state.since > start or not state.is_preexisting
 
     def _skip_emptied_junk(self, batch: list[FolderMessage]) -> None:
         """Mail that left Junk in bulk for one of the user's own folders is not a correction."""

@@ -1,0 +1,132 @@
+"""Moving chosen messages between followed folders, without sync taking that for the user's act."""
+
+import time
+from collections.abc import Collection
+
+from spamnb.errors import InputError
+from spamnb.filter import SpamFilter
+from spamnb.mail.sources import is_imap
+from spamnb.sync.filing import levels_in_common, record_moves
+from spamnb.sync.folders.mailboxes import Mailboxes
+from spamnb.sync.report import SyncErrors
+from spamnb.sync.state.messages import LabelStatus, MessageState, keyword_code
+from spamnb.sync.state.store import SyncStore
+from spamnb.sync.view import Cache, FolderView
+
+
+class Mover:
+    """For use inside `exclusive_run`. Any trouble with a folder is an `InputError`."""
+
+    def __init__(self, spam_filter: SpamFilter, mailboxes: Mailboxes) -> None:
+        self.store = SyncStore(spam_filter.storage)
+        self.store.load_messages()
+        mailboxes.resume(self.store.plan.paused)
+        self._filter, self._mailboxes = spam_filter, mailboxes
+        self._errors, self._cache = SyncErrors(), Cache()
+        self._views: dict[str, FolderView] = {}
+
+    def file(self, identity: int, spam: bool, seen_in: str) -> str | None:
+        """Move a message into Junk, or out of it to the inbox. Return where it went, if it did.
+
+        `seen_in` is a folder of the message's account, or empty if that is not known.
+        """
+        plan = self.store.plan
+        account = plan.account_of(seen_in) if seen_in in plan.folders else None
+        # Folders on disk that were named one by one do not say which of them belong together.
+        is_whole = account is not None and account not in plan.folders.keys() - plan.accounts
+        sources = [
+            each for each in plan.folders if not is_whole or plan.account_of(each) == account
+        ]
+        inboxes, junk = plan.inboxes(), [s for s in sources if plan.folders[s].role == "spam"]
+        holding = [
+            source
+            for source in sources
+            if any(
+                copy.delivery.identity == identity for copy in self.store.copies[source].values()
+            )
+        ]
+        candidates = [*holding, *(each for each in sources if each in inboxes), *junk]
+        for source in dict.fromkeys(candidates):
+            if plan.folders[source].role != ("ham" if spam else "spam"):
+                continue
+            if keys := self._keys(view := self._view(source), {identity}):
+                others = junk if spam else [each for each in sources if each in inboxes]
+                target = self._nearest(view, [*map(self._view, others)])
+                record_moves(self._filter, [identity], view, target)
+                self._move(view, keys, target, LabelStatus.FINAL)
+                return target.source
+        return None
+
+    def move_back(self, identities: Collection[int], source: str, destination: str) -> int:
+        """Move those of these messages that are still in `source`. Return how many."""
+        if not {source, destination} <= self.store.plan.folders.keys():
+            return 0
+        view, target = self._view(source), self._view(destination)
+        self._cancel_filing(target, identities)
+        if keys := self._keys(view, identities):
+            self._move(view, keys, target, LabelStatus.NO_LABEL)
+        self._filter.history.set_filed(list(identities), "")
+        return len(keys)
+
+    def _view(self, source: str) -> FolderView:
+        if source not in self._views:
+            view = FolderView(source, self.store.plan, self._mailboxes, self._errors, self._cache)
+            self._views[source] = view
+            self._check()
+        return self._views[source]
+
+    def _keys(self, view: FolderView, identities: Collection[int]) -> list[int]:
+        """Where these messages are in a folder. Its new mail is read only until all are found."""
+        view.refresh(self.store.copies[view.source])
+        view.ensure_listed()
+        missing = set(identities) - {copy.delivery.identity for copy in view.copies.values()}
+        messages = view.read(view.new_keys())
+        while missing and (message := next(messages, None)):
+            missing.discard(message.delivery.identity)
+        self._check()
+        return [key for key, copy in view.copies.items() if copy.delivery.identity in identities]
+
+    def _cancel_filing(self, inbox: FolderView, identities: Collection[int]) -> None:
+        """Messages that an interrupted run had yet to file stay where they are."""
+        inbox.refresh(self.store.copies[inbox.source])
+        self._check()
+        for key, (delivery, _) in inbox.copies.items():
+            state = self.store.messages.get(delivery) if delivery.identity in identities else None
+            if state and (state.filed_key == key or not state.skip_filing):
+                state = state.finalised(inbox.is_junk, state.since)
+                self.store.messages[delivery] = state._replace(status=LabelStatus.NO_LABEL)
+        self.store.save()
+
+    def _nearest(self, view: FolderView, others: list[FolderView]) -> FolderView:
+        """A tree on disk may hold several accounts, whose mail must not mix."""
+        levels = {each: levels_in_common(view, each) for each in others}
+        for target in sorted(others, key=levels.__getitem__, reverse=True):
+            is_near = levels[target] >= min(view.source.count("/"), target.source.count("/"))
+            is_own = is_near or is_imap(view.source) or not target.followed.account
+            if is_own and view.folder.can_move_to(target.folder):
+                return target
+        raise InputError(f"it is in {view.source}, where spamnb cannot move mail; move it yourself")
+
+    def _move(
+        self, view: FolderView, keys: list[int], target: FolderView, status: LabelStatus
+    ) -> None:
+        now, messages = int(time.time()), self.store.messages
+        copies = [view.copies[key] for key in keys]
+        # Saved first: after a kill, sync takes neither folder for the one that the user chose.
+        for delivery, flags in copies:
+            state = messages.get(delivery) or MessageState(view.is_junk, now, arrived=now)
+            state = state.finalised(view.is_junk, now)._replace(keyword=keyword_code(flags))
+            messages[delivery] = state._replace(status=LabelStatus.CONFLICT)
+        view.followed.token = target.followed.token = None
+        self.store.save()
+        with view.recording_errors("move mail from"):
+            view.folder.move(keys, target.folder)
+        self._check()
+        for key, (delivery, _) in zip(keys, copies, strict=True):
+            del view.copies[key]
+            messages[delivery] = messages[delivery]._replace(in_junk=target.is_junk, status=status)
+        self.store.save()
+
+    def _check(self) -> None:
+        if problems := self._errors.folders + self._errors.budgets:
+            raise InputError(problems[0])
