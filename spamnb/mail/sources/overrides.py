@@ -3,14 +3,18 @@
 Each function counts its overrides in `counts`, keyed by the text that the user is shown.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from spamnb.mail.identity import identity_of
-from spamnb.mail.mime import parse
+from spamnb.mail.mime import MAX_HEADER_BYTES, parse
 from spamnb.mail.sources.flags import FlagReader, Flags, is_server_placeholder
 from spamnb.mail.sources.labelled import Labelled, LabelName
 from spamnb.mail.sources.messages import RawMessage, name_in_errors
+
+_DATE = re.compile(rb"[\r\n](?i:date)[ \t]*+:((?:[^\r\n]|\r?\n[ \t]){0,200})")
+_NOT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
 
 def labelled_by_flags(
@@ -51,11 +55,14 @@ def _why_left_out(flags: Flags, label: LabelName) -> str | None:
 
 def without_ham_given_as_spam(mail: Iterable[Labelled], counts: Counter[str]) -> Iterator[Labelled]:
     """Drop ham that came earlier as spam: an archive of all mail often holds the junk too."""
-    spam: set[int] = set()
+    spam: dict[bytes, set[int]] = {}  # identities, by the digits of the Date field
     for message in mail:
+        # Copies have the same date, so most ham need not be parsed here.
+        found = _DATE.search(b"\n" + message.raw[:MAX_HEADER_BYTES])
+        date = found[1].translate(None, _NOT_DIGITS) if found else b""
         if message.label == "spam":
-            spam.add(identity_of(parse(message.raw)))
-        elif spam and identity_of(parse(message.raw)) in spam:
+            spam.setdefault(date, set()).add(identity_of(parse(message.raw)))
+        elif date in spam and identity_of(parse(message.raw)) in spam[date]:
             counts["not taken as ham: also given or marked as spam"] += 1
             continue
         yield message
