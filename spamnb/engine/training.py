@@ -29,6 +29,7 @@ Outcome = Literal["new", "known", "relabelled"]
 MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
 _MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
 LOW_MARGIN = 1.25
+MIN_WEIGHT_AHEAD = 0.15  # a lighter text waits for its first replay, at a tenth of a point
 TOLERANCE = 0.1  # a weight that would change by less than this share stays, which spares the ledger
 
 
@@ -205,10 +206,11 @@ def count_ahead(state: State, example: Example, features: Rows, scores: NDArray[
     """Weigh a new text by its scores and count it, ahead of `add(..., is_counted=True)`."""
     labels, known = np.array([example.label]), state.known_classes.mask
     weighed, margins = FOR_TEXT.weigh_scored(state.table, scores, features.sizes, labels, known)
-    if weighed.weights[0]:
-        state.add(features, FOR_TEXT.amounts(weighed, state.table.classes))
-    weight, rivals = weighed.weights.item(), weighed.rivals.item()
-    return example._replace(weight=weight, rivals=rivals, low_margin=margins.item() < LOW_MARGIN)
+    example = example._replace(low_margin=margins.item() < LOW_MARGIN)
+    if weighed.weights[0] < MIN_WEIGHT_AHEAD:
+        return example
+    state.add(features, FOR_TEXT.amounts(weighed, state.table.classes))
+    return example._replace(weight=weighed.weights.item(), rivals=weighed.rivals.item())
 
 
 def _entry(example: Example, is_stored: bool) -> tuple[Any, ...]:
