@@ -1,4 +1,4 @@
-"""What `table` and `network` share: naming the file at fault, and printing CSV."""
+"""What `table`, `network` and `text` share: naming the file at fault, and printing CSV."""
 
 import re
 import sys

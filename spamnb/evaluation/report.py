@@ -45,7 +45,7 @@ img { width: 100% }
 def check_matplotlib() -> None:
     """Raise an error if no report can be drawn. Call this before any long work."""
     if find_spec("matplotlib") is None:
-        raise SpamnbError("a report needs matplotlib; install it, or the extra 'spamnb[report]'")
+        raise SpamnbError("drawing needs matplotlib; install it, or the extra 'spamnb[report]'")
 
 
 def is_report(opening: bytes) -> bool:

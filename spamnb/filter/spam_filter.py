@@ -35,6 +35,7 @@ from spamnb.store.ledger import Provenance
 from spamnb.store.settings import THRESHOLDS, Settings
 from spamnb.store.state import State
 from spamnb.store.storage import Storage
+from spamnb.text.documents import several
 
 if TYPE_CHECKING:
     from spamnb.filter.explaining import Explanation
@@ -391,7 +392,7 @@ def _only_mail(messages: Iterable[Mail]) -> Iterator[bytes]:
 
 
 def _checked_labels(labels: Iterable[str]) -> list[bool]:
-    return [is_spam(label) for label in labels]
+    return [is_spam(label) for label in several(labels, "labels")]
 
 
 def _check_counts(messages: Sized, labels: Sized) -> None:

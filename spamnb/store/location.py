@@ -1,12 +1,14 @@
 """From what a user gives as a model to its database."""
 
 import os
+from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
 
 from spamnb.atomic import DRAFTS
 from spamnb.errors import InputError, ModelError
 from spamnb.store.database import Database
+from spamnb.store.ledger import Ledger
 from spamnb.store.sqlite import LEDGER, SNAPSHOT, SQLite
 
 
@@ -27,6 +29,12 @@ def open_database(location: str | os.PathLike[str] | None) -> Database:
     if not text or "://" in text or "password=" in text:
         raise InputError("a model is a folder or a postgresql:// URL; give one of those")
     return SQLite(Path(os.path.expanduser(text)))  # noqa: PTH111 (Path raises on an unknown ~user)
+
+
+def stored_kind(location: str | os.PathLike[str]) -> str | None:
+    """Whether a model is for "mail" or for "text". None if there is none yet."""
+    with closing(open_database(location)) as database, (ledger := Ledger(database)).reading():
+        return ledger.settings().kind if ledger.revision().position else None
 
 
 def check_holds_model(folder: Path, may_be_absent: bool = False) -> None:

@@ -26,8 +26,8 @@ MAX_LINE = 10_000_000  # characters
 _SEPARATORS = "\t;|,"
 _SAMPLE_ROWS = 100
 _BATCH_ROWS, _BATCH_CELLS = 200, 500_000  # the most that are turned into columns at once
-_UNIT = re.compile(r"-|\(.*\)|\[.*\]")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+UNIT = re.compile(r"-|\(.*\)|\[.*\]")
+TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Delimited:
     lines: Sequence[int]  # the line of the file on which each row starts
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
@@ -82,10 +82,10 @@ def read_delimited(
     text = list(_whole_lines(path, read_pieces(path, errors)))
     lines = count_lines(text)
     _check(path, lines, MAX_LINES, "lines")
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text[0], candidate))
+    separator = _separator(text[0])
     separators = sum(piece.count(separator) for piece in text)
     _check(path, lines + separators, max_cells, "cells")
-    rest = _split(text, separator, path)
+    rest = _split(text, separator, path, text)
     sample = _without_titles(list(islice(rest, _SAMPLE_ROWS)), header)
     if not sample:
         raise InputError(f"{path} is empty")
@@ -93,7 +93,7 @@ def read_delimited(
     if header:
         names, needed = [name.strip() for name in first.cells], sample.pop(0).used
     else:
-        names = [""] * _usual_width(sample)[0]
+        names = [""] * usual_width(sample)[0]
         needed = min(len(names), median_high(row.used for row in sample))
     _check(path, len(names), MAX_COLUMNS, "columns")
     max_rows = min(lines, (lines + separators) // needed)  # short ones will be padded
@@ -106,6 +106,40 @@ def read_delimited(
         _check_header(path, first.line, names, columns)
         _check_ends(path, table)
     return table
+
+
+def stream_rows(
+    name: str, first: str, rest: Iterable[str], whole: Iterable[str] | None, header: bool
+) -> tuple[list[Row], Iterator[Row]]:
+    """The rows of a table of any length, less its titles: a sample of the first, and the others.
+
+    The table comes in pieces of whole lines, and only the `first` is needed for the sample. `whole`
+    is all the pieces, if they can be read again. Cells are not stripped or padded.
+    """
+    separator = _separator(first)
+    start = list(_rows([first], separator, quoted=True))
+    if whole is None:
+        # Its last row may be a quoted cell of several lines that the piece cuts in two.
+        end = start[-1].line - 1 if len(start) > _SAMPLE_ROWS else None
+        whole = ["".join(islice(io.StringIO(first, newline=""), end))]
+    rows = _split(chain([first], rest), separator, name, whole)
+    return _without_titles(list(islice(rows, min(len(start), 10 * _SAMPLE_ROWS))), header), rows
+
+
+def fitted(path: str | Path, row: Row, width: int, needed: int) -> list[str]:
+    """A row's cells, padded to `width`. It must have `needed` cells, and no value past `width`."""
+    line, cells = row
+    if len(cells) < needed or any(map(str.strip, cells[width:])):
+        remedy = "add the missing ones" if len(cells) < needed else "quote text that is split"
+        raise InputError(
+            f"{path}, line {line}: expected {width} cells, found {len(cells)}; "
+            f"{remedy}, or remove the line"
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def normalised(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _check(path: str | Path, amount: int, limit: int, what: str) -> None:
@@ -123,13 +157,11 @@ def _whole_lines(path: str | Path, pieces: list[str]) -> Iterator[str]:
         text, rest = text[:end], text[end:]
         _check(path, len(rest), MAX_LINE, "characters in a line")
         if text:
-            yield unicodedata.normalize("NFC", text).replace("\xa0", " ")
+            yield normalised(text)
     yield ""  # so that even an empty file has a first piece
 
 
-def _rows(
-    text: Iterable[str], separator: str, quoted: bool, strict: bool = False
-) -> Iterator[_Row]:
+def _rows(text: Iterable[str], separator: str, quoted: bool, strict: bool = False) -> Iterator[Row]:
     """The rows that hold anything. A `csv.Error` carries the line on which the bad row starts."""
     # The csv module has one limit for the whole process, by default too low for a long message.
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE))
@@ -144,16 +176,20 @@ def _rows(
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield _Row(line, cells)
+                yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise csv.Error(line) from error
 
 
-def _usual_width(rows: Iterable[_Row]) -> tuple[int, int]:
+def usual_width(rows: Iterable[Row]) -> tuple[int, int]:
     """The commonest number of cells in a row, not counting lone cells, and how many have it."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 0))
+
+
+def _separator(start: str) -> str:
+    return max(_SEPARATORS, key=lambda candidate: _regularity(start, candidate))
 
 
 def _regularity(start: str, separator: str) -> tuple[float, bool]:
@@ -162,11 +198,14 @@ def _regularity(start: str, separator: str) -> tuple[float, bool]:
     split = sum(len(row.cells) > 1 for row in rows)
     if split < min(2, len(rows)) or 3 * split <= len(rows):
         return 0, separator == ","  # a single column is CSV
-    return (split + _usual_width(rows)[1]) / len(rows), False
+    return (split + usual_width(rows)[1]) / len(rows), False
 
 
-def _split(text: list[str], separator: str, path: str | Path) -> Iterator[_Row]:
-    if separator == "\t" and _is_plain_tsv(text):
+def _split(
+    text: Iterable[str], separator: str, path: str | Path, sample: Iterable[str]
+) -> Iterator[Row]:
+    """`sample` is the part of the text that shows whether TSV is quoted. It is read repeatedly."""
+    if separator == "\t" and _is_plain_tsv(sample):
         yield from _rows(text, separator, quoted=False)
         return
     try:
@@ -178,13 +217,13 @@ def _split(text: list[str], separator: str, path: str | Path) -> Iterator[_Row]:
         ) from error
 
 
-def _quoted_rows(text: list[str], separator: str) -> Iterator[_Row]:
+def _quoted_rows(text: Iterable[str], separator: str) -> Iterator[Row]:
     spaces_after_quote = re.compile(rf'"(?<!"")((?:"")*) +(?=[{separator}\r\n]|\Z)')
     tidy = (spaces_after_quote.sub(r'"\1', piece) for piece in text)
     return _rows(tidy, separator, quoted=True, strict=True)
 
 
-def _is_plain_tsv(text: list[str]) -> bool:
+def _is_plain_tsv(text: Iterable[str]) -> bool:
     """Plain TSV has no quoting, so there a quote is part of the text."""
     if not any('"' in piece for piece in text):
         return True
@@ -199,7 +238,7 @@ def _is_plain_tsv(text: list[str]) -> bool:
     return len(widths) == 1 and 1 not in widths and quoted < widths.total()
 
 
-def _without_titles(sample: list[_Row], header: bool) -> list[_Row]:
+def _without_titles(sample: list[Row], header: bool) -> list[Row]:
     """Drop the leading rows that are far narrower than the table."""
     widths = [row.used for row in sample if row.used > 1]
     if len(widths) < min(2, len(sample) - 1) or not widths:
@@ -211,23 +250,14 @@ def _without_titles(sample: list[_Row], header: bool) -> list[_Row]:
 
 
 def _columns(
-    path: str | Path, width: int, needed: int, rows: Iterator[_Row]
+    path: str | Path, width: int, needed: int, rows: Iterator[Row]
 ) -> tuple[list[Column], Sequence[int]]:
-    """The columns, and each row's line. A row has `needed` cells, and no value past `width`."""
+    """The columns, and each row's line."""
     columns, lines = [Column() for _ in range(width)], array("q")
     for run in batched(rows, min(_BATCH_ROWS, _BATCH_CELLS // width)):
-        for line, cells in run:
-            if len(cells) == width:
-                continue
-            if len(cells) < needed or any(map(str.strip, cells[width:])):
-                remedy = (
-                    "add the missing ones" if len(cells) < needed else "quote text that is split"
-                )
-                raise InputError(
-                    f"{path}, line {line}: expected {width} cells, found {len(cells)}; "
-                    f"{remedy}, or remove the line"
-                )
-            cells[:] = cells[:width] + [""] * (width - len(cells))
+        for row in run:
+            if len(row.cells) != width:
+                row.cells[:] = fitted(path, row, width, needed)
         starts, whole = zip(*run, strict=True)
         lines.extend(starts)
         for column, part in zip(columns, zip(*whole, strict=True), strict=True):
@@ -267,8 +297,8 @@ def _check_ends(path: str | Path, table: Delimited) -> None:
     if len(table.lines) == 1:
         return
     tops = ((next(iter(column)), column) for column in table.columns)
-    if all(_UNIT.fullmatch(top) and column.count(top) == 1 for top, column in tops if top):
+    if all(UNIT.fullmatch(top) and column.count(top) == 1 for top, column in tops if top):
         raise InputError(f"{path}, line {table.lines[0]}: this looks like units; remove the line")
     left = table.columns[0]
-    if _TOTAL.fullmatch(last := left[-1]) and left.count(last) == 1:
+    if TOTAL.fullmatch(last := left[-1]) and left.count(last) == 1:
         raise InputError(f"{path}, line {table.lines[-1]}: this looks like totals; remove the line")

@@ -337,3 +337,18 @@ def test_a_model_that_others_may_read_shows_no_learnt_message(model):
     assert SpamFilter(model).explain(NEW_SPAM[0]).precedents
     (model / "ledger.sqlite").chmod(0o644)
     assert not SpamFilter(model).explain(NEW_SPAM[0]).precedents
+
+
+def test_a_data_frame_is_not_taken_for_its_column_names():
+    frame = pytest.importorskip("pandas").DataFrame({"text": ["Claim your prize", "Lunch?"]})
+    with SpamFilter() as spam_filter:
+        for call in (
+            spam_filter.classify_many,
+            spam_filter.forget_many,
+            spam_filter.learn_unlabelled,
+            lambda table: spam_filter.partial_fit(table, ["spam"]),
+            lambda table: spam_filter.partial_fit(["Hi"], table.rename(columns={"text": "spam"})),
+        ):
+            with pytest.raises(InputError, match="not a table"):
+                call(frame)
+        assert len(spam_filter.classify_many(frame["text"])) == 2

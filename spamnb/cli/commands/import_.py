@@ -8,6 +8,7 @@ from spamnb.cli import options
 from spamnb.cli.terminal import warn, working
 from spamnb.errors import InputError
 from spamnb.filter.transfer import import_model
+from spamnb.store.location import stored_kind
 
 
 @click.command("import")
@@ -28,5 +29,5 @@ def command(file: str, model: str) -> None:
         name = "standard input" if file == "-" else file
         done = import_model(model, source, name)  # type: ignore[arg-type]
     click.echo(f"{done.new} new, {done.known} known, {done.relabelled} relabelled")
-    if done.notes:
+    if done.notes and stored_kind(model) == "mail":
         warn("the model now follows the export's folders; see `spamnb sync --list`")

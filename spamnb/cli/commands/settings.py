@@ -4,7 +4,9 @@ import click
 
 from spamnb.cli import options
 from spamnb.cli.terminal import megabytes
+from spamnb.engine.text_classifier import TextClassifier
 from spamnb.filter import SpamFilter
+from spamnb.store.location import stored_kind
 
 
 @click.command("settings")
@@ -32,6 +34,10 @@ def command(
     Example:
       spamnb settings --spam-threshold 0.99 --max-size 100MB
     """
+    if stored_kind(model) == "text":
+        if (spam_threshold, ham_threshold) != (None, None) or servers:
+            raise click.UsageError("This is a text model, whose only setting is --max-size.")
+        return _of_text_model(model, max_size)
     with SpamFilter(model) as spam_filter:
         if (spam_threshold, ham_threshold, max_size) != (None, None, None) or servers:
             spam_filter.configure(
@@ -47,3 +53,10 @@ def command(
         f"--max-size {megabytes(settings.max_size).replace(' ', '')}"
         + "".join(f" --authserv-id {name}" for name in settings.authserv_ids.split())
     )
+
+
+def _of_text_model(model: str, max_size: int | None) -> None:
+    with TextClassifier(model) as classifier:
+        if max_size is not None:
+            classifier.configure(max_size=max_size)
+        click.echo(f"--max-size {megabytes(classifier.status().max_size).replace(' ', '')}")

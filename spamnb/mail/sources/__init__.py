@@ -73,4 +73,4 @@ def read_single(source: str) -> RawMessage:
             raise InputError(f"cannot read {first.origin}: {first.reason}")
         return first
     with name_in_errors(source), Path(source).open("rb") as stream:
-        return RawMessage(source, read_message(stream))
+        return RawMessage(source, read_message(stream, source))

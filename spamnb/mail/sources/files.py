@@ -28,6 +28,7 @@ MAX_EXPANSION = 200
 
 _BLOCK_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b"
+_COLUMN_NAMES = {b"text", b"message", b"label"}
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 
 
@@ -37,9 +38,12 @@ def read_one(stream: BinaryIO, origin: str = "-") -> bytes:
         return _join(_blocks(stream))
 
 
-def read_message(stream: BinaryIO) -> bytes:
-    """The single message in a file, decompressed."""
-    return _message(_contents(stream)[1])
+def read_message(stream: BinaryIO, origin: str | None = None) -> bytes:
+    """The single message in a file, decompressed. With its `origin`, a table is refused."""
+    start, blocks = _contents(stream)
+    if origin:
+        _check_not_table(origin, start)
+    return _message(blocks)
 
 
 def read_file(path: str) -> RawMessage | Unreadable:
@@ -82,6 +86,7 @@ def _read_maildir(folder: str, paths: list[str]) -> Iterator[RawMessage | Unread
 def read_stream(stream: BinaryIO, origin: str) -> Iterator[RawMessage | Unreadable]:
     start, blocks = _contents(stream)
     if not mbox.is_mbox(start):
+        _check_not_table(origin, start)
         yield RawMessage(origin, _message(blocks))
         return
     messages = mbox.split(blocks, MAX_MESSAGE_BYTES)
@@ -94,6 +99,20 @@ def read_stream(stream: BinaryIO, origin: str) -> Iterator[RawMessage | Unreadab
     for number, raw in enumerate(chain([first, second], messages), 1):
         place = f"{origin}:{number}"
         yield Unreadable(place, TOO_LARGE) if raw is None else RawMessage(place, raw)
+
+
+def _check_not_table(origin: str, start: bytes) -> None:
+    """A table of texts would get one verdict, or be learnt as one message."""
+    line = start[:200].partition(b"\n")[0].rstrip().lower()
+    if line.partition(b" ")[0].endswith(b":") and line[:1].isalpha():  # a field of a mail header
+        return
+    names = line.translate(bytes.maketrans(b";\t", b",,"), b'"').split(b",")
+    has_header = len(names) > 1 and b" " not in line and not _COLUMN_NAMES.isdisjoint(names)
+    if has_header or origin.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".jsonl")):
+        raise InputError(
+            "it is a table, not mail; learn its spam and ham with `spamnb train --csv`, or "
+            "classify its rows with `spamnb text train` and `spamnb text classify`"
+        )
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:

@@ -139,10 +139,31 @@ def _label_column(path: str | Path, names: Sequence[str], columns: Sequence[Sequ
             ranks[index] = (words >= flags, name in _LABEL_NAMES or bool(_named_label(name)))
     best = [index for index, rank in ranks.items() if rank == max(ranks.values())]
     if not best:
-        raise InputError(f"{path} has no column of labels; write them as spam and ham, or 1 and 0")
+        raise InputError(
+            f"{path} has no column of labels; write them as spam and ham, or 1 and 0; "
+            "for other classes, use `spamnb text train`"
+        )
     if len(best) > 1:
         raise InputError(f"{path}: several columns could be the labels; name just one 'label'")
+    if ranks[best[0]] == (False, False):  # only 1 and 0, under a name that says nothing
+        _check_no_other_classes(path, names, columns, best[0])
     return best[0]
+
+
+def _check_no_other_classes(
+    path: str | Path, names: Sequence[str], columns: Sequence[Sequence[str]], flags_at: int
+) -> None:
+    """Beside a column of topics, a column of 1 and 0 may mean anything."""
+    text_at = max(range(len(columns)), key=lambda n: sum(map(len, set(columns[n][:1000]))))
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        values = set(sample := [cell for cell in column[:1000] if cell])
+        is_class = name in _LABEL_NAMES | {"topic"} or 1 < len(values) <= len(sample) / 2
+        if is_class and index not in (flags_at, text_at):
+            raise InputError(
+                f"{path}: column {index + 1} holds classes, so the 1 and 0 of column "
+                f"{flags_at + 1} may not mean spam; if they do, name that column 'spam'; "
+                "to learn other classes, use `spamnb text train`"
+            )
 
 
 def _text_reader(

@@ -1,0 +1,20 @@
+"""spamnb text: any texts, in any classes."""
+
+import click
+
+from spamnb.cli.text import classify, evaluate, explain, forget, status, train
+
+
+@click.group("text")
+def command() -> None:
+    """Sort any texts into any classes, with a model that keeps learning.
+
+    \b
+    Example:
+      spamnb text train tickets.csv --model tickets
+      echo "Where is my refund?" | spamnb text classify --model tickets
+    """
+
+
+for module in (train, classify, evaluate, explain, forget, status):
+    command.add_command(module.command)

@@ -1,0 +1,1 @@
+"""The subcommands of `spamnb text`, and what they share."""

@@ -1,0 +1,145 @@
+"""Texts in named columns: CSV, TSV and JSON Lines."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
+
+from spamnb.errors import InputError
+from spamnb.text.delimited import TOTAL, UNIT, Row, fitted, stream_rows, usual_width
+from spamnb.text.sources.columns import Columns, choose, is_header, key
+from spamnb.text.sources.entries import Entry, Layout
+from spamnb.text.sources.streams import Stream, numbered_lines
+
+_SAMPLE_LINES = 1000
+
+
+def read_table(stream: Stream, first: str, rest: Iterable[str], layout: Layout) -> Iterator[Entry]:
+    whole = stream if stream.can_be_reread else None
+    sample, others = stream_rows(stream.name, first, rest, whole, layout.header is not False)
+    if not sample:
+        return
+    header = _header(stream, sample, layout)
+    width = len(header.cells) if header else usual_width(sample)[0]
+    needed = header.used if header else min(width, max(row.used for row in sample))
+    titles = [cell.strip() for cell in header.cells] if header else [""] * width
+    names = [title or f"column {place}" for place, title in enumerate(titles, 1)]
+    if len(set(names)) < width:
+        [(name, count)] = Counter(names).most_common(1)
+        raise InputError(
+            f"{stream.name}: the header names {count} columns {name!r}; give each a name of its own"
+        )
+
+    def records(rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
+        for row in rows:
+            cells = [cell.strip() for cell in fitted(stream.name, row, width, needed)]
+            if cells != titles:  # files that were joined repeat their header
+                yield row.line, dict(zip(names, cells, strict=True))
+
+    start = list(records(sample))
+    values = {name: [cells[name] for _, cells in start] for name in names}
+    columns = _choose(stream, values, layout)
+    for place, (line, cells) in enumerate(chain(start, records(others))):
+        if layout.labelled and _is_margin(cells, is_first=not place):
+            raise InputError(
+                f"{stream.name}, line {line}: this looks like units or totals; remove the line"
+            )
+        yield _entry(stream, line, cells, columns)
+
+
+def _header(stream: Stream, sample: list[Row], layout: Layout) -> Row | None:
+    if (has_header := layout.header) is None:
+        top, *below = ([cell.strip() for cell in row.cells] for row in sample)
+        has_header = is_header(top, [row for row in below if len(row) == len(top)], layout.columns)
+    if has_header is None:
+        raise InputError(
+            f"{stream.name}, line {sample[0].line}: cannot tell whether this names the columns; "
+            "say --header or --no-header"
+        )
+    return sample[0] if has_header else None
+
+
+def _is_margin(cells: Mapping[str, str], is_first: bool) -> bool:
+    """Whether a row holds a spreadsheet's units or totals, which would be learnt as a class."""
+    filled = [cell for cell in cells.values() if cell]
+    if is_first and all(map(UNIT.fullmatch, filled)):
+        return True
+    return bool(TOTAL.fullmatch(filled[0])) and not any(map(str.isalpha, "".join(filled[1:])))
+
+
+def read_json_lines(
+    stream: Stream, first: str, rest: Iterable[str], layout: Layout
+) -> Iterator[Entry]:
+    lines = (each for each in numbered_lines(chain([first], rest)) if each[1])
+    records = ((line, _json_object(stream, line, text)) for line, text in lines)
+    in_first = sum(bool(text) for _, text in numbered_lines([first]))
+    start = list(islice(records, min(in_first, _SAMPLE_LINES)))
+    names = dict.fromkeys(name for _, record in start for name in record)
+    # A record may leave a field out, and in a pipe the sample may be one record.
+    absent = (name for name in layout.columns.fields if key(name) not in map(key, names))
+    names |= dict.fromkeys(absent if len(start) == 1 else ())
+    values = {name: [as_cell(record.get(name)) for _, record in start] for name in names}
+    columns = _choose(stream, values, layout)
+    unseen = (name for name in layout.usual_fields if key(name) not in map(key, names))
+    columns = replace(columns, fields=(*columns.fields, *unseen))
+    for line, record in chain(start, records):
+        if not any(name in record for name in columns.text):
+            raise InputError(
+                f"{stream.name}, line {line} has no {columns.text[0]!r}; "
+                "give every object the same keys"
+            )
+        yield _entry(stream, line, record, columns)
+
+
+def _json_object(stream: Stream, line: int, text: str) -> dict[str, Any]:
+    try:
+        record = json.loads(text, parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(
+            f"{stream.name}, line {line} is not a JSON object; write one on each line, "
+            "as `jq -c '.[]'` does with an array"
+        )
+    return record
+
+
+def as_cell(value: object) -> str:
+    """A JSON value as a table would have it."""
+    if isinstance(value, list):
+        return " ".join(each if isinstance(each, str) else json.dumps(each) for each in value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
+
+
+def _choose(stream: Stream, values: Mapping[str, Sequence[str]], layout: Layout) -> Columns:
+    asked = layout.columns
+    usual = {*map(key, layout.usual_fields)} - {*map(key, asked.named)}
+    fields = (*asked.fields, *(name for name in values if key(name) in usual))
+    try:
+        return choose(values, replace(asked, fields=fields), layout.labelled)
+    except InputError as error:
+        raise InputError(f"{stream.name}: {error}") from error
+
+
+def _entry(stream: Stream, line: int, cells: Mapping[str, Any], columns: Columns) -> Entry:
+    prose = "\n".join(filter(None, (as_cell(cells.get(name)) for name in columns.text)))
+    fields = {key(name): cells.get(name) for name in columns.fields}
+    label = cells.get(columns.label) if columns.label else None
+    if isinstance(label, dict) or (isinstance(label, list) and len(label) > 1):
+        raise several_labels(stream, line)
+    text_id = as_cell(cells.get(columns.id)) if columns.id else None
+    if text_id == "":
+        raise InputError(f"{stream.name}, line {line} has no {columns.id!r}; give each text an id")
+    text = fields | {"text": prose} if fields else prose
+    return Entry(f"{stream.name}:{line}", text, as_cell(label), text_id, cells)
+
+
+def several_labels(stream: Stream, line: int) -> InputError:
+    return InputError(
+        f"{stream.name}, line {line} has several labels, and a text takes one; "
+        "keep one, or train a model for each label"
+    )
