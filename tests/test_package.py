@@ -20,6 +20,8 @@ def test_a_built_wheel_classifies_with_its_own_starter(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert sum(entry.file_size for entry in wheel.infolist()) < 10_000_000
+        web = [*ROOT.glob("spamnb/web/templates/*"), *ROOT.glob("spamnb/web/static/*")]
+        assert {str(path.relative_to(ROOT)) for path in web} <= {*wheel.namelist()}
         wheel.extractall(tmp_path / "site")
     program = (
         "import spamnb, sys;"

@@ -14,6 +14,7 @@ from spamnb.bayes.rows import Rows
 from spamnb.bayes.weighted import FOR_TEXT
 from spamnb.engine import capacity, removal
 from spamnb.engine.predictions import Prediction, TextExplanation, explain, predictions
+from spamnb.engine.review_queue import ReviewQueue
 from spamnb.engine.text_content import TextContent
 from spamnb.engine.text_training import (
     ClassLabel,
@@ -78,6 +79,7 @@ class TextClassifier:
         self._trainer = TextTrainer(self._model)
         self._last: _Scored | None = None  # a text is often learnt just after it was classified
         self.storage = Storage(self._model)
+        self.queue = ReviewQueue(self.storage.folder)  # `spamnb web` fills it
         with ExitStack() as opened:
             opened.callback(self._model.close)
             self._model.current()
@@ -169,6 +171,7 @@ class TextClassifier:
 
     def forget_many(self, ids: Iterable[TextId]) -> list[bool]:
         identities = [*map(identity_of, several(ids, "ids"))]
+        self.queue.remove(map(StoredId, identities))
         with self._model.lock:
             self._trainer.flush()
             self._last = None
@@ -197,6 +200,24 @@ class TextClassifier:
                 chosen, map(TextExcerpt.from_bytes, excerpts), strict=True
             )
         ]
+
+    def stored_text(self, id: TextId) -> StoredText | None:
+        """A learnt text, unless it was pruned."""
+        identity = identity_of(id)
+        with self._model.lock:
+            self._trainer.flush()
+            with self._model.reading() as state:
+                known = state.index.lookup([identity]).get(identity)
+                if not known or not known.has_excerpt:
+                    return None
+                excerpt = TextExcerpt.from_bytes(self._model.ledger.excerpts([identity])[0])
+        label = state.settings.labels[known.label]
+        return StoredText(StoredId(identity), *excerpt.readable(), label)
+
+    def create(self) -> None:
+        """Store the model now, though it is empty, so that it is known to be for texts."""
+        with self._model.changing() as change:
+            change.ends_history = not self._model.state.revision.position
 
     def configure(self, *, max_size: int) -> None:
         """Store a size in bytes, and keep the model under it by evicting the least useful texts."""

@@ -65,6 +65,11 @@ _job: list[Callable[[Any], Any]] = []  # set in a worker only: forking hands it 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
     _job.append(work)
+    follow_parent()
+
+
+def follow_parent() -> None:
+    """In a worker: leave Ctrl-C to the parent process, and end when it does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

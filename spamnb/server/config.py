@@ -1,8 +1,12 @@
 """What an administrator chooses about the daemon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from spamnb.server.access import Access
+
+if TYPE_CHECKING:
+    from spamnb.server.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -14,3 +18,4 @@ class Config:
     max_size: int  # of a message, in bytes
     max_connections: int  # of all the workers together
     timeout: float  # seconds
+    metrics: "Metrics | None" = field(default=None, kw_only=True)

@@ -34,6 +34,10 @@ class Connection:
             return len(self.request.message)
         return len(self.reader or self.unsent or b"")
 
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._opened
+
     def lag(self, now: float) -> float:
         """How many seconds the client is behind `MIN_BYTES_PER_SECOND`."""
         return 0 if self.request else now - self._lag_start

@@ -16,6 +16,7 @@ from spamnb.server.protocol import RefusalError, Request
 class Answer:
     reply: bytes
     outcome: str  # for the log
+    event: str = ""  # for the metrics: a verdict, what came of training, "refused" or "failed"
 
 
 def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> list[Answer]:
@@ -23,7 +24,11 @@ def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> l
     try:
         marks = models.marks(folder, [request.message for request in requests])
         return [
-            Answer(protocol.scoring_reply(request, mark), f"{mark.label} points={mark.points:.1f}")
+            Answer(
+                protocol.scoring_reply(request, mark),
+                f"{mark.label} points={mark.points:.1f}",
+                mark.label,
+            )
             for request, mark in zip(requests, marks, strict=True)
         ]
     except Exception as error:
@@ -51,17 +56,19 @@ def train(models: Models, folder: Path | None, request: Request) -> Answer:
     except Exception as error:
         return failed(error)
     changed = outcome in ("new", "relabelled", "forgotten")
-    return Answer(protocol.tell_reply(head, changed), f"{head.learn or 'message'} {outcome}")
+    return Answer(
+        protocol.tell_reply(head, changed), f"{head.learn or 'message'} {outcome}", outcome
+    )
 
 
 def failed(error: Exception) -> Answer:
     """The cause of a server error is only logged, and the client is told to retry."""
     if isinstance(error, RefusalError):
-        return Answer(error.reply(), f"refused with {error.code}: {error}")
+        return Answer(error.reply(), f"refused with {error.code}: {error}", "refused")
     if isinstance(error, SpamnbError | OSError):
         cause = str(error)
     else:  # its text could quote the mail
         place = extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} at {place.filename}:{place.lineno}"
     refusal = RefusalError(os.EX_TEMPFAIL, "the filter failed; see its log")
-    return Answer(refusal.reply(), f"failed with {refusal.code}: {cause}")
+    return Answer(refusal.reply(), f"failed with {refusal.code}: {cause}", "failed")

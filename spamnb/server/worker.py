@@ -172,6 +172,8 @@ class Worker:
         self._answer(*self._trained.get())
 
     def _answer(self, connection: Connection, answer: Answer) -> None:
+        if self._config.metrics:
+            self._config.metrics.count_answer(answer.event, connection.age)
         line = connection.answer(answer.reply, answer.outcome)
         self._advance(connection)
         log(line)

@@ -3,11 +3,13 @@
 import os
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from spamnb.cli import options
+from spamnb.errors import SpamnbError
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
 from spamnb.server.access import Access, account_id
 from spamnb.server.config import Config
@@ -33,6 +35,7 @@ _COUNT = click.IntRange(min=1)
     metavar="ACCOUNT",
     help="On a Unix socket, let this account act for any user, as root and the daemon's own may.",
 )
+@click.option("--metrics", metavar="[HOST:]PORT", help="Give Prometheus its counts here.")
 @click.option("--workers", type=_COUNT, metavar="N", help="Processes. Default: one for each core.")
 @click.option("--max-size", type=options.SIZE, default="64MB", help="Of a message. Default: 64MB.")
 @click.option(
@@ -56,6 +59,7 @@ def command(
     allow_learn: bool,
     users: Path | None,
     trust: tuple[str, ...],
+    metrics: str | None,
     workers: int | None,
     max_size: int,
     max_connections: int,
@@ -81,7 +85,18 @@ def command(
     options.check_model(model, may_be_created=allow_learn)
     access = Access(users, allow_learn, frozenset([0, os.geteuid(), *map(_account, trust)]))
     workers = min(workers or _cores(), max_connections)
-    serve(Config(model, starter, access, workers, max_size, max_connections, timeout), listen)
+    config = Config(model, starter, access, workers, max_size, max_connections, timeout)
+    serve(_with_metrics(config, metrics) if metrics else config, listen)
+
+
+def _with_metrics(config: Config, address: str) -> Config:
+    try:
+        from spamnb.server.metrics import Metrics
+    except ImportError as error:
+        raise SpamnbError("--metrics needs a library; run: pip install 'spamnb[web]'") from error
+    metrics = Metrics()
+    metrics.expose(address)
+    return replace(config, metrics=metrics)
 
 
 def _account(name: str) -> int:

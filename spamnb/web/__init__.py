@@ -1,0 +1,1 @@
+"""The review pages and the HTTP API. They need the extra `web`."""
