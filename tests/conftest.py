@@ -16,6 +16,8 @@ def model(tmp_path, monkeypatch):
     path = tmp_path / "model"
     monkeypatch.setenv("SPAMNB_MODEL", str(path))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")  # not the user's
     return path
 
 

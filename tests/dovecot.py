@@ -106,7 +106,7 @@ plugin {{
 
 class Dovecot:
     def __init__(self, program, folder, junk):
-        self.program, self.folder = program, folder
+        self.program, self.folder, self.password = program, folder, PASSWORD
         self.config, self.certificate = folder / "dovecot.conf", folder / "certificate.pem"
         is_root = os.geteuid() == 0  # Dovecot refuses to handle mail as root
         self.user = pwd.getpwnam("dovecot") if is_root else pwd.getpwuid(os.geteuid())
@@ -135,6 +135,13 @@ class Dovecot:
     def configure(self, settings):
         """Add to the settings, before the server starts."""
         self.config.write_text(f"{self.config.read_text()}{settings}\n")
+
+    def change_password(self, password):
+        """For every user, with a restart."""
+        self.stop()
+        self.config.write_text(self.config.read_text().replace(self.password, password))
+        self.password = password
+        self.start()
 
     def mark_folder(self, name, use):
         """Give a special use, such as "Archive", to each user's folder of this name, if any."""
@@ -177,7 +184,7 @@ class Dovecot:
     def client(self, user):
         context = ssl.create_default_context(cafile=self.certificate)
         client = IMAPClient("127.0.0.1", self.port, ssl_context=context, timeout=60)
-        client.plain_login(user, PASSWORD)
+        client.plain_login(user, self.password)
         return client
 
     def admin(self, *arguments):

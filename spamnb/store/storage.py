@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 from spamnb.store.ledger import Revision
 from spamnb.store.replica import Replica
@@ -14,6 +15,7 @@ class Storage:
         self._replica, self._ledger = replica, replica.ledger
         database = replica.ledger.database
         self.name = database.name  # for people to read
+        self.location = database.location  # to open it by; it holds no password
         self.file = database.file  # the ledger's, unless it is in memory or on a server
         # A folder on this host that belongs to the model. It may not exist yet.
         self.folder: Path | None = database.snapshot and database.snapshot.parent
@@ -35,6 +37,12 @@ class Storage:
     def must_exist(self) -> None:
         with self._replica.reading():
             self._ledger.must_exist()
+
+    def export(self, file: BinaryIO) -> None:
+        from spamnb.store import export
+
+        with self._replica.lock, self._ledger.reading():
+            export.write(self._ledger, file)
 
     def read_metadata(self, *names: str) -> list[bytes | None]:
         """These values as of one moment."""

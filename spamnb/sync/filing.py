@@ -12,7 +12,7 @@ from spamnb.filter.undo import recording_of
 from spamnb.store.journal import Edit
 from spamnb.sync.state.messages import LabelStatus
 from spamnb.sync.state.store import SyncStore
-from spamnb.sync.view import FolderView, batches
+from spamnb.sync.view import FolderView, batches, classified
 
 
 def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
@@ -84,6 +84,12 @@ def file_spam(
         if inbox.failed:
             spam_filter.history.set_filed(identities, "")
     return filed
+
+
+def spam_to_file(spam_filter: SpamFilter, store: SyncStore, inbox: FolderView) -> list[bytes]:
+    """What `file_spam` would move now."""
+    verdicts = classified(spam_filter, inbox.read(_movable(store, inbox)))
+    return [message.raw for message, verdict in verdicts if verdict.label == "spam"]
 
 
 def _movable(store: SyncStore, inbox: FolderView) -> list[int]:

@@ -48,7 +48,7 @@ def follow(
     check_one_host([*plan.accounts, *plan.folders, *sources])
     whole = [_checked_name(mailboxes, source) for source in accounts]
     for source in whole:
-        if not _is_account(mailboxes, source):
+        if not is_account(mailboxes, source):
             raise InputError(f"{source} is one folder; name it with --ham, --spam or --sent")
     roles: dict[str, Role] = {}
     for role, sources_in_role in named.items():
@@ -56,7 +56,7 @@ def follow(
             is_new = not any(is_within(folder, source) for folder in plan.folders)
             had_other_role = source in plan.folders and plan.folders[source].role != role
             may_be_whole = not had_other_role and (is_new or source in plan.accounts)
-            if role == "ham" and may_be_whole and _is_account(mailboxes, source):
+            if role == "ham" and may_be_whole and is_account(mailboxes, source):
                 whole.append(source)
                 continue
             source = _default_folder(mailboxes, source, role)
@@ -114,6 +114,7 @@ def drop(plan: SyncPlan, source: str) -> bool:
             plan.left_out.pop(folder, None)
             if any(is_within(folder, account) for account in plan.accounts):
                 plan.left_out[folder] = BY_USER
+    plan.filing = {each: plan.filing[each] for each in plan.all_accounts() if each in plan.filing}
     return is_followed
 
 
@@ -169,7 +170,7 @@ def _checked_name(mailboxes: Mailboxes, source: str) -> str:
     return str(url)
 
 
-def _is_account(mailboxes: Mailboxes, source: str) -> bool:
+def is_account(mailboxes: Mailboxes, source: str) -> bool:
     """Whether it has folders inside it. A directory with .eml files of its own is one folder."""
     if is_imap(source):
         return not ImapUrl.parse(source).folder

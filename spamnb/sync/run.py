@@ -34,11 +34,11 @@ class SyncRun:
         self.views, self.plan, self.messages = list(views), store.plan, store.messages
         self.now = int(time.time())
 
-    def is_needed(self, move: bool) -> bool:
+    def is_needed(self, junk_of: dict[FolderView, FolderView]) -> bool:
         plan = self.plan
         is_due = plan.waiting > 0 and plan.oldest <= self.now - plan.wait
         has_changed = any(view.changed for view in self.views) or not self.store.plan_is_saved()
-        return is_due or has_changed or (move and not plan.filed)
+        return is_due or has_changed or any(each.source not in plan.filed for each in junk_of)
 
     def execute(self, junk_of: dict[FolderView, FolderView]) -> None:
         """`junk_of` says where each inbox's new spam is to be filed, if anywhere."""
@@ -53,7 +53,7 @@ class SyncRun:
             self.report.filed += file_spam(self.filter, self.store, inbox, junk, self.now)
 
         self._sweep()
-        self.plan.filed, self.plan.last_run = bool(junk_of), self.now
+        self.plan.filed, self.plan.last_run = [inbox.source for inbox in junk_of], self.now
         self.plan.paused = self.mailboxes.pauses(self.plan.paused)
         for view in self.views:
             view.finish()

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
+from spamnb.filter.undo import recording_of
 from spamnb.sync import health, plan_edits, planning
-from spamnb.sync.filing import destinations
+from spamnb.sync.filing import destinations, spam_to_file
 from spamnb.sync.folders.mailboxes import Mailboxes
+from spamnb.sync.holdout import Holdout, hold_out
 from spamnb.sync.labelling import recheck
 from spamnb.sync.report import SyncErrors, SyncReport
 from spamnb.sync.run import SyncRun
@@ -29,6 +31,7 @@ class PlanChanges:
     wait: float | None = None  # seconds
     accounts: Sequence[str] = ()
     shows_upgrade_notice: bool = False  # this run shows it, so later ones need not
+    filing: Mapping[str, bool] = field(default_factory=dict)  # by account
 
     @property
     def names_folders(self) -> bool:
@@ -46,8 +49,11 @@ class Syncer:
     def plan(self) -> SyncPlan:
         return SyncStore(self.filter.storage).plan
 
-    def run(self, changes: PlanChanges, move: bool = False) -> SyncReport:
-        """Learn what has changed in the folders. With `move`, also file new spam in Junk."""
+    def run(self, changes: PlanChanges, move: bool | None = None) -> SyncReport:
+        """Learn what has changed in the folders, and file new spam in Junk.
+
+        `move` says whether to file. By default, that is each account's remembered choice.
+        """
         report = SyncReport()
         with (
             exclusive_run(self.filter.storage),
@@ -57,13 +63,45 @@ class Syncer:
             store = self._open_store(changes, report)
             views = self._views(store.plan, report.errors)
             junk_of = destinations(views) if move else {}
+            if move is None:
+                junk_of = _chosen_destinations(store.plan, views, report.errors)
             store.plan.paused = self.mailboxes.pauses(store.plan.paused)
             if changes.names_folders:
                 recording.add(plan_edits.edits_between(self.plan(), store.plan))
             run = SyncRun(self.filter, store, self.mailboxes, views, report)
-            if run.is_needed(move):
+            if run.is_needed(junk_of):
                 run.execute(junk_of)
         return report
+
+    def planned(self, changes: PlanChanges) -> SyncPlan:
+        """The plan as these changes would leave it. Nothing is stored."""
+        return self._apply(self.plan(), changes)
+
+    def update_plan(self, changes: PlanChanges) -> None:
+        """Store changes to the plan, and read no mail."""
+        with exclusive_run(self.filter.storage):
+            store = SyncStore(self.filter.storage)
+            self._apply(store.plan, changes)
+            if recording := recording_of(self.filter.model):
+                recording.add(plan_edits.edits_between(self.plan(), store.plan))
+            store.load_messages()
+            store.save()
+
+    def hold_out(self, account: str) -> Holdout:
+        """How the filter does on an account's newest mail, as if it had not learnt that."""
+        with exclusive_run(self.filter.storage):
+            store, views = self._account_views(account)
+            return hold_out(self.filter, store, views)
+
+    def would_file(self, account: str) -> list[bytes] | None:
+        """The messages that filing would move now. None if the account's mail cannot be filed."""
+        with exclusive_run(self.filter.storage):
+            store, views = self._account_views(account)
+            try:
+                inboxes = destinations(views)
+            except InputError:
+                return None
+            return [raw for inbox in inboxes for raw in spam_to_file(self.filter, store, inbox)]
 
     def disagreements(
         self, changes: PlanChanges, errors: SyncErrors
@@ -114,18 +152,28 @@ class Syncer:
         plan = store.plan
         self.mailboxes.resume(plan.paused)
         known = list(plan.accounts)
-        planning.follow(plan, self.mailboxes, changes.accounts, changes.follow, changes.drop)
+        self._apply(plan, changes)
         for account in (account for account in known if account in plan.accounts):
             try:
                 report.new_folders += planning.refresh(plan, self.mailboxes, account)
             except InputError as error:
                 report.errors.add(account, error)
+        if not (plan.folders or plan.accounts or changes.drop):
+            raise InputError("no folders are followed yet; run `spamnb setup`, or name an account")
+        return store
+
+    def _apply(self, plan: SyncPlan, changes: PlanChanges) -> SyncPlan:
+        planning.follow(plan, self.mailboxes, changes.accounts, changes.follow, changes.drop)
         if changes.wait is not None:
             plan.wait = changes.wait
         plan.is_upgraded &= not changes.shows_upgrade_notice
-        if not (plan.folders or plan.accounts or changes.drop):
-            raise InputError("no folders are followed yet; name an account, or --ham and --spam")
-        return store
+        plan.filing |= changes.filing
+        return plan
+
+    def _account_views(self, account: str) -> tuple[SyncStore, list[FolderView]]:
+        store = SyncStore(self.filter.storage)
+        views = self._current_views(store, SyncErrors())
+        return store, [view for view in views if store.plan.account_of(view.source) == account]
 
     def _views(self, plan: SyncPlan, errors: SyncErrors) -> list[FolderView]:
         cache = Cache()
@@ -141,3 +189,19 @@ class Syncer:
         for view in views:
             view.refresh(store.copies[view.source])
         return views
+
+
+def _chosen_destinations(
+    plan: SyncPlan, views: Sequence[FolderView], errors: SyncErrors
+) -> dict[FolderView, FolderView]:
+    """An account that can no longer be filed is an error, which does not stop the learning."""
+    junk_of: dict[FolderView, FolderView] = {}
+    for account in (account for account, files in plan.filing.items() if files):
+        try:
+            junk_of |= destinations([v for v in views if plan.account_of(v.source) == account])
+        except InputError:
+            problem = f"cannot file spam in {account}, which lacks a followed inbox or Junk folder"
+            errors.add(
+                account, InputError(f"{problem}; restore it, or run `spamnb setup --no-move`")
+            )
+    return junk_of

@@ -9,12 +9,17 @@ import click
 from spamnb.cli import options
 from spamnb.cli.terminal import megabytes
 from spamnb.filter import SpamFilter
+from spamnb.filter.history import DayCounts
 from spamnb.filter.spam_filter import Status
 from spamnb.store.settings import INTERNAL
 from spamnb.sync.health import AccountHealth, health
 from spamnb.text.printable import printable
 
 UNHEALTHY = 1
+
+_COUNTS = ("spam", "unsure", "ham", "filed", "rescued", "missed")
+_MONTH = """Verdicts:    {spam} spam, {unsure} unsure, {ham} ham in 30 days; {filed} filed in Junk
+Corrections: {rescued} good mail called spam, {missed} spam missed"""
 
 
 @click.command("status")
@@ -34,14 +39,16 @@ def command(as_json: bool, model: str, starter: bool) -> int:
     options.check_model(model)
     with SpamFilter(model, starter=starter) as spam_filter:
         status = spam_filter.status()
-        sync = health(spam_filter.storage)
+        sync, month = health(spam_filter.storage), _totals(spam_filter.history.daily_counts())
     if as_json:
         facts = asdict(status)
         settings = facts.pop("settings")
         public = {name: value for name, value in settings.items() if name not in INTERNAL}
-        click.echo(json.dumps(facts | public | {"healthy": sync.ok} | asdict(sync)))
+        click.echo(json.dumps(facts | public | {"month": month, "healthy": sync.ok} | asdict(sync)))
         return 0
     click.echo("\n".join(_lines(status, starter)))
+    if any(month.values()):
+        click.echo(_MONTH.format_map(month))
     for account in sync.accounts:
         click.echo("\n".join(["", *map(printable, _account_lines(account))]))
     return 0 if sync.ok else UNHEALTHY
@@ -69,6 +76,10 @@ def _lines(status: Status, starter: bool) -> list[str]:
                 f"Next:        train on {needed} more {label}: spamnb train --{label} SOURCE"
             )
     return lines
+
+
+def _totals(days: list[DayCounts]) -> dict[str, int]:
+    return {name: sum(getattr(day, name) for day in days) for name in _COUNTS}
 
 
 def _account_lines(account: AccountHealth) -> list[str]:

@@ -32,7 +32,9 @@ from spamnb.text.printable import printable
 @click.option("--list", "listing", is_flag=True, help="Only show the folders that are followed.")
 @click.option("--dry-run", is_flag=True, help="Only list where the filter and the folders differ.")
 @click.option("--recheck", is_flag=True, help="Withdraw doubtful labels that 0.1.0 stored.")
-@click.option("--move", is_flag=True, help="File new, unread spam from the inbox in Junk.")
+@click.option(
+    "--move/--no-move", default=None, help="File new spam in Junk. Default: as chosen in setup."
+)
 @click.option("--watch", is_flag=True, help="Keep running, and act on each change.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what went wrong.")
 @options.model
@@ -47,7 +49,7 @@ def command(
     listing: bool,
     dry_run: bool,
     recheck: bool,
-    move: bool,
+    move: bool | None,
     watch: bool,
     quiet: bool,
     model: str,
@@ -57,10 +59,11 @@ def command(
 
     An ACCOUNT is an IMAP account, a Maildir tree or a mail program's profile, and all its folders
     are followed. The folders and --wait are remembered, so later runs need no arguments. Moving,
-    marking, answering or flagging a message is a label. Without --move, no mailbox changes.
+    marking, answering or flagging a message is a label. Only filing changes a mailbox.
 
-    IMAP takes $SPAMNB_IMAP_PASSWORD, or what $SPAMNB_IMAP_PASSWORD_COMMAND prints. For OAuth there
-    are $SPAMNB_IMAP_TOKEN and $SPAMNB_IMAP_TOKEN_COMMAND.
+    IMAP takes the login that `spamnb setup` saved, else $SPAMNB_IMAP_PASSWORD, or what
+    $SPAMNB_IMAP_PASSWORD_COMMAND prints. For OAuth there are $SPAMNB_IMAP_TOKEN and
+    $SPAMNB_IMAP_TOKEN_COMMAND.
 
     \b
     Example:
@@ -129,7 +132,7 @@ def _print_verdicts(verdicts: Iterable[tuple[str, Verdict]]) -> int:
     return count
 
 
-def _watch(sync: Syncer, move: bool, quiet: bool, reported: SyncErrors) -> int:
+def _watch(sync: Syncer, move: bool | None, quiet: bool, reported: SyncErrors) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for _ in watching.changes(sync):

@@ -52,7 +52,7 @@ def withdraw(spam_filter: SpamFilter, store: SyncStore, doubtful: Sequence[Doubt
                 old.in_junk, old.since, LabelStatus.NO_LABEL, skip_filing=old.in_junk
             )
             store.messages[each.delivery] = fresh._replace(arrived=old.arrived, keyword=old.keyword)
-    store.plan.filed = False
+    store.plan.filed = []
     store.save()
 
 

@@ -178,4 +178,4 @@ def _upgrade_plan(fields: dict[str, Any]) -> None:
     for source, folder in fields["folders"].items():
         del folder["stamp"]  # so each folder is listed again, for its flags
         folder["is_inbox"] = looks_like_inbox(source)
-    fields["is_upgraded"] = True
+    fields["is_upgraded"], fields["filed"] = True, []

@@ -13,6 +13,10 @@ class NoSecretError(InputError):
     """The password or token could not be had, so nothing was sent."""
 
 
+class CertificateError(InputError):
+    """The server's certificate is not trusted, so nothing was sent."""
+
+
 class ThrottledError(InputError):
     """The server is limiting the account or is briefly out of service. Wait for `seconds`."""
 

@@ -9,9 +9,10 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamnb import __version__
 from spamnb.errors import InputError
-from spamnb.mail.sources.imap.errors import LoginRefusedError
+from spamnb.mail.sources.imap import logins
+from spamnb.mail.sources.imap.errors import CertificateError, LoginRefusedError
 from spamnb.mail.sources.imap.replies import ReplyMonitor, is_throttling, throttled
-from spamnb.mail.sources.imap.secrets import TOKEN, secret_for, secret_variable
+from spamnb.mail.sources.imap.secrets import TOKEN, Secret, secret_for
 from spamnb.mail.sources.imap.url import ImapUrl
 
 TIMEOUT_SECONDS = 60
@@ -19,15 +20,18 @@ TIMEOUT_SECONDS = 60
 
 def log_in(url: ImapUrl, on_download: Callable[[int], None]) -> tuple[IMAPClient, ReplyMonitor]:
     secret, context = secret_for(url), ssl.create_default_context()
+    if (login := logins.find(url)) and login.certificate:
+        with suppress(OSError):  # if the file was needed, the server is then not trusted
+            context.load_verify_locations(login.certificate)
     with ExitStack() as on_failure:
         try:
             client = _connect(url, context)
             on_failure.callback(disconnect, client)
-            monitor = ReplyMonitor(client, secret, on_download)
+            monitor = ReplyMonitor(client, secret.value, on_download)
             if url.starttls:
                 _start_tls(client, context, monitor)
         except ssl.SSLCertVerificationError as error:
-            raise InputError(
+            raise CertificateError(
                 f"the server's certificate is not trusted ({error.verify_message.rstrip('.')}); "
                 "if it is your own, set SSL_CERT_FILE to it, or to that of its authority"
             ) from error
@@ -93,28 +97,25 @@ def _start_tls(client: IMAPClient, context: ssl.SSLContext, monitor: ReplyMonito
     raise InputError(f"the server {fault}, and IMAP is used only over TLS; try imaps://")
 
 
-def _authenticate(client: IMAPClient, user: str, secret: str, monitor: ReplyMonitor) -> None:
-    variable = secret_variable()
+def _authenticate(client: IMAPClient, user: str, secret: Secret, monitor: ReplyMonitor) -> None:
     try:
-        if variable.startswith(TOKEN):
-            client.oauth2_login(user, secret)
+        if secret.is_token:
+            client.oauth2_login(user, secret.value)
         elif client.has_capability("AUTH=PLAIN"):  # unlike LOGIN, it carries more than ASCII
-            client.plain_login(user, secret)
+            client.plain_login(user, secret.value)
         elif client.has_capability("LOGINDISABLED"):
             raise LoginRefusedError(f"the server takes no password; for OAuth, set {TOKEN}_COMMAND")
         else:
-            client.login(user, secret)
+            client.login(user, secret.value)
     except UnicodeError:
         raise LoginRefusedError(
-            f"the login has characters that cannot be sent; check the user and {variable}"
+            f"the login has characters that cannot be sent; {secret.remedy}"
         ) from None
     except (IMAPClientError, OSError):
         if monitor.throttled:
             raise monitor.throttled from None
         if answer := monitor.refusal or (monitor.bye.startswith("[AUTH") and monitor.bye):
-            raise LoginRefusedError(
-                f"the login was refused ({answer}); check the user and {variable}"
-            ) from None
+            raise LoginRefusedError(f"the login was refused ({answer}); {secret.remedy}") from None
         # No immediate retry, since some servers drop the connection on a wrong password.
         raise InputError(
             f"the connection was lost at the login ({monitor.bye or 'no answer'}); try again"

@@ -3,17 +3,26 @@
 import os
 import subprocess
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations
 
 from spamnb.errors import InputError
+from spamnb.mail.sources.imap import keychain, logins
 from spamnb.mail.sources.imap.errors import NoSecretError
+from spamnb.mail.sources.imap.logins import Login
 from spamnb.mail.sources.imap.url import ImapUrl
 
 TOKEN, PASSWORD = "SPAMNB_IMAP_TOKEN", "SPAMNB_IMAP_PASSWORD"
 _VARIABLES = (f"{TOKEN}_COMMAND", TOKEN, f"{PASSWORD}_COMMAND", PASSWORD)
 _UNKNOWN = "unknown.invalid"  # no user's name or host (RFC 2606)
+
+
+@dataclass(frozen=True)
+class Secret:
+    value: str = field(repr=False)
+    is_token: bool
+    remedy: str  # for when it is refused
 
 
 def secret_variable() -> str:
@@ -22,24 +31,52 @@ def secret_variable() -> str:
         if os.environ.get(variable):
             return variable
     raise NoSecretError(
-        f"IMAP needs a password; set {PASSWORD} or {PASSWORD}_COMMAND, or {TOKEN}_COMMAND for OAuth"
+        f"IMAP needs a password; set {PASSWORD} or {PASSWORD}_COMMAND, or {TOKEN}_COMMAND for "
+        "OAuth; or run `spamnb setup`"
     )
 
 
-def secret_for(account: ImapUrl) -> str:
+def environment_login() -> Login:
     variable = secret_variable()
-    return (
-        _secret_from(variable, account) if variable.endswith("_COMMAND") else os.environ[variable]
-    )
+    value, is_token = os.environ[variable], variable.startswith(TOKEN)
+    if variable.endswith("_COMMAND"):
+        return Login(command=value, is_token=is_token)
+    return Login(secret=value, is_token=is_token)
 
 
-def check_secrets(urls: Iterable[ImapUrl]) -> None:
+def secret_for(account: ImapUrl) -> Secret:
+    """From the account's own login if it has one, and otherwise from the environment."""
+    if login := logins.find(account):
+        remedy = "check the user and the secret"
+        if login == logins.saved(account):
+            remedy = f"run: spamnb setup {account}"
+        return Secret(secret_of(account, login), login.is_token, remedy)
+    variable = secret_variable()
+    is_command = variable.endswith("_COMMAND")
+    value = _secret_from(variable, account) if is_command else os.environ[variable]
+    return Secret(value, variable.startswith(TOKEN), f"check the user and {variable}")
+
+
+def secret_of(account: ImapUrl, login: Login) -> str:
+    if login.command:  # run where a service would run it
+        return _output_of(login.command, "the login's command", account, os.path.expanduser("~"))  # noqa: PTH111
+    return login.secret or keychain.read(account)
+
+
+def check_secrets(urls: Iterable[ImapUrl], unsaved: ImapUrl | None = None) -> None:
     """Raise if one server would get the secret that is meant for another.
 
     Users of one server may share a secret, as with a master password or a shared mailbox.
+    The account `unsaved` is taken to use the environment, whatever login it has.
     """
-    for one, other in combinations(dict.fromkeys(url.account for url in urls), 2):
-        if one.server == other.server:
+    accounts = {url.account: url != unsaved and logins.find(url) for url in urls}
+    if all(accounts.values()) or not any(map(os.environ.get, _VARIABLES)):
+        return
+    for one, other in combinations(accounts, 2):
+        saved = [(each, login) for each in (one, other) if (login := accounts[each])]
+        if one.server == other.server or len(saved) == 2:
+            continue
+        if saved and not _is_same_login(*saved[0], environment_login()):
             continue
         variable = secret_variable()
         command = variable.removesuffix("_COMMAND") + "_COMMAND"
@@ -47,8 +84,20 @@ def check_secrets(urls: Iterable[ImapUrl]) -> None:
             by = "HOST" if one.host != other.host else "PORT"
             raise InputError(
                 f"{variable} would send one secret to several servers ({one} and {other}); set "
-                f"{command} to a command that chooses by $SPAMNB_IMAP_{by}, and fails for any other"
+                f"{command} to a command that chooses by $SPAMNB_IMAP_{by}, and fails for any "
+                "other; or give each its own login with `spamnb setup`"
             )
+
+
+@cache  # reading the keyring may ask the user
+def _is_same_login(account: ImapUrl, own: Login, environment: Login) -> bool:
+    """Whether the environment still holds what an account was set up with."""
+    if environment.command:
+        return own.command == environment.command
+    try:
+        return secret_of(account, own) == environment.secret
+    except NoSecretError:
+        return False
 
 
 @cache  # a command may ask the user, and a watch checks on every run
@@ -77,19 +126,26 @@ def _distinguishes(variable: str, command: str, one: ImapUrl, other: ImapUrl) ->
 
 
 def _secret_from(variable: str, account: ImapUrl) -> str:
-    status, secret = _run(os.environ[variable], account)
+    return _output_of(os.environ[variable], variable, account)
+
+
+def _output_of(command: str, name: str, account: ImapUrl, folder: str | None = None) -> str:
+    status, secret = _run(command, account, folder=folder)
     if status or not secret:
         fault = f"ended with status {status}" if status else "printed nothing"
-        raise NoSecretError(f"{variable} {fault} for {account}; try it by hand")
+        raise NoSecretError(f"{name} {fault} for {account}; try it by hand")
     return secret
 
 
-def _run(command: str, account: ImapUrl, stderr: int | None = None) -> tuple[int, str]:
+def _run(
+    command: str, account: ImapUrl, stderr: int | None = None, folder: str | None = None
+) -> tuple[int, str]:
     """The status and the first line of the user's command. The account is in its environment."""
     details = {"USER": account.user, "HOST": account.host, "PORT": str(account.port)}
     done = subprocess.run(
         command,
         shell=True,
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=stderr,

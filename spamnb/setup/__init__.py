@@ -1,0 +1,1 @@
+"""What `spamnb setup` knows of mail providers, mail programs and service managers."""
