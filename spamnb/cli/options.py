@@ -97,6 +97,9 @@ model = click.option(
 starter = click.option(
     "--no-starter", "starter", flag_value=False, default=True, help="Leave the starter model out."
 )
+own_header = click.option(
+    "--own-header", is_flag=True, help="Add only X-Spamnb-Verdict; keep another filter's fields."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

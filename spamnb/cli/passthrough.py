@@ -6,9 +6,10 @@ This imports only the standard library, so that it works in a damaged installati
 import fcntl
 import os
 import select
+import signal
 import termios
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 
@@ -18,21 +19,34 @@ _TIMEOUT_SECONDS = 1
 MAY_BE_PIPED = "its output would replace a piped message; if there is none, add </dev/null"
 
 
-def relay(mark: Callable[[bytes], bytes], limit: int) -> None:
+def relay(
+    mark: Callable[[bytes], bytes],
+    limit: int,
+    timeout: float = 0,
+    when_late: Callable[[bytes], bytes] = bytes,
+) -> None:
     """Write out `mark(message)`, or if that fails the message as it came.
 
     Of a message over `limit` bytes, `mark` gets a little more than that, and the rest follows.
+    If `mark` takes over `timeout` seconds, `when_late` stands in, and the process exits with 0.
     """
-    blocks, size = [], 0
+    blocks: list[bytes] = []
+    size = 0
+
+    def write(start: Iterable[bytes]) -> None:
+        _write(chain(start, _stdin_blocks() if size > limit else ()))
+
     try:
         for block in _stdin_blocks():
             blocks.append(block)
             if (size := size + len(block)) > limit:
                 break
         blocks = [b"".join(blocks)]
-        blocks = [mark(blocks[0])]
+        with _exit_after(timeout, lambda: write([when_late(blocks[0])])):
+            marked = mark(blocks[0])
+        blocks = [marked]
     finally:
-        _write(chain(blocks, _stdin_blocks() if size > limit else ()))
+        write(blocks)
 
 
 def copy_remaining_stdin() -> None:
@@ -56,6 +70,25 @@ def stdin_may_hold_message() -> bool:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         return True
     return False
+
+
+@contextmanager
+def _exit_after(seconds: float, last_act: Callable[[], None]) -> Iterator[None]:
+    """An exception would have to wait for the clean-up of whatever is slow, so this exits."""
+
+    def expire(*_: object) -> None:
+        try:
+            last_act()
+            os._exit(0)
+        finally:
+            os._exit(os.EX_TEMPFAIL)
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)  # 0 sets none
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _stdin_blocks() -> Iterator[bytes]:

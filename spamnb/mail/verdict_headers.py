@@ -17,6 +17,9 @@ _PREAMBLE = re.compile(rb"(?>(?:>?From |\xef\xbb\xbf).*+\n)*+" + _CONTINUATION_L
 # Some readers end the header at the first line that is not a field, so ours go before that one.
 _WHOLE_FIELDS = re.compile(rb"(?>[!-9;-~]++[ \t]*+:.*+\n" + _CONTINUATION_LINES + rb"(?![ \t]))*+")
 _NEXT_FIELD = re.compile(rb"\n[^ \t]")
+_VERDICT_FIELD = re.compile(
+    rb"^%b: (spam|ham|unsure); probability=(0\.\d{6}|1\.0{6})\r?$" % VERDICT.encode(), re.MULTILINE
+)
 _PIECE_BYTES = 1 << 20
 
 
@@ -62,6 +65,17 @@ class Mark(NamedTuple):
             VERDICT: f"{self.label}; probability={self.probability:.6f}",
         }
 
+    def added_to(self, message: bytes, own_header: bool = False, with_flag: bool = True) -> bytes:
+        """The marked message. With `own_header`, SpamAssassin's fields are another filter's."""
+        names = owned_names(own_header)
+        fields = {name: self.fields()[name] for name in names if with_flag or name != FLAG}
+        return add_headers(message, fields, names)
+
+
+def owned_names(own_header: bool) -> tuple[str, ...]:
+    """The fields that spamnb writes, and so does not let a sender write."""
+    return (VERDICT,) if own_header else NAMES
+
 
 def add_headers(message: bytes, fields: dict[str, str], replacing: Iterable[str] = NAMES) -> bytes:
     r"""Add fields at the end of the header, and remove the earlier ones of these names.
@@ -87,6 +101,16 @@ def add_headers(message: bytes, fields: dict[str, str], replacing: Iterable[str]
 
 
 stamp = add_headers  # as `mail.mime` imports it
+
+
+def marked_as(message: bytes) -> tuple[str, float] | None:
+    r"""The label and probability in the header. Unless a filter ran, the sender wrote them.
+
+    >>> marked_as(b"X-Spamnb-Verdict: unsure; probability=0.500000\n\nHello")
+    ('unsure', 0.5)
+    """
+    found = _VERDICT_FIELD.search(message, 0, header_end(message))
+    return (found[1].decode(), float(found[2])) if found else None
 
 
 def header_end(message: bytes) -> int:

@@ -18,4 +18,5 @@ class Config:
     max_size: int  # of a message, in bytes
     max_connections: int  # of all the workers together
     timeout: float  # seconds
+    own_header: bool = False  # whether to add X-Spamnb-Verdict alone
     metrics: "Metrics | None" = field(default=None, kw_only=True)

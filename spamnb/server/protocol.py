@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from spamnb.mail.verdict_headers import FLAG, REQUIRED_POINTS, Mark, add_headers
+from spamnb.mail.verdict_headers import REQUIRED_POINTS, Mark
 
 SCORING_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 VERBS = (*SCORING_VERBS, "TELL", "PING", "SKIP")
@@ -19,6 +19,14 @@ _HEADER = re.compile(rb"([!-9;-~]+):([\t -~\x80-\xff]*)\r?")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _KNOWN = (b"content-length", b"user", b"compress", b"message-class", b"set", b"remove")
 _SPAMC_BODY = re.compile(rb"\r\n\r\n|\n\n")
+# Postal takes its score from the rows of this table, and not from the Spam header.
+_REPORT = """\
+spamnb: {mark.label}, probability {mark.probability:.6f}
+
+ pts rule name              description
+---- ---------------------- --------------------------------------------------
+{mark.points:4.1f} {mark.symbol:22} The probability of spam is {mark.probability:.6f}
+"""
 
 
 class RefusalError(Exception):
@@ -41,6 +49,7 @@ class RequestHead:
     compressed: bool = False
     learn: str | None = None  # the label that TELL gives
     forget: bool = False
+    remote: str | None = None  # "Set" or "Remove", if TELL also reports or revokes
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,28 +157,30 @@ def _head(verb: str, version: tuple[int, int], lines: list[bytes]) -> RequestHea
         headers.get(b"user", b"").decode(errors="surrogateescape") or None,
         None if length is None else int(length),
         bool(compression),
-        *(_tell_action(headers) if verb == "TELL" else (None, False)),
+        *(_tell_action(headers) if verb == "TELL" else ()),
     )
 
 
-def _tell_action(headers: dict[bytes, bytes]) -> tuple[str | None, bool]:
-    """What to learn, and whether to forget. "remote" means shared blocklists: we report to none."""
-    learn, forget = (b"local" in headers.get(name, b"").lower() for name in (b"set", b"remove"))
+def _tell_action(headers: dict[bytes, bytes]) -> tuple[str | None, bool, str | None]:
+    """The `learn`, `forget` and `remote` of a `RequestHead`."""
+    places = {name: headers.get(name.lower().encode(), b"").lower() for name in ("Set", "Remove")}
+    learn, forget = (b"local" in named for named in places.values())
+    remote = next((name for name, named in places.items() if b"remote" in named), None)
     label = headers.get(b"message-class", b"").lower()
     if learn and forget:
         raise _malformed("TELL cannot both set and remove")
     if learn and label not in (b"spam", b"ham"):
         raise _malformed("Message-class is neither spam nor ham")
-    return label.decode() if learn else None, forget
+    return label.decode() if learn else None, forget, remote
 
 
 def _malformed(reason: str) -> RefusalError:
     return RefusalError(os.EX_PROTOCOL, reason)
 
 
-def scoring_reply(request: Request, mark: Mark) -> bytes:
-    """The reply to one of the `SCORING_VERBS`."""
-    head, body = request.head, _body(request, mark)
+def scoring_reply(request: Request, mark: Mark, own_header: bool = False) -> bytes:
+    """The reply to one of the `SCORING_VERBS`. `own_header` is as in `Mark.added_to`."""
+    head, body = request.head, _body(request, mark, own_header)
     lines = [_OK, f"Spam: {mark.is_spam} ; {mark.points:.1f} / {REQUIRED_POINTS:.1f}"]
     length = f"Content-length: {len(body)}"
     if head.version >= (1, 3):  # Exim says 1.2, and defers the mail if it gets both lines
@@ -182,23 +193,26 @@ def scoring_reply(request: Request, mark: Mark) -> bytes:
 
 
 def tell_reply(head: RequestHead, changed: bool) -> bytes:
-    """The reply to TELL."""
-    done = "DidRemove: local\r\n" if head.forget else "DidSet: local\r\n"
-    return f"{_OK}\r\n{done if changed else ''}\r\n".encode()
+    """The reply to TELL. We report to no blocklist, so a report is done once it is learnt."""
+    done: dict[str, list[str]] = {}
+    if changed:
+        done["Remove" if head.forget else "Set"] = ["local"]
+    if head.remote and head.learn:
+        done.setdefault(head.remote, []).append("remote")
+    lines = [f"Did{action}: {','.join(places)}" for action, places in done.items()]
+    return "\r\n".join([_OK, *lines, "", ""]).encode()
 
 
-def _body(request: Request, mark: Mark) -> bytes:
+def _body(request: Request, mark: Mark, own_header: bool) -> bytes:
     verb, message = request.head.verb, request.message
     if verb == "SYMBOLS":
         return mark.symbol.encode()
     if verb == "REPORT" or (verb == "REPORT_IFSPAM" and mark.is_spam):
-        return f"spamnb: {mark.label}, probability {mark.probability:.6f}\n".encode()
+        return _REPORT.format(mark=mark).encode()
     if verb not in ("PROCESS", "HEADERS"):
         return b""
-    fields = mark.fields()
-    if not mark.is_spam:
-        del fields[FLAG]  # spamass-milter takes any X-Spam-Flag for a yes, and may reject the mail
-    marked = add_headers(message, fields)
+    # spamass-milter takes any X-Spam-Flag for a yes, and may reject the mail.
+    marked = mark.added_to(message, own_header, with_flag=mark.is_spam)
     # spamc appends its own copy of the body to a HEADERS reply, so cut where it does.
     if verb == "HEADERS" and (cut := _SPAMC_BODY.search(message)):
         return marked[: len(marked) - (len(message) - cut.end())]

@@ -19,13 +19,15 @@ class Answer:
     event: str = ""  # for the metrics: a verdict, what came of training, "refused" or "failed"
 
 
-def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> list[Answer]:
+def score(
+    models: Models, folder: Path | None, requests: Sequence[Request], own_header: bool = False
+) -> list[Answer]:
     """Answer requests for one model together, which costs far less than one by one."""
     try:
         marks = models.marks(folder, [request.message for request in requests])
         return [
             Answer(
-                protocol.scoring_reply(request, mark),
+                protocol.scoring_reply(request, mark, own_header),
                 f"{mark.label} points={mark.points:.1f}",
                 mark.label,
             )
@@ -35,7 +37,9 @@ def score(models: Models, folder: Path | None, requests: Sequence[Request]) -> l
         if len(requests) == 1 or isinstance(error, SpamnbError):
             return [failed(error)] * len(requests)
     # One message may be the cause, and must not take the others with it.
-    return [answer for request in requests for answer in score(models, folder, [request])]
+    return [
+        answer for request in requests for answer in score(models, folder, [request], own_header)
+    ]
 
 
 def train(models: Models, folder: Path | None, request: Request) -> Answer:

@@ -158,7 +158,9 @@ class Worker:
     def _score(self) -> None:
         while self._to_score:
             folder, waiting = self._to_score.popitem()
-            answers = service.score(self._models, folder, list(waiting.values()))
+            answers = service.score(
+                self._models, folder, [*waiting.values()], self._config.own_header
+            )
             for connection, answer in zip(waiting, answers, strict=True):
                 self._answer(connection, answer)
 

@@ -1,12 +1,13 @@
 """spamc and aiospamc, two independent clients, with every verb that they have."""
 
 import asyncio
+import re
 import subprocess
 
 import aiospamc
 import pytest
 
-from bench.serving import Daemon, wait_for
+from bench.serving import Daemon, request, wait_for
 from tests.integration.manual import HAM, SPAM, unmarked
 
 
@@ -52,6 +53,14 @@ def test_spamc_gets_symbols_reports_and_a_pong(spamc):
     assert spamc("-x", "-K") == b"SPAMD/1.5 0\n"
 
 
+@pytest.mark.parametrize("message", [SPAM, HAM])
+def test_the_rows_of_a_report_add_up_to_the_score_as_postal_reads_them(daemon, message):
+    reply = daemon.ask(request("REPORT", message, version="1.2")).decode()
+    _, rows = re.split(r"(?m)^---.*\n", reply)
+    points = [float(re.fullmatch(r"([- ]?[\d.]+)\s+\w+\s+.*", row)[1]) for row in rows.splitlines()]
+    assert sum(points) == float(re.search(r"Spam: \w+ ; (\S+)", reply)[1]) != 0
+
+
 @pytest.mark.parametrize("options", [[], ["--headers"]])
 @pytest.mark.parametrize(
     "message",
@@ -86,8 +95,9 @@ def test_spamc_trains_and_forgets(spamc):
     assert spamc("-x", "-L", "ham") == b"Message successfully un/learned\n"
     assert spamc("-x", "-L", "ham") == b"Message was already un/learned\n"
     assert spamc("-x", "-y") == b"SPAMNB_HAM"
-    assert spamc("-x", "-C", "report") == b"Unable to report/revoke message\n"
-    assert spamc("-x", "-y") == b"SPAMNB_SPAM"  # a report also learns
+    for kind, label in (("report", b"SPAM"), ("report", b"SPAM"), ("revoke", b"HAM")):
+        assert spamc("-x", "-C", kind) == b"Message successfully reported/revoked\n"
+        assert spamc("-x", "-y") == b"SPAMNB_" + label
     assert spamc("-x", "-L", "forget") == b"Message successfully un/learned\n"
     assert spamc("-x", "-L", "forget") == b"Message was already un/learned\n"
 

@@ -36,6 +36,8 @@ def _flag(*names: str, says: str) -> Callable[[Command], Command]:
     "-T", "--fixed-terse-format", "fixed", count=True, help="As -t; -TT omits the letter."
 )
 @_flag("-v", "--verbosity", "verbose", says="Print the X-Bogosity field.")
+@_flag("-l", "--use-syslog", "logs", says="Write each verdict or training to the system log.")
+@click.option("-L", "--syslog-tag", metavar="TAG", help="As -l. The tag is ignored.")
 @click.option("-I", "--input-file", metavar="FILE", help="Read this, not standard input.")
 @click.option("-O", "--output-file", metavar="FILE", help="With -p, write here.")
 @click.option("-o", "cutoffs", default="", metavar="SPAM[,HAM]", help="Both cutoffs.")
@@ -67,6 +69,8 @@ def command(
     unregister_ham: bool,
     bulk: bool,
     first_path: str | None,
+    logs: bool,
+    syslog_tag: str | None,
     input_file: str | None,
     output_file: str | None,
     cutoffs: str,
@@ -97,6 +101,7 @@ def command(
         names_paths=bulk or as_given["paths_on_stdin"] or Path(input_file or os.devnull).is_dir(),
         spam_cutoff=_cutoff(spam_cutoff or spam),
         ham_cutoff=_cutoff(ham_cutoff or ham),
+        logs=logs or syslog_tag is not None,
         **as_given,
     )
     _at_most_one({"-u": job.update, "-s, -n, -S or -N": job.learn or job.unlearn})

@@ -31,6 +31,7 @@ from spamnb.text.printable import printable
 FIELD = "X-Bogosity"
 _UNSCORED = Verdict("unsure", 0.5, 0.0)
 _NEARLY_ONE = 1 - 1e-15
+_LETTERS = {"spam": "s", "ham": "n", None: ""}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Job:
     terse: bool
     fixed: int  # how many -T
     verbose: bool
+    logs: bool
 
     def run(self) -> int:
         """Return the exit status, which for several messages is that of the last."""
@@ -124,6 +126,8 @@ class Job:
                     spam_filter.learn(message.raw, verdict.label, by_person=False)
             elif self.ham_cutoff is not None and self.ham_cutoff in (0, self.spam_cutoff):
                 verdict = replace(verdict, label="ham")
+            if not (self.learn or self.unlearn):
+                self._log(f"{FIELD}: {_bogosity(verdict).replace('tests=bogofilter, ', '')}")
             yield message.origin, verdict
 
     def _train(self, spam_filter: SpamFilter, messages: Iterable[bytes]) -> None:
@@ -137,8 +141,17 @@ class Job:
             count = len(spam_filter.forget_many(chain([first], learnt))) if first else 0
         else:
             return
+        flags = _LETTERS[self.unlearn].upper() + _LETTERS[self.learn]
+        self._log(f"register-{flags}, {count} messages")
         if self.verbose:
             click.echo(f"# {count} message{'s' * (count != 1)}", err=True)
+
+    def _log(self, line: str) -> None:
+        if self.logs:
+            import syslog
+
+            syslog.openlog("bogofilter", syslog.LOG_PID, syslog.LOG_MAIL)
+            syslog.syslog(syslog.LOG_INFO, line)
 
     def _print(self, path: str, verdict: Verdict) -> None:
         letter, probability = verdict.label[0].upper(), verdict.probability

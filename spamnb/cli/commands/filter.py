@@ -1,5 +1,10 @@
 """spamnb filter"""
 
+import os
+import signal
+import sys
+from contextlib import suppress
+
 import click
 
 from spamnb.cli import options
@@ -8,7 +13,10 @@ from spamnb.cli.terminal import warn
 from spamnb.errors import InputError, LimitError
 from spamnb.filter import SpamFilter
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from spamnb.mail.verdict_headers import Mark, add_headers
+from spamnb.mail.verdict_headers import Mark, add_headers, owned_names
+
+_TIMEOUT_SECONDS = 6  # Dovecot aborts a delivery at 10, which include starting Python
+_RECOUNT_SECONDS = 600
 
 
 class _Filter(click.Command):
@@ -20,11 +28,24 @@ class _Filter(click.Command):
 
 
 @click.command("filter", cls=_Filter)
+@click.option(
+    "--timeout",
+    type=click.IntRange(0, 86_400),
+    default=_TIMEOUT_SECONDS,
+    metavar="SECONDS",
+    help=f"Then pass the message on unmarked; 0 waits for ever. Default: {_TIMEOUT_SECONDS}.",
+)
+@options.own_header
 @options.model
 @options.starter
 @options.thresholds
 def command(
-    model: str, starter: bool, spam_threshold: float | None, ham_threshold: float | None
+    timeout: int,
+    own_header: bool,
+    model: str,
+    starter: bool,
+    spam_threshold: float | None,
+    ham_threshold: float | None,
 ) -> None:
     """Pass one piped message on, with its verdict in the header.
 
@@ -42,9 +63,30 @@ def command(
             model, starter=starter, spam_threshold=spam_threshold, ham_threshold=ham_threshold
         ) as spam_filter:
             spam_filter.command = "filter"
-            return add_headers(message, _mark(spam_filter, message).fields())
+            return _mark(spam_filter, message).added_to(message, own_header)
 
-    relay(marked, MAX_MESSAGE_BYTES)
+    def unmarked(message: bytes) -> bytes:
+        warn(f"no verdict after {timeout} s (--timeout); the message goes through unmarked")
+        _open_in_background(model)
+        return add_headers(message, {}, owned_names(own_header))
+
+    relay(marked, MAX_MESSAGE_BYTES, timeout, unmarked)
+
+
+def _open_in_background(model: str) -> None:
+    """A large model may need counting again. Cut short at each message, that would never end."""
+    from subprocess import DEVNULL, Popen
+
+    with suppress(OSError):
+        Popen(
+            [sys.executable, "-Pm", "spamnb", "status"],
+            env=os.environ | {"SPAMNB_MODEL": model},  # others can see arguments, and so a password
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            start_new_session=True,
+            preexec_fn=lambda: signal.alarm(_RECOUNT_SECONDS),
+        )
 
 
 def _mark(spam_filter: SpamFilter, message: bytes) -> Mark:

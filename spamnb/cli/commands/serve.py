@@ -52,6 +52,7 @@ _COUNT = click.IntRange(min=1)
     metavar="SECONDS",
     help="Drop a client that is silent for this long. Default: 30.",
 )
+@options.own_header
 @options.model
 @options.starter
 def command(
@@ -64,6 +65,7 @@ def command(
     max_size: int,
     max_connections: int,
     timeout: float,
+    own_header: bool,
     model: str,
     starter: bool,
 ) -> None:
@@ -85,7 +87,7 @@ def command(
     options.check_model(model, may_be_created=allow_learn)
     access = Access(users, allow_learn, frozenset([0, os.geteuid(), *map(_account, trust)]))
     workers = min(workers or _cores(), max_connections)
-    config = Config(model, starter, access, workers, max_size, max_connections, timeout)
+    config = Config(model, starter, access, workers, max_size, max_connections, timeout, own_header)
     serve(_with_metrics(config, metrics) if metrics else config, listen)
 
 

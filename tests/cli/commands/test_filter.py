@@ -1,5 +1,6 @@
 import base64
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -8,8 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from bench.serving import wait_for
+from spamnb import SpamFilter
 from spamnb.mail.mime import MAX_MESSAGE_BYTES
-from tests.integration.manual import FORGED, HAM, SPAM, unmarked
+from spamnb.store.sqlite import SNAPSHOT
+from tests.integration.manual import FORGED, HAM, ROOT, SPAM, unmarked
+from tests.letters import letters
 
 
 def label(marked):
@@ -30,6 +35,33 @@ def test_forged_verdicts_change_nothing(spamnb):
     assert spamnb("filter", stdin=FORGED + HAM).stdout == marked
     assert spamnb("filter", stdin=marked).stdout == marked
     assert b"\nX-Spam-Flag: NO\n" in marked
+
+
+def test_with_its_own_header_it_leaves_another_filters_alone(spamnb):
+    others = b"X-Spam-Flag: YES\nX-Spam-Status: Yes, score=7.1\n"
+    marked = spamnb(
+        "filter", "--own-header", stdin=b"X-Spamnb-Verdict: spam\n" + others + HAM
+    ).stdout
+    assert label(marked) == "ham"
+    assert re.sub(rb"X-Spamnb-Verdict.*\n", b"", marked, count=1) == others + HAM
+
+
+def test_a_slow_recount_passes_the_message_on_without_a_verdict_and_is_finished_later(
+    spamnb, model, tmp_path
+):
+    with SpamFilter(model) as spam_filter:
+        spam_filter.partial_fit(letters("ham", 200), ["ham"] * 200)
+    (snapshot := model / SNAPSHOT).unlink()
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "from spamnb.store.ledger import Ledger\n"
+        "if 'filter' in sys.orig_argv: Ledger.reading = lambda *_, **__: time.sleep(60)"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])}
+    done = spamnb("filter", "--timeout", 1, stdin=FORGED + SPAM, env=environment)
+    assert done.stdout == SPAM
+    assert b"no verdict after 1 s" in done.stderr
+    wait_for(snapshot.exists)
 
 
 ENVELOPE = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
@@ -65,7 +97,7 @@ def test_spam_with_a_30_mb_attachment_gets_its_verdict_and_passes_whole(spamnb):
 def test_a_message_past_the_size_limit_passes_as_unsure_under_a_memory_cap(spamnb):
     message = FORGED + SPAM + b"more\n" * (MAX_MESSAGE_BYTES // 4)
     marked = spamnb(
-        "filter",
+        *("filter", "--timeout", 0),
         stdin=message,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9)),
     ).stdout
@@ -111,10 +143,10 @@ BUG = "from spamnb import SpamFilter\ndef bug(*_): raise {}\nSpamFilter.{} = bug
     [
         ("click", "raise ImportError"),
         ("numpy", "not Python at all"),
-        ("sitecustomize", BUG.format("KeyError", "classify")),
+        ("sitecustomize", BUG.format("KeyError", "mark_of")),
         ("sitecustomize", BUG.format("MemoryError", "close")),
-        ("sitecustomize", BUG.format("SystemExit(0)", "classify")),
-        ("sitecustomize", BUG.format("KeyboardInterrupt", "classify")),
+        ("sitecustomize", BUG.format("SystemExit(0)", "mark_of")),
+        ("sitecustomize", BUG.format("KeyboardInterrupt", "mark_of")),
     ],
 )
 def test_a_failed_import_or_a_bug_writes_the_message_unmarked(spamnb, tmp_path, module, text):
