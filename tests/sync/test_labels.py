@@ -61,6 +61,22 @@ def test_unsure_mail_that_stays_is_ham_if_it_was_read_and_the_user_moves_such_ma
     assert [label(spam_filter, read), label(spam_filter, unread)] == ["ham", None]
 
 
+def test_moves_that_were_learnt_before_a_run_still_show_that_the_user_moves_unsure_mail(
+    maildir, sync, spam_filter, unsure, monkeypatch
+):
+    sync(maildir)
+    marks = [*map(spam_filter.mark_of, spam_filter.classify_many(unsure[-12:]))]
+    maildir.add("Inbox", unsure[0], flags="S")
+    sync()
+    for raw, mark in zip(unsure[-12:], marks, strict=True):
+        spam_filter.learn(raw, "spam")  # as IMAPSieve does
+        maildir.add("Junk", mark.added_to(raw), flags="S")
+    sync()
+    later(monkeypatch, 8)
+    sync()
+    assert label(spam_filter, unsure[0]) == "ham"
+
+
 @pytest.mark.usefixtures("trained")
 @pytest.mark.parametrize("corrects", [False, True])
 def test_the_filter_s_own_verdicts_have_weight_only_for_a_user_who_corrects(

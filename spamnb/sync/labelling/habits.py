@@ -1,8 +1,11 @@
 """Estimating how closely the user checks the filter, and so what it means that mail stayed put."""
 
+import math
+
 from spamnb.bayes.logspace import logistic
-from spamnb.filter import SpamFilter
+from spamnb.filter import SpamFilter, Verdict
 from spamnb.filter.own_verdicts import is_checked
+from spamnb.mail.verdict_headers import marked_as
 from spamnb.sync.labelling.rules import MIN_MOVE_RATE, Habits
 from spamnb.sync.state.messages import VERDICTS
 from spamnb.sync.state.plan import DAY
@@ -24,3 +27,15 @@ def estimate_habits(spam_filter: SpamFilter, store: SyncStore, now: int) -> Habi
     is_new = bool(status.spam_needed or status.ham_needed)
     checks = rate >= MIN_MOVE_RATE or is_checked(store.plan.last_correction, now, is_new)
     return Habits(checks, rate, is_new)
+
+
+def verdict_at_delivery(message: bytes) -> Verdict | None:
+    """For mail in Junk, whose verdict now may only repeat a label that IMAPSieve gave.
+
+    A sender who forges it gains nothing: whatever it says, mail in Junk is learnt only as spam.
+    """
+    if not (marked := marked_as(message)):
+        return None
+    label, probability = marked
+    odds = max(probability, 1e-6) / max(1 - probability, 1e-6)  # the field has six digits
+    return Verdict(VERDICTS[VERDICTS.index(label)], probability, math.log(odds))

@@ -103,6 +103,8 @@ class Labeller:
             *zip(recent, verdicts, strict=True),
             *classified(self.filter, older),
         ]:
+            if self.view.is_junk and not self.messages[message.delivery].is_preexisting:
+                verdict = habits.verdict_at_delivery(message.raw) or verdict
             self.messages[message.delivery] = self.messages[message.delivery].with_verdict(verdict)
 
     def _is_recent(self, message: FolderMessage, start: float) -> bool:
