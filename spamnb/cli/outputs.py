@@ -1,9 +1,14 @@
 """Guarding output files: a typo such as `--report Inbox` must not overwrite the user's mail."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
+from spamnb.atomic import replacing
 from spamnb.errors import InputError
+
+_MAX_SHRINKING = 10
 
 
 def check_replaceable(path: Path, kind: str, is_of_kind: Callable[[Path], object]) -> None:
@@ -15,3 +20,20 @@ def check_replaceable(path: Path, kind: str, is_of_kind: Callable[[Path], object
 def opening(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(1000)
+
+
+@contextmanager
+def replacing_export(path: Path) -> Iterator[BinaryIO]:
+    """A private file that takes the place of an earlier export only when it is complete."""
+    from spamnb.store.export import MAGIC
+
+    check_replaceable(path, "an export", lambda old: opening(old).startswith(MAGIC))
+    path = path.resolve()
+    with replacing(path) as draft:
+        yield draft
+        # A model that was lost and recreated empty must not overwrite its own backup.
+        if path.exists() and path.stat().st_size > _MAX_SHRINKING * draft.tell():
+            raise InputError(
+                f"{path} holds over {_MAX_SHRINKING} times as much as the model does now; "
+                "if that is right, remove it or name another file"
+            )

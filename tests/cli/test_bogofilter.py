@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from spamnb import SpamFilter
-from tests.integration.manual import HAM, ROOT, SPAM, unmarked
+from tests.integration.manual import HAM, ROOT, SPAM, recipes, unmarked
+from tests.integration.postfix import MASTER, UNPACKED
 
 FRONT = Path(sysconfig.get_path("scripts"), "spamnb-bogofilter")
 MBOX = b"".join(b"From a@example.org Mon Jan  5 10:00:00 2026\n%b\n" % m for m in (SPAM, HAM))
@@ -188,3 +189,37 @@ def test_output_goes_to_a_file_but_never_over_the_input(front, tmp_path):
     assert unmarked((tmp_path / "out").read_bytes()) == SPAM != (tmp_path / "out").read_bytes()
     front("-p -I spam.eml -O ./spam.eml", status=3)
     assert (tmp_path / "spam.eml").read_bytes() == SPAM
+
+
+@pytest.mark.parametrize(
+    ("flags", "line"),
+    [
+        ("-u -e -p -l", r"X-Bogosity: Spam, spamicity=[01]\.\d{6}, version=\S+\n"),
+        ("-L tag", r"X-Bogosity: Spam, .*\n"),
+        ("-l -Sn", r"register-Sn, 1 messages\n"),
+        ("-e -p", ""),
+    ],
+)
+def test_l_writes_a_line_to_the_system_log(front, tmp_path, flags, line):
+    (log := tmp_path / "log").touch()
+    (tmp_path / "syslog.py").write_text(
+        "LOG_PID = LOG_MAIL = LOG_INFO = 0\ndef openlog(*_): pass\n"
+        "def syslog(_, line): print(line, file=open('log', 'a'))"
+    )
+    path = os.pathsep.join([str(tmp_path), str(ROOT)])
+    output = front(flags, SPAM, env=os.environ | {"PYTHONPATH": path})
+    assert unmarked(output) == (SPAM if "-p" in flags else b"")
+    assert re.fullmatch(line, log.read_text())
+
+
+def test_the_manual_sets_the_command_that_evolution_runs(program, tmp_path):
+    program("gsettings"), program(MASTER)  # the schema is unpacked with the mail servers
+    environment = {
+        "GSETTINGS_SCHEMA_DIR": UNPACKED / "evolution",
+        "GSETTINGS_BACKEND": "keyfile",
+        "HOME": tmp_path,
+        "PATH": f"{FRONT.parent}:/usr/bin",
+    }
+    [recipe] = recipes("delivery.md", "Evolution")
+    shell = ["sh", "-ec", f"{recipe}gsettings get org.gnome.evolution.bogofilter command"]
+    assert subprocess.check_output(shell, env=environment, text=True) == f"'{FRONT}'\n"

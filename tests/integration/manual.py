@@ -4,17 +4,26 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+RELEASED = ROOT / "tests/fixtures/recipes/0.1.0.md"
 SOCKET = "/run/spamnb/spamd.sock"
 SPAM = (ROOT / "corpora/samples/prize.eml").read_bytes()
 HAM = (ROOT / "corpora/samples/meeting.eml").read_bytes()
 FORGED = b"X-Spam-Flag: YES\nx-spamnb-verdict: spam;\n probability=1\n"
 
 
-def recipes(page, heading):
-    """The code blocks between a heading and the next."""
+def section(page, heading):
+    """The text between a heading and the next."""
     text = (ROOT / "docs" / page).read_text()
-    section = re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", text, re.M | re.S)[1]
-    return re.findall(r"^```\w*\n(.*?)^```", section, re.M | re.S)
+    return re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", text, re.M | re.S)[1]
+
+
+def recipes(page, heading):
+    return re.findall(r"^```\w*\n(.*?)^```", section(page, heading), re.M | re.S)
+
+
+def files_in(text):
+    """The code blocks that follow a line with only a file's path."""
+    return dict(re.findall(r"^`(/\S+)`:\n\n```\w+\n(.*?)^```", text, re.M | re.S))
 
 
 def delivered(maildir):

@@ -1,68 +1,39 @@
-"""The recipe of docs/dovecot.md, in a real Dovecot. Only its paths are changed."""
+"""The Dovecot recipe of 0.1.0, which runs `spamnb filter` and `train` without the daemon."""
 
 import email
-import importlib.util
 import os
 import re
-import shlex
-import shutil
 import smtplib
+import sqlite3
 import subprocess
-import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from spamnb import SpamFilter
 from tests.dovecot import Mailbox, running
+from tests.integration.manual import RELEASED, files_in
 from tests.letters import letters
 
-PAGE = (Path(__file__).parents[2] / "docs/dovecot.md").read_text()
-NEEDED = "click numpy platformdirs regex selectolax spamnb webencodings zstandard"
 HAM, SPAM = letters("ham", 62), letters("spam", 62)
 
 
-def within_reach(path, folder):
-    """The path, or a copy of it if other users cannot get there, as under root's home."""
-    if os.geteuid() or all(parent.stat().st_mode & 0o001 for parent in path.parents):
-        return path
-    unneeded = shutil.ignore_patterns("site-packages", "test", "tests", "*.a", "*.opt-?.pyc")
-    return shutil.copytree(path, folder / path.name, ignore=unneeded)
-
-
-def install_spamnb(folder):
-    """A `spamnb` that the mail user can run."""
-    prefix = Path(sys.base_prefix)
-    home = within_reach(prefix, folder)
-    roots = set()
-    for name in NEEDED.split():
-        package = Path(importlib.util.find_spec(name).origin).parent
-        for part in (package, *package.parent.glob(f"{name}.libs")):
-            roots.add(str(within_reach(part, folder / "packages").parent))
-    python = home / f"bin/python3.{sys.version_info.minor}"
-    words = ["/usr/bin/env", f"PYTHONPATH={':'.join(roots)}", f"LD_LIBRARY_PATH={home}/lib"]
-    command = folder / "bin-spamnb"
-    command.write_text(f'#!/bin/sh\nexec {shlex.join([*words, str(python)])} -Pm spamnb "$@"\n')
-    command.chmod(0o755)
-    return command
-
-
-def follow_the_page(server):
-    command = install_spamnb(server.folder)
-    page = PAGE.replace("/etc/dovecot", str(server.folder))
-    page = page.replace("/usr/local/bin/spamnb", str(command))
-    files = re.findall(r"^`(/\S+)`:\n\n```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+def follow_the_page(command, server):
+    page = RELEASED.read_text().replace("/etc/dovecot", str(server.folder))
+    files = files_in(page := page.replace("/usr/local/bin/spamnb", str(command)))
     assert len(files) == 6
-    for name, text in files:
+    for name, text in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
     server.commands = re.search(r"as root:\n\n```sh\n(.*?)```", page, re.DOTALL)[1]
 
 
 @pytest.fixture(scope="module")
-def server(program):
+def server(program, installed):
     program("sievec")
-    with running(program("dovecot"), prepare=follow_the_page) as server:
+    with running(program("dovecot"), prepare=partial(follow_the_page, installed)) as server:
         ours = "".join(
             f'{tool}() {{ command {tool} -c {server.config} "$@"; }}\n'
             for tool in ("doveadm", "sievec")
@@ -145,6 +116,14 @@ def test_a_damaged_model_loses_no_mail_and_a_forged_flag_files_none(user):
     user.move_last("INBOX", "Junk")
     assert (verdicts(user, "INBOX"), verdicts(user, "Junk")) == ([], ["none"])
     assert "is damaged" in user.server.log()
+
+
+def test_a_model_that_does_not_answer_delays_mail_less_than_dovecot_allows(user):
+    with closing(sqlite3.connect(user.model / "ledger.sqlite")) as holder:
+        holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        deliver(user, b"X-Spam-Flag: YES\n" + HAM[60])
+    assert (verdicts(user, "INBOX"), verdicts(user, "Junk")) == (["none"], [])
+    assert "no verdict after" in user.server.log()
 
 
 def test_sync_agrees_with_what_imapsieve_learnt(user, spamnb):

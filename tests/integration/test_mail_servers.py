@@ -3,27 +3,26 @@
 Each has a configuration of its own, with no way to send mail: its one transport is a Maildir.
 """
 
-import os
 import pwd
+import re
 import shlex
 import shutil
 import smtplib
-import socket
 import subprocess
 import sysconfig
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from email import message_from_bytes
 from pathlib import Path
-from signal import SIGKILL, SIGTERM
 
 import pytest
 
 from bench.serving import Daemon, wait_for
-from tests.integration.manual import FORGED, HAM, ROOT, SOCKET, SPAM, delivered, recipes
+from spamnb import SpamFilter
+from tests.integration.manual import FORGED, HAM, RELEASED, ROOT, SOCKET, SPAM, delivered, recipes
+from tests.integration.postfix import MASTER, UNPACKED, Postfix
 
-UNPACKED = Path("/opt/spamnb-mail-servers")
-POSTFIX = UNPACKED / "postfix/usr"
+UNIT = (ROOT / "contrib/spamnb.service").read_text()
 
 EXIM_CONFIGURATION = """\
 {main}
@@ -53,46 +52,18 @@ maildir:
   user = nobody
 """
 
-POSTFIX_MAIN = """\
-compatibility_level = 3.6
-myhostname = mail.example.org
-inet_interfaces = 127.0.0.1
-inet_protocols = ipv4
-mynetworks = 127.0.0.0/8
-smtpd_peername_lookup = no
-queue_directory = {folder}/queue
-data_directory = {folder}/mail
-daemon_directory = {postfix}/lib/postfix/sbin
-shlib_directory = {postfix}/lib/postfix
-meta_directory = {folder}
-import_environment = MAIL_CONFIG LD_LIBRARY_PATH
-maillog_file = {folder}/log
-maillog_file_prefixes = {folder}
-mydestination =
-alias_maps =
-default_transport = virtual
+MAILDIR_DELIVERY = """\
 virtual_mailbox_domains = example.org
 virtual_mailbox_base = {folder}/mail
 virtual_mailbox_maps = static:inbox/
 virtual_uid_maps = static:{nobody.pw_uid}
 virtual_gid_maps = static:{nobody.pw_gid}
 """
-POSTFIX_MASTER = """\
-127.0.0.1:{port} inet n - n - - smtpd
-cleanup unix n - n - 0 cleanup
-qmgr unix n - n 300 1 qmgr
-rewrite unix - - n - - trivial-rewrite
-proxymap unix - - n - - proxymap
-virtual unix - n n - - virtual
-postlog unix-dgram n - n - 1 postlogd
-"""
 
 
 @pytest.fixture
-def folder():
+def folder(as_root):
     """One that the servers' accounts can enter, unlike pytest's."""
-    if os.geteuid():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("mail servers start as root")
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o755)
         Path(name, "mail").mkdir()
@@ -152,51 +123,31 @@ def test_exim_delivers_unmarked_while_the_daemon_is_down(folder, unpacked):
     assert inbox(folder, 1)["prize"]["X-Spam-Status"] is None
 
 
-@contextmanager
-def running(command, stop, **options):
-    process = subprocess.Popen(command, start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        process.send_signal(stop)
-        process.wait(30)
-
-
 @pytest.fixture
 def postfix(folder, unpacked, program):
     """Start the daemon, the milter with these further options, and Postfix. Return a sender."""
-    master = unpacked("postfix/usr/lib/postfix/sbin/master")
     milter = unpacked("spamass-milter/usr/sbin/spamass-milter")
-    program("spamc")
-    defaults, main = recipes("daemon.md", "Postfix")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    ours = POSTFIX_MAIN.format(folder=folder, postfix=POSTFIX, nobody=pwd.getpwnam("nobody"))
-    (folder / "main.cf").write_text(ours + main)
-    (folder / "master.cf").write_text(POSTFIX_MASTER.format(port=port))
-    for name in ("pid", "public", "private", "incoming", "active", "deferred", "spamass"):
-        (folder / "queue" / name).mkdir(parents=True)
-        shutil.chown(folder / "queue" / name, "postfix")
-
-    def send(message):
-        with smtplib.SMTP("127.0.0.1", port, "example.org", timeout=60) as client:
-            client.sendmail("ann@example.org", "bob@example.org", message.replace(b"\n", b"\r\n"))
+    program(MASTER), program("spamc")
+    defaults, main = recipes("daemon.md", "spamass-milter")
+    assert [defaults, main] == recipes(RELEASED, "Postfix")
+    delivery = MAILDIR_DELIVERY.format(folder=folder, nobody=pwd.getpwnam("nobody"))
+    server = Postfix(folder, delivery + main)
+    (server.queue / "spamass").mkdir()
 
     def start(*further):
         daemon = stack.enter_context(Daemon(folder))
         [options] = shlex.split(defaults.removeprefix("OPTIONS=").replace(SOCKET, daemon.address))
-        milter_socket = folder / "queue/spamass/spamass.sock"
+        milter_socket = server.queue / "spamass/spamass.sock"
         command = [milter, "-p", milter_socket, *further, *options.split()]
-        stack.enter_context(running(command, SIGKILL, umask=0))  # SIGTERM takes it seconds
+        process = stack.enter_context(subprocess.Popen(command, umask=0, start_new_session=True))
+        stack.callback(process.kill)  # SIGTERM takes it seconds
         wait_for(milter_socket.exists)
-        environment = {"LD_LIBRARY_PATH": str(POSTFIX / "lib/postfix")}
-        stack.enter_context(running([master, "-c", folder], SIGTERM, env=environment))
-        wait_for((folder / "queue/private/virtual").exists, 20)
-        return send
+        stack.enter_context(server.running())
+        return lambda message: server.send(message, "bob@example.org")
 
     with ExitStack() as stack:
         yield start
-        print((folder / "log").read_text())
+        print(server.log())
 
 
 def test_mail_sent_to_postfix_arrives_with_its_verdict(folder, postfix):
@@ -214,11 +165,41 @@ def test_a_milter_that_rejects_spam_lets_ham_in(folder, postfix):
     assert list(inbox(folder, 1)) == ["meeting"]
 
 
-def test_systemd_accepts_the_unit(tmp_path, program):
-    unit = (ROOT / "contrib/spamnb.service").read_text()
-    assert f"serve --listen {SOCKET}" in unit
-    copy = tmp_path / "spamnb.service"
-    copy.write_text(unit.replace("/usr/local/bin", sysconfig.get_path("scripts")))
-    done = subprocess.run([program("systemd-analyze"), "verify", copy], capture_output=True)
-    assert done.returncode == 0
-    assert b"spamnb.service" not in done.stderr
+def test_systemd_accepts_the_unit_and_starts_it_before_debians_postfix(tmp_path, program):
+    program(MASTER)
+    assert f"serve --listen {SOCKET}" in UNIT
+    unit = tmp_path / "spamnb.service"
+    unit.write_text(UNIT.replace("/usr/local/bin", sysconfig.get_path("scripts")))
+    (tmp_path / "spamnb.service.d").mkdir()
+    (tmp_path / "spamnb.service.d/site.conf").write_text(recipes("site.md", "The daemon")[0])
+    verify = [program("systemd-analyze"), "verify", unit]
+    done = subprocess.run(verify, capture_output=True, text=True)
+    assert (done.returncode, "spamnb.service" in done.stderr) == (0, False)
+
+    # At this level it prints each unit as it has understood it.
+    environment = {
+        "SYSTEMD_UNIT_PATH": f"{UNPACKED}/postfix/lib/systemd/system:",
+        "SYSTEMD_LOG_LEVEL": "debug",
+    }
+    verify += ["--man=no", "postfix@-.service"]
+    units = subprocess.run(verify, env=environment, capture_output=True, text=True).stdout
+    postfix = re.search(r"Unit postfix@-\.service:(.*?)(?=-> Unit |\Z)", units, re.DOTALL)[1]
+    assert "/usr/sbin/postmulti" in postfix
+    assert "After: spamnb.service" in postfix
+    assert "User: vmail" in units
+
+
+def test_a_group_reads_the_sites_model_inside_the_units_private_folder(folder, installed):
+    (state := folder / "spamnb").mkdir()
+    state.chmod(int(re.search(r"StateDirectoryMode=(\d+)", UNIT)[1], 8))
+    with SpamFilter(state / "site") as site:
+        site.learn(SPAM, "ham")
+
+    def verdict(group):
+        account = {"user": "nobody", "group": group, "extra_groups": [], "cwd": "/"}
+        command = [installed, "classify", "--model", state / "site"]
+        return subprocess.run(command, input=SPAM, capture_output=True, **account).stdout[:3]
+
+    sharing = recipes("store.md", "Read-only and site-wide models")[0]
+    subprocess.run(["sh", "-ec", sharing.replace("/var/lib", str(folder))], check=True)
+    assert (verdict("mail"), verdict("nogroup")) == (b"ham", b"")

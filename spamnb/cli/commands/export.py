@@ -10,15 +10,11 @@ from typing import BinaryIO
 
 import click
 
-from spamnb.atomic import replacing
 from spamnb.cli import options
-from spamnb.cli.outputs import check_replaceable, opening
+from spamnb.cli.outputs import replacing_export
 from spamnb.cli.terminal import warn, working
 from spamnb.errors import InputError
 from spamnb.filter.transfer import export_model
-from spamnb.store.export import MAGIC
-
-_MAX_SHRINKING = 10
 
 
 @click.command("export")
@@ -55,7 +51,7 @@ def _output(file: str) -> Iterator[BinaryIO]:
             yield output
     else:
         try:
-            with _replacing(path) as output:
+            with replacing_export(path) as output:
                 yield output
         except OSError as error:
             raise InputError(f"cannot write {file}: {error.strerror}") from error
@@ -73,18 +69,3 @@ def _make_private(descriptor: int) -> None:
                 "others could read the mail in the output file, and this account cannot change "
                 "its mode; run `chmod 600` on the file, and export again"
             ) from error
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A private file that takes the place of an earlier export only when it is complete."""
-    check_replaceable(path, "an export", lambda old: opening(old).startswith(MAGIC))
-    path = path.resolve()
-    with replacing(path) as draft:
-        yield draft
-        # A model that was lost and recreated empty must not overwrite its own backup.
-        if path.exists() and path.stat().st_size > _MAX_SHRINKING * draft.tell():
-            raise InputError(
-                f"{path} holds over {_MAX_SHRINKING} times as much as the model does now; "
-                "if that is right, remove it or name another file"
-            )
