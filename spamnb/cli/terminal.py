@@ -2,8 +2,9 @@
 
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
@@ -40,8 +41,11 @@ def progress(items: Iterable[T], label: str, length: int | None = None) -> Itera
 
 
 @contextmanager
-def working(label: str) -> Iterator[None]:
-    """Show a moving bar, on a terminal, during work that has no steps to count."""
+def working(label: str) -> Iterator[Callable[[], None]]:
+    """Show a moving bar, on a terminal, during work that has no steps to count.
+
+    It yields a function that ends the bar early, as before a question.
+    """
     done = threading.Event()
 
     def tick() -> None:
@@ -50,15 +54,22 @@ def working(label: str) -> Iterator[None]:
             with click.progressbar(ticks, label=label, file=sys.stderr) as bar:
                 deque(bar, maxlen=0)
 
+    def stop() -> None:
+        done.set()
+        ticker.join()
+
     ticker = threading.Thread(target=tick)
     ticker.start()
     if not sys.stderr.isatty():
         done.set()
     try:
-        yield
+        yield stop
     finally:
-        done.set()
-        ticker.join()
+        stop()
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def megabytes(size: int) -> str:

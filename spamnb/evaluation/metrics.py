@@ -35,6 +35,7 @@ class Run:
     origins: Sequence[str]
     subjects: Sequence[str]
     seconds: float
+    senders: Sequence[str] = ()  # their addresses, if they are known
 
     def __post_init__(self) -> None:
         columns = self.is_spam, self.log_odds, self.verdicts, self.origins, self.subjects
@@ -101,6 +102,7 @@ class Suspect:
     """A message whose score contradicts its label."""
 
     origin: str
+    sender: str
     subject: str
     label: str
     probability: float
@@ -184,6 +186,7 @@ def likeliest_mislabelled(run: Run, count: int = 10, label: str | None = None) -
     return [
         Suspect(
             origin=run.origins[n],
+            sender=run.senders[n] if run.senders else "",
             subject=run.subjects[n],
             label="spam" if run.is_spam[n] else "ham",
             probability=float(probability[n]),

@@ -13,6 +13,7 @@ from spamnb.errors import InputError
 from spamnb.evaluation.metrics import Run
 from spamnb.evaluation.risk import FirstMessages
 from spamnb.filter import Verdict
+from spamnb.mail.addresses import first_address
 from spamnb.mail.excerpt import subject_of
 from spamnb.mail.mime import parse
 from spamnb.mail.sources.labelled import Labelled
@@ -55,7 +56,7 @@ def run_protocol(
 ) -> list[Run]:
     """Score and train every filter on the same mail and labels, and time each."""
     timed_filters = [_TimedFilter(spam_filter) for spam_filter in filters.values()]
-    is_spam, origins, subjects = [], [], []
+    is_spam, origins, subjects, senders = [], [], [], []
     for message, is_scored in _steps(timed_filters, stream, options):
         header = parse(message.raw).root
         if first_messages and message.label == "ham":
@@ -64,6 +65,9 @@ def run_protocol(
             is_spam.append(message.label == "spam")
             origins.append(message.origin)
             subjects.append(subject_of(header)[:200].decode(errors="replace"))
+            senders.append(
+                first_address(header.named.get(b"from", b"")).address.decode(errors="replace")
+            )
     if not is_spam:
         raise InputError("there is no message to score")
     return [
@@ -75,6 +79,7 @@ def run_protocol(
             origins,
             subjects,
             timed.seconds,
+            senders,
         )
         for name, timed in zip(filters, timed_filters, strict=True)
     ]

@@ -114,12 +114,12 @@ def _table(kind: str, rows: Iterable[Sequence[str]]) -> str:
 
 def _mistakes(run: Run, label: str) -> str:
     rows = [
-        [f"{suspect.probability:.4f}", suspect.subject[:200], suspect.origin]
+        [f"{suspect.probability:.4f}", suspect.sender, suspect.subject[:200], suspect.origin]
         for suspect in likeliest_mislabelled(run, _MISTAKES, label)
     ]
     if not rows:
         return _element("p", "None.")
-    return _table("mistakes", [["Probability", "Subject", "Source"], *rows])
+    return _table("mistakes", [["Probability", "Sender", "Subject", "Source"], *rows])
 
 
 def _image(figure: "Figure") -> str:

@@ -47,10 +47,13 @@ def text_summary(runs: Sequence[Run], accepted_ham_loss: float = DEFAULT_HAM_LOS
     ]
     lines += ["", *advice(runs[0], accepted_ham_loss)]
     if suspects := likeliest_mislabelled(runs[0]):
-        lines += ["", "Labels worth checking (label, probability of spam, source, subject):"]
+        lines += [
+            "",
+            "Labels worth checking (label, probability of spam, source, sender, subject):",
+        ]
         lines += [
             f"  {suspect.label:4}  {suspect.probability:.4f}  {printable(suspect.origin)}"
-            f"  {printable(suspect.subject[:60])}".rstrip()
+            f"  {printable(f'{suspect.sender}  {suspect.subject[:60]}'.strip())}".rstrip()
             for suspect in suspects
         ]
     return "\n".join(lines)

@@ -17,7 +17,7 @@ from spamnb.errors import LimitError, ModelError
 from spamnb.filter import profiling, rules
 from spamnb.filter.mail_content import MailContent
 from spamnb.filter.profile import Profile
-from spamnb.filter.undo import Recording, Undo
+from spamnb.filter.undo import Confirm, Recording, Undo
 from spamnb.filter.upgrade import upgraded
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
@@ -66,12 +66,16 @@ def export_model(
 
 
 def import_model(
-    location: str | os.PathLike[str] | None, file: BinaryIO, name: str = "the export"
+    location: str | os.PathLike[str] | None,
+    file: BinaryIO,
+    name: str = "the export",
+    confirm: Confirm | None = None,
 ) -> Imported:
     """Add an export to a model in one transaction: all of it, or after an error none.
 
     A model with no messages becomes an exact copy. Any other keeps its own settings, and gains
     the messages and rules that it lacked. The notes come only to a model that has none.
+    `confirm` is as in `Undo`.
     """
     reader = export.ExportReader(file, name)
     try:
@@ -80,9 +84,10 @@ def import_model(
         raise reader.damaged("its settings make no sense") from error
     is_mail = reader.settings.kind == "mail"
     model = Replica(Ledger(open_database(location)), MailContent() if is_mail else TextContent())
-    with closing(model), _recording(model, name) as recording, training(model) as trainer:
+    with closing(model), _recording(model, name, confirm) as recording, training(model) as trainer:
         index, settings = trainer.state.index, trainer.state.settings
         is_copy, count_before = not len(index), index.count_excerpts()
+        users_labels = int(index.by_user().sum())
         if is_copy:
             own = settings.chosen().items() - model.content.defaults.chosen().items()
             taken = replace(replace(reader.settings, **dict(own)), classes=reader.settings.classes)
@@ -105,7 +110,9 @@ def import_model(
             records = [
                 each.record._replace(label=n) for each, n in zip(batch, numbers, strict=True)
             ]
-            outcomes += _merge(trainer, records, exact)
+            outcomes += (merged := _merge(trainer, records, exact))
+            if recording:
+                recording.on_overruling(merged["overruled"], users_labels)
             if outcomes["taken"] and not is_copy:
                 _check_room(model, name)
         if outcomes["taken"] and not exact:
@@ -123,12 +130,13 @@ def import_model(
 
 
 @contextmanager
-def _recording(model: Replica, name: str) -> Iterator[Recording | None]:
+def _recording(model: Replica, name: str, confirm: Confirm | None) -> Iterator[Recording | None]:
     """An import can be undone, if it is of mail."""
     if not isinstance(model.content, MailContent):
         yield None
         return
     with closing(Undo(model)) as undo, undo.recording(f"import {name}") as recording:
+        undo.confirm = confirm
         yield recording
 
 
@@ -162,6 +170,7 @@ def _merge(trainer: Trainer, records: list[Record], exact: bool) -> Counter[str]
         is_taken = not old or (origin > old.origin and Origin.SENT not in (origin, old.origin))
         is_relabelled = is_taken and old and old.label != record.label
         outcomes["relabelled" if is_relabelled else "known" if old else "new"] += 1
+        outcomes["overruled"] += bool(is_relabelled and old and old.origin >= Origin.FOLDER)
         if is_taken:
             provenance = Provenance(record.learnt, record.command)
             example = Example(record.identity, record.label, origin, provenance, record.packed)

@@ -1,5 +1,6 @@
 """`Undo`: recording what a command changes in a mail model, and taking it back."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from zlib import crc32
@@ -25,7 +26,7 @@ class Recording:
         self.number: int | None = None
         self.is_complete = True  # False once the journal could not be written
         self.model, self._undo, self._description = undo.model, undo, description
-        self._overruled, self._is_confirmed = 0, False
+        self._overruled, self._total, self._is_confirmed = 0, sys.maxsize, False
 
     def add(self, edits: Iterable[Edit]) -> None:
         """Record edits that are about to be made. A failure is a warning, and stops nothing."""
@@ -46,6 +47,7 @@ class Recording:
 
     def on_overruling(self, count: int, total: int) -> None:
         self._overruled += count
+        self._total = total = min(self._total, total)  # without those that this run has added
         is_much = self._overruled >= min(max(MUCH_SHARE * total, MIN_MUCH), MAX_MUCH)
         if is_much and self._undo.confirm and not self._is_confirmed:
             self._undo.confirm(self._overruled, total)

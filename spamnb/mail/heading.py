@@ -24,11 +24,16 @@ class Heading(NamedTuple):
         >>> tuple(Heading.of(b"From: Ann <ann@example.org>\nSubject: =?utf-8?q?Caf=C3=A9?=\n\nHi"))
         ('ann@example.org', 'Ann', 'Café', '')
         """
-        root = parse(raw[:_HEADER_BYTES].partition(b"\n\n")[0].partition(b"\n\r\n")[0] + b"\n").root
+        root = parse(header_of(raw)).root
         name, address = first_address(root.named.get(b"from", b"")[:MAX_FIELD_BYTES])
         message_id = root.named.get(b"message-id", b"").decode(errors="replace")
         subject = _line(subject_of(root))
         return cls(_line(address), _line(name), subject, bare_message_id(message_id))
+
+
+def header_of(raw: bytes) -> bytes:
+    """As much of a message as its heading needs."""
+    return raw[:_HEADER_BYTES].partition(b"\n\n")[0].partition(b"\n\r\n")[0] + b"\n"
 
 
 def bare_message_id(value: str) -> str:

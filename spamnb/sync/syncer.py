@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
 from spamnb.filter.undo import recording_of
+from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync import health, plan_edits, planning
 from spamnb.sync.filing import destinations, spam_to_file
 from spamnb.sync.folders.mailboxes import Mailboxes
@@ -105,8 +106,8 @@ class Syncer:
 
     def disagreements(
         self, changes: PlanChanges, errors: SyncErrors
-    ) -> Iterator[tuple[str, Verdict]]:
-        """The ham in spam folders and the spam in ham folders, by origin. Nothing is stored."""
+    ) -> Iterator[tuple[RawMessage, Verdict]]:
+        """The ham in spam folders and the spam in ham folders. Nothing is stored."""
         for view in self._current_views(
             self._open_store(changes, SyncReport(errors=errors)), errors
         ):
@@ -117,7 +118,7 @@ class Syncer:
             ]
             for message, verdict in classified(self.filter, view.read(keys + view.new_keys())):
                 if verdict.label == ("ham" if view.is_junk else "spam"):
-                    yield message.origin, verdict
+                    yield RawMessage(message.origin, message.raw), verdict
 
     def recheck(self, errors: SyncErrors, dry_run: bool) -> list[recheck.DoubtfulLabel]:
         """Find the doubtful labels of format 1, and unless it is a dry run, withdraw them."""

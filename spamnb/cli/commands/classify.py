@@ -8,11 +8,12 @@ from dataclasses import asdict
 
 import click
 
-from spamnb.cli import options
+from spamnb.cli import listing, options
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.terminal import progress, warn
 from spamnb.filter import SpamFilter, Verdict
 from spamnb.filter.workers import all_cores
+from spamnb.mail.heading import Heading, header_of
 from spamnb.mail.sources import read_single
 from spamnb.mail.sources.messages import RawMessage
 from spamnb.text.printable import printable
@@ -39,7 +40,8 @@ def command(
     """Say of each message whether it is spam, ham or unsure.
 
     A SOURCE is a message, an mbox, a Maildir, a folder or -, which is the default. Each line has
-    the verdict, the probability of spam and where the message came from. An error exits with 3.
+    the verdict, the probability of spam and where the message came from. A terminal also shows
+    the sender and the subject. An error exits with 3.
 
     \b
     Example:
@@ -60,32 +62,39 @@ def command(
         workers=all_cores(),
     ) as spam_filter:
         notice = spam_filter.status().starter
-        for origin, verdict in _classified(spam_filter, mail):
+        for message, verdict in _classified(spam_filter, mail):
             if notice:
                 warn("using the starter model; train it on your own mail with `spamnb train`")
             notice, status = False, EXIT_CODES[verdict.label]
             if as_json:
-                print(json.dumps({**asdict(verdict), "source": origin}))
+                print(json.dumps({**asdict(verdict), "source": message.origin}))
             else:
-                print(verdict_line(origin, verdict))
+                print(verdict_line(message, verdict))
     return status if exit_code else inputs.status
 
 
 def _classified(
     spam_filter: SpamFilter, mail: Iterable[RawMessage]
-) -> Iterator[tuple[str, Verdict]]:
-    origins: deque[str] = deque()
+) -> Iterator[tuple[RawMessage, Verdict]]:
+    waiting: deque[RawMessage] = deque()
+    keeps_header = sys.stdout.isatty()
 
     def messages() -> Iterator[bytes]:
         for message in mail:
-            origins.append(message.origin)
+            waiting.append(
+                RawMessage(message.origin, header_of(message.raw) if keeps_header else b"")
+            )
             yield message.raw
 
     verdicts = spam_filter.classify_stream(messages())
     # On a terminal the lines are their own progress.
     for verdict in verdicts if sys.stdout.isatty() else progress(verdicts, "Classifying"):
-        yield origins.popleft(), verdict
+        yield waiting.popleft(), verdict
 
 
-def verdict_line(origin: str, verdict: Verdict) -> str:
-    return f"{verdict.label}\t{verdict.probability:.6f}\t{printable(origin)}"
+def verdict_line(message: RawMessage, verdict: Verdict) -> str:
+    """Three fields for a program. A person at a terminal gets the sender and the subject too."""
+    line = f"{verdict.label}\t{verdict.probability:.6f}\t{printable(message.origin)}"
+    return (
+        f"{line}\n\t{listing.described(Heading.of(message.raw))}" if sys.stdout.isatty() else line
+    )

@@ -7,6 +7,7 @@ from spamnb.cli.terminal import megabytes
 from spamnb.engine.text_classifier import TextClassifier
 from spamnb.filter import SpamFilter
 from spamnb.store.location import stored_kind
+from spamnb.store.settings import HISTORY_CHOICES, Settings
 
 
 @click.command("settings")
@@ -20,12 +21,18 @@ from spamnb.store.location import stored_kind
     help="Your mail server, as it names itself in Authentication-Results. Repeat it for more. "
     "Default: auto, which finds it in the mail that is learnt.",
 )
+@click.option(
+    "--history",
+    type=click.Choice(HISTORY_CHOICES),
+    help="Whose verdicts are kept. Default: sync. all adds filter and serve, and off erases them.",
+)
 @options.model
 def command(
     spam_threshold: float | None,
     ham_threshold: float | None,
     max_size: int | None,
     servers: tuple[str, ...],
+    history: str | None,
     model: str,
 ) -> None:
     """Show the model's settings, or store new ones.
@@ -35,15 +42,16 @@ def command(
       spamnb settings --spam-threshold 0.99 --max-size 100MB
     """
     if stored_kind(model) == "text":
-        if (spam_threshold, ham_threshold) != (None, None) or servers:
+        if (spam_threshold, ham_threshold) != (None, None) or servers or history:
             raise click.UsageError("This is a text model, whose only setting is --max-size.")
         return _of_text_model(model, max_size)
     with SpamFilter(model) as spam_filter:
-        if (spam_threshold, ham_threshold, max_size) != (None, None, None) or servers:
+        if {spam_threshold, ham_threshold, max_size, history} != {None} or servers:
             spam_filter.configure(
                 spam_threshold=spam_threshold,
                 ham_threshold=ham_threshold,
                 max_size=max_size,
+                history=history,
                 authserv_ids=[name for name in servers if name != "auto"] if servers else None,
             )
         options.check_model(model)
@@ -52,6 +60,7 @@ def command(
         f"--spam-threshold {settings.spam_threshold} --ham-threshold {settings.ham_threshold} "
         f"--max-size {megabytes(settings.max_size).replace(' ', '')}"
         + "".join(f" --authserv-id {name}" for name in settings.authserv_ids.split())
+        + (f" --history {settings.history}" if settings.history != Settings.history else "")
     )
 
 

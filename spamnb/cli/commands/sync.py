@@ -2,18 +2,20 @@
 
 import shlex
 import signal
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 
 import click
 
-from spamnb.cli import options
+from spamnb.cli import confirming, options
 from spamnb.cli.commands.classify import verdict_line
 from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
+from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync import planning, watching
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.report import SyncErrors, SyncReport
@@ -37,6 +39,7 @@ from spamnb.text.printable import printable
 )
 @click.option("--watch", is_flag=True, help="Keep running, and act on each change.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what went wrong.")
+@confirming.yes
 @options.model
 @options.starter
 def command(
@@ -52,6 +55,7 @@ def command(
     move: bool | None,
     watch: bool,
     quiet: bool,
+    yes: bool,
     model: str,
     starter: bool,
 ) -> int:
@@ -94,7 +98,8 @@ def command(
             return _recheck(sync, dry_run)
         if dry_run:
             return _dry_run(sync, changes)
-        report = sync.run(changes, move)
+        with confirming.undoable(spam_filter, "sync", yes):
+            report = sync.run(changes, move)
         if not quiet:
             plan = sync.plan()
             _show_folders(
@@ -118,17 +123,17 @@ def _dry_run(sync: Syncer, changes: PlanChanges) -> int:
 
 def _recheck(sync: Syncer, dry_run: bool) -> int:
     errors = SyncErrors()
-    count = _print_verdicts((each.origin, each.verdict) for each in sync.recheck(errors, dry_run))
+    count = _print_verdicts((each.message, each.verdict) for each in sync.recheck(errors, dry_run))
     outcome = "nothing was changed" if dry_run or not count else "they were withdrawn"
     warn(f"{count} labels from 0.1.0 are doubtful; {outcome}")
     return _report_errors(errors)
 
 
-def _print_verdicts(verdicts: Iterable[tuple[str, Verdict]]) -> int:
+def _print_verdicts(verdicts: Iterable[tuple[RawMessage, Verdict]]) -> int:
     count = 0
-    for origin, verdict in verdicts:
+    for message, verdict in verdicts:
         count += 1
-        print(verdict_line(origin, verdict))
+        print(verdict_line(message, verdict))
     return count
 
 
@@ -186,6 +191,8 @@ def _show_report(report: SyncReport, plan: SyncPlan) -> None:
     counts = [f"{report.learnt} learnt", f"{report.corrected} corrected"]
     counts += [f"{count} {name}" for name, count in extras.items() if count]
     click.echo(", ".join(counts) if report.has_changes else "nothing to learn")
+    if report.filed and sys.stdout.isatty():
+        click.echo("`spamnb history` shows what was filed, and `spamnb undo` moves it back")
     if plan.waiting:
         days = f"{plan.wait / DAY:.3g} day{'' if plan.wait == DAY else 's'}"
         click.echo(

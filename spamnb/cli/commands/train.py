@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from spamnb.cli import options
+from spamnb.cli import confirming, options
 from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.inputs import Inputs
 from spamnb.cli.terminal import progress, warn
@@ -21,6 +21,7 @@ from spamnb.mail.sources.messages import RawMessage
 @options.places("--unlabelled", "Mail that nobody has sorted.")
 @click.option("--unwrap", is_flag=True, help="Learn the attached messages, not the wrapper.")
 @click.option("--learner", type=options.LEARNER, help="For a new model. Default: weighted.")
+@confirming.yes
 @options.model
 @options.starter
 def command(
@@ -31,6 +32,7 @@ def command(
     unlabelled: tuple[str, ...],
     unwrap: bool,
     learner: str | None,
+    yes: bool,
     model: str,
     starter: bool,
 ) -> int:
@@ -39,7 +41,7 @@ def command(
     Learning a message again changes nothing, and a new label moves it. The order does not matter.
     In a mailbox, mail that is marked as junk is spam, and so is mail under both --spam and --ham.
     Labels for unsorted mail are inferred from those that you gave, now or earlier. If a file cannot
-    be read, the rest is learnt and the status is 3.
+    be read, the rest is learnt and the status is 3. `spamnb undo` takes it all back.
 
     \b
     Example:
@@ -58,7 +60,12 @@ def command(
     inputs, unsorted_inputs = Inputs(), Inputs()
     labelled = inputs.labelled(spam, ham, index, csv, unwrap=unwrap) if has_labels else iter([])
     unsorted = unsorted_inputs.mail(unlabelled)
-    with SpamFilter(model, starter=starter, learner=learner, workers=all_cores()) as spam_filter:
+    named = {"spam": spam, "ham": ham, "index": index, "csv": csv, "unlabelled": unlabelled}
+    words = [f"--{name} {source}" for name, sources in named.items() for source in sources]
+    with (
+        SpamFilter(model, starter=starter, learner=learner, workers=all_cores()) as spam_filter,
+        confirming.undoable(spam_filter, " ".join(["train", *words])[:200], yes),
+    ):
         spam_filter.command = "train"
         if has_labels and not _learn(spam_filter, labelled, inputs):
             return ERROR

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 from spamnb.filter.findings import VerdictLabel
+from spamnb.mail.heading import Heading
 
 # "review" is unsure mail, newest first; then spam, and then ham, each the least certain first.
 Order = Literal["newest", "review"]
@@ -26,6 +27,10 @@ class HistoryEntry:
     folder: str  # where sync found it
     filed_to: str  # where sync moved it, if it did
     label: Literal["spam", "ham"] | None = None  # that a person has given it
+
+    @property
+    def heading(self) -> Heading:
+        return Heading(self.sender, self.sender_name, self.subject, self.message_id)
 
 
 @dataclass

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
+from spamnb.mail.heading import header_of
+from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync.state.messages import Delivery, LabelStatus, MessageState
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import FolderView, batches, classified
@@ -17,7 +19,7 @@ MAX_TRAINED = 1500  # the newest messages of each folder
 
 
 class DoubtfulLabel(NamedTuple):
-    origin: str
+    message: RawMessage  # only its header
     verdict: Verdict  # of the temporary model
     delivery: Delivery
 
@@ -38,7 +40,8 @@ def doubtful_labels(
             for message, verdict in classified(reference, view.read(keys)):
                 is_unread = doubts_unread and view.copies[message.key].flags.seen is False
                 if verdict.label == opposite or (is_unread and verdict.label != "ham"):
-                    yield DoubtfulLabel(message.origin, verdict, message.delivery)
+                    header = RawMessage(message.origin, header_of(message.raw))
+                    yield DoubtfulLabel(header, verdict, message.delivery)
 
 
 def withdraw(spam_filter: SpamFilter, store: SyncStore, doubtful: Sequence[DoubtfulLabel]) -> None:
