@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from spamnb.atomic import replacing
 from spamnb.errors import ModelError
 
-FORMAT = 1
+FORMAT = 2  # it adds to 1: a model's vocabulary, and the tally of a provisional column
 
 State = dict[str, Any]  # what JSON holds, and numpy arrays
 T = TypeVar("T")

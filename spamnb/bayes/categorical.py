@@ -22,7 +22,7 @@ class CategoricalColumn:
         self.categories: dict[Any, int] = {}  # each value's row in the table
         self.table = CountTable.zeros(0, 0)
 
-    def read(self, values: NDArray[Any]) -> Any:
+    def read(self, values: NDArray[Any], learning: bool) -> Any:
         return distinct(values)
 
     def insert_classes(self, before: NDArray[Any]) -> None:

@@ -1,15 +1,16 @@
 """A table as columns of values of any type, with None, "", NaN or pandas's NA for missing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes import validation
+from spamnb.bayes import spelling, validation
+from spamnb.bayes.validation import is_missing
 from spamnb.errors import InputError
 
 
@@ -22,21 +23,37 @@ class Table:
     named: bool
     is_frame: bool = False  # a dictionary may leave out what is unknown, but a data frame may not
 
-    def select(self, names: list[Any], owner: object, partial: bool) -> "Table":
-        """These columns, in this order. If `partial`, one that is not there is all missing."""
+    def select(self, names: list[Any], owner: object, learning: bool = False) -> "Table":
+        """These columns, in this order. One that a dictionary leaves out is all missing.
+
+        In learning, a dictionary's other columns follow. In prediction they are passed over.
+        """
         # A model that learnt columns by place takes named ones by place too.
         if not self.named or (
             names == [*range(len(names))] and self.columns.keys().isdisjoint(names)
         ):
             validation.check_width(self.shape[1], len(names), owner)
             return Table(dict(zip(names, self.columns.values(), strict=True)), self.shape, True)
+        known = {name: self.columns.get(name, ()) for name in names}
+        unknown = {name: values for name, values in self.columns.items() if name not in known}
+        doubtful = spelling.check_unknown(unknown, known)
         absent = [name for name in names if name not in self.columns]
         # An unknown column beside an absent one is more likely misspelt than meant.
-        if absent and (not partial or self.is_frame or self.columns.keys() - set(names)):
-            raise InputError(f"X has no column {absent[0]!r}; the columns learnt are {names}")
+        if absent and (self.is_frame or (unknown and not learning)):
+            raise InputError(
+                f"X has no column {absent[0]!r}; the columns learnt are {names!r:.200}"
+            )
+        if unknown and learning and self.is_frame:
+            raise InputError(
+                f"the column {next(iter(unknown))!r} was not in the first batch; leave it out, "
+                "or fit afresh"
+            )
+        if not learning:
+            spelling.warn_of_unused(doubtful)
         missing = np.full(self.shape[0], np.nan)
         columns = {name: self.columns.get(name, missing) for name in names}
-        return Table(columns, (self.shape[0], len(names)), True)
+        columns |= unknown if learning else {}
+        return Table(columns, (self.shape[0], len(columns)), True)
 
 
 @dataclass(frozen=True)
@@ -52,7 +69,10 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        names = dict.fromkeys(name for row in X for name in row)
+        if not all(isinstance(row, Mapping) for row in X):
+            raise InputError("if one row is {column: value}, every row must be")
+        names = Counter(chain.from_iterable(X))
+        spelling.check_keys(X, names)
         X = {name: [row.get(name) for row in X] for name in names}
     if hasattr(X, "columns") or (isinstance(X, Mapping) and not validation.is_sparse(X)):
         columns = {name: _as_column(X[name], name) for name in getattr(X, "columns", X)}
@@ -99,9 +119,3 @@ def numbered(items: Collection[Any]) -> tuple[list[Any], NDArray[Any]]:
     seen: dict[Any, int] = defaultdict(count().__next__)
     places = np.fromiter(map(seen.__getitem__, items), np.intp, len(items))
     return list(seen), places
-
-
-def is_missing(value: Any) -> bool:
-    """Whether the value is None or "", or is not equal to itself, like NaN, NaT and NA."""
-    same = value == value
-    return value is None or not (same is True or same is np.True_) or value == ""

@@ -10,6 +10,7 @@ from spamnb.bayes.archive import State
 from spamnb.bayes.classifier import NaiveBayes
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.rows import Batch, Matrix, Rows
+from spamnb.bayes.vocabulary import Vocabulary, check_vocabulary, vocabulary_of
 from spamnb.errors import InputError
 
 
@@ -33,6 +34,7 @@ class CountingNB(NaiveBayes):
 
     `partial_fit` takes a matrix that is wider than the last, and the new columns become features.
     In prediction, the extra columns of a sparse matrix are words not yet learnt, and are skipped.
+    The matrix of another `Vectorizer` than the one that was learnt from is refused.
     """
 
     alpha: float
@@ -43,10 +45,16 @@ class CountingNB(NaiveBayes):
         """The counts, of shape (classes, features)."""
         return self._table.counts.T
 
-    def keep_features(self, features: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        super().partial_fit(X, y, classes, sample_weight)
+        self._vocabulary = vocabulary_of(X) or self._vocabulary
+        return self
+
+    def keep_features(self, features: Any, vocabulary: Vocabulary | None = None) -> Self:
         """Shrink the model to these columns, as if it had never seen the others.
 
-        A column past the last that was learnt has no counts. `Vectorizer.prune` calls this.
+        A column past the last that was learnt has no counts. `Vectorizer.prune` calls this,
+        and gives the vocabulary that is left.
         """
         self._check_fitted()
         kept = np.asarray(features)
@@ -55,6 +63,7 @@ class CountingNB(NaiveBayes):
         self._table.grow(int(kept.max()) + 1)
         self._table, self.n_features_in_ = self._table.keep(kept), len(kept)
         self._names = self._names and [self._names[column] for column in kept]
+        self._vocabulary = vocabulary
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -70,6 +79,7 @@ class CountingNB(NaiveBayes):
         return X
 
     def _read(self, X: Any, learning: bool) -> Any:
+        check_vocabulary(X, self._vocabulary)
         X = self._as_counts(validation.as_numbers(X))
         if X.shape[1] > self.n_features_in_:
             if learning:

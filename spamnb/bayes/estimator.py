@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from spamnb.bayes import archive
 from spamnb.bayes.archive import State
+from spamnb.bayes.vocabulary import Vocabulary
 from spamnb.errors import InputError
 
 
@@ -28,6 +29,7 @@ class Estimator(ABC):
     """The arguments of `__init__` are kept as given, and checked when the estimator learns."""
 
     _names: list[Any] | None = None  # of the columns, if the first X was a data frame
+    _vocabulary: Vocabulary | None = None  # of the last X that came from a `Vectorizer`
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
@@ -81,7 +83,7 @@ class Estimator(ABC):
             name: {"pairs": list(value.items())} if isinstance(value, dict) else value
             for name, value in self.get_params().items()
         }
-        return {"params": params, **self._learnt()}
+        return {"params": params, "vocabulary": self._vocabulary, **self._learnt()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -90,6 +92,7 @@ class Estimator(ABC):
             for name, value in state["params"].items()
         }
         estimator = cls(**params)
+        estimator._vocabulary = state.get("vocabulary")  # format 1 has none
         estimator._restore(state)
         return estimator
 

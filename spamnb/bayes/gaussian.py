@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from spamnb.bayes import validation
 from spamnb.bayes.archive import State
 from spamnb.bayes.classifier import NaiveBayes
-from spamnb.bayes.columns import is_missing
 from spamnb.bayes.moments import Moments, as_measurements
 from spamnb.errors import InputError
 
@@ -16,7 +15,7 @@ from spamnb.errors import InputError
 def _as_floats(X: Any) -> NDArray[Any]:
     array = validation.as_array(X)
     if array.dtype.kind == "O":
-        missing = np.fromiter(map(is_missing, array.flat), bool, array.size)
+        missing = np.fromiter(map(validation.is_missing, array.flat), bool, array.size)
         array = np.where(missing.reshape(array.shape), np.nan, array)
     return validation.as_numbers(array)
 
@@ -24,8 +23,8 @@ def _as_floats(X: Any) -> NDArray[Any]:
 class GaussianNB(NaiveBayes):
     """Each feature has a normal distribution in each class. NaN and None are skipped.
 
-    `var_smoothing` times the largest variance of any feature is added to every variance. The
-    prior is `priors` if given, else the classes' shares of the rows.
+    `var_smoothing` times a feature's variance over all classes is added to its variance in each,
+    so its unit does not matter. The prior is `priors` if given, else the classes' shares.
 
     >>> model = GaussianNB().fit([[1], [3], [None], [7], [9]], ["a", "a", "a", "b", "b"])
     >>> model.theta_.tolist(), model.predict_proba([[5]]).round(3).tolist()

@@ -62,7 +62,7 @@ class Moments:
         """The means and variances (features, classes), and which features vary at all.
 
         A class with no value of a feature takes the mean and variance of all classes together.
-        `smoothing` times the largest variance of any feature is added to every variance.
+        `smoothing` times that variance is added to each class's, so that none is 0.
         """
         total = self.weights.sum(axis=1, keepdims=True)
         mean = _ratio((self.weights * self.means).sum(axis=1, keepdims=True), total)
@@ -70,7 +70,7 @@ class Moments:
         variance = _ratio(squares.sum(axis=1, keepdims=True), total)
         seen = self.weights > 0
         variances = np.where(seen, _ratio(self.squares, self.weights), variance)
-        variances += max(smoothing, 1e-30) * variance.max()
+        variances += max(smoothing, 1e-30) * variance
         # Rounding gives a constant feature a spread of a few parts in 1e16 of its value.
         varies = variance > (1e-13 * mean) ** 2 + MAX_VALUE**-1
         return np.where(seen, self.means, mean), variances, varies[:, 0]

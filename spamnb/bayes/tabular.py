@@ -17,9 +17,10 @@ from spamnb.errors import InputError
 class ColumnModel(Protocol):
     """The model of one column. It skips missing values, in learning and in prediction."""
 
-    kind: str
+    @property
+    def kind(self) -> str: ...
 
-    def read(self, values: NDArray[Any]) -> Any:
+    def read(self, values: NDArray[Any], learning: bool) -> Any:
         """Check the values and convert them to the `cells` below. Change nothing."""
 
     def insert_classes(self, before: NDArray[Any]) -> None: ...
@@ -49,6 +50,7 @@ class TabularNB(NaiveBayes):
     """Columns are matched by name if X has names, and else by place.
 
     A table to predict from may leave out columns, which are then missing, or have extra ones.
+    A batch of dictionaries to learn may leave out columns too, and may bring new ones.
     """
 
     alpha: float
@@ -91,19 +93,15 @@ class TabularNB(NaiveBayes):
         """Named columns may come in any order."""
 
     def _read(self, X: Any, learning: bool) -> Cells:
-        table = as_table(X).select(list(self._columns), self, partial=not learning)
+        table = as_table(X).select(list(self._columns), self, learning)
         columns = {}
         for name, values in table.columns.items():
             try:
-                column = self._column_for(name, values, learning)
-                columns[name] = column, column.read(values)
+                column = self._columns.get(name) or self._new_column(name)
+                columns[name] = column, column.read(values, learning)
             except InputError as error:
                 raise type(error)(f"column {name!r}: {error}") from error
         return Cells(columns, table.shape)
-
-    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> ColumnModel:
-        """The model to read these values with. If it is a new one, `_learn` installs it."""
-        return self._columns[name]
 
     def _insert_classes(self, before: NDArray[Any]) -> None:
         for column in self._columns.values():
@@ -111,10 +109,12 @@ class TabularNB(NaiveBayes):
 
     def _learn(self, X: Cells, labels: NDArray[Any], weights: NDArray[Any]) -> None:
         for name, (column, cells) in X.columns.items():
-            if column is not self._columns[name]:
+            if name not in self._columns:
                 column.insert_classes(np.zeros(len(self.classes_), np.intp))
                 self._columns[name] = column
             column.learn(cells, labels, weights)
+        self.n_features_in_ = len(self._columns)
+        self._names = self._names and list(self._columns)
 
     def _log_likelihood(self, X: Cells) -> NDArray[Any]:
         scores, alpha = np.zeros((X.shape[0], len(self.classes_))), smoothing(self.alpha)

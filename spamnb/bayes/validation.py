@@ -21,6 +21,12 @@ def is_sparse(X: Any) -> bool:
     return hasattr(X, "tocsr")
 
 
+def is_missing(value: Any) -> bool:
+    """Whether the value is None or "", or is not equal to itself, like NaN, NaT and NA."""
+    same = value == value
+    return value is None or not (same is True or same is np.True_) or value == ""
+
+
 def as_array(X: Any, dtype: Any = None) -> NDArray[Any]:
     """A dense (rows, features) array, of any type but complex."""
     if is_sparse(X):
@@ -35,6 +41,8 @@ def as_array(X: Any, dtype: Any = None) -> NDArray[Any]:
 
 def as_numbers(X: Any) -> Any:
     """A dense array or a CSR matrix of real numbers, not copied if it is one already."""
+    if hasattr(X, "columns") and hasattr(X, "sparse") and hasattr(X.sparse, "to_coo"):
+        X = _from_sparse_frame(X)
     if is_sparse(X):
         check_form(X)
         return X.tocsr()
@@ -45,6 +53,12 @@ def as_numbers(X: Any) -> Any:
         return array.astype(np.float64)
     except ValueError as error:
         raise InputError(f"X must hold numbers: {error}") from error
+
+
+def _from_sparse_frame(frame: Any) -> Any:
+    """A pandas frame of sparse columns stays sparse, if what they leave out is 0."""
+    is_zero = all(dtype.fill_value == 0 for dtype in set(frame.dtypes))
+    return frame.sparse.to_coo() if is_zero and frame.shape[1] else frame
 
 
 def check_form(X: Any) -> None:
@@ -86,7 +100,7 @@ def column_names(X: Any) -> list[Any] | None:
 
 def check_names(X: Any, learnt: list[Any] | None) -> None:
     if learnt is not None and column_names(X) not in (None, learnt):
-        raise InputError(f"X must have the columns that were learnt, in order: {learnt}")
+        raise InputError(f"X must have the columns that were learnt, in order: {learnt!r:.200}")
 
 
 def as_labels(y: Any, rows: int) -> NDArray[Any]:

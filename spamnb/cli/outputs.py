@@ -17,6 +17,12 @@ def check_replaceable(path: Path, kind: str, is_of_kind: Callable[[Path], object
         raise InputError(f"{path} exists and is not {kind}; remove it, or name another file")
 
 
+def check_asked_for(path: Path, replace: bool) -> None:
+    """What was learnt from other data, or written by hand, goes only on request."""
+    if not replace and path.is_file() and path.stat().st_size:
+        raise InputError(f"{path} exists; give --replace to overwrite it, or name another file")
+
+
 def opening(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(1000)

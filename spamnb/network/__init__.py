@@ -1,4 +1,4 @@
 """Discrete Bayesian networks: the model, inference, parameters, structure and BIF.
 
-Only `model`, `table`, `definition` and `bif` use names. The rest index variables and states.
+Only `model`, `table`, `definition`, `bif` and `svg` use names. The rest use numbers.
 """

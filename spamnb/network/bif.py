@@ -29,8 +29,10 @@ from spamnb.network.table import Names
 _QUOTED_OR_COMMENT = re.compile(
     r'"[^"\\\n]*+(?:\\.[^"\\\n]*+){0,10000}("?)|/(?<!:/)/[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)'
 )
+_FAMILY = r"[^(){};]*+(?:\([^(){};]*+\)[^(){};]*+){0,100}"  # a name may hold brackets, in pairs
 _HEAD = re.compile(
-    r"\b(?:(variable)\s++([^{};\n]{1,200}+)|probability\s*+\(([^(){};]*+)\))\s*+\{", re.IGNORECASE
+    rf"\b(?:(variable)\s++([^{{}};\n]{{1,200}}+)|probability\s*+\(({_FAMILY})\))\s*+\{{",
+    re.IGNORECASE,
 )
 _ENTRY = re.compile(r"[\s;]*+(?:\}|([^{};]*+(?:\{[^{};]*+\}[^{};]*+){0,10000})(?:;|(?=\})))")
 _TYPE = re.compile(r"type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{}]*+)\}\s*+", re.IGNORECASE)
@@ -180,9 +182,12 @@ class _Parser:
 
         rows: dict[int, list[float]] = {}
         whole: dict[str, list[float]] = {}  # the `table` and the `default`
+        # A state may hold brackets, as in `(high(10+)) 0.2, 0.8;`.
+        has_brackets = any(")" in state for axis in axes for state in axis.names)
+        cut = str.rpartition if has_brackets else str.partition
         for entry in self._entries(start):
             if entry[0] == "(" and parents:
-                label, _, numbers = entry[1:].partition(")")
+                label, _, numbers = cut(entry[1:], ")")
                 row = 0
                 for axis, state in zip(axes, self._names(label, len(axes)), strict=True):
                     row = row * len(axis.names) + axis.number(state)

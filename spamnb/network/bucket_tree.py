@@ -44,17 +44,25 @@ class RowBatch:
     codes: Codes
 
 
-def batches(dag: Dag, codes: Codes, wanted: Collection[int] = ()) -> Iterator[RowBatch]:
+def batches(
+    dag: Dag, codes: Codes, wanted: Collection[int] = (), together: bool = False
+) -> Iterator[RowBatch]:
     """Group the rows by bucket trees that give P(row) and the posteriors of the wanted variables.
 
     One tree serves rows with different values missing, but gains nothing from a value that only
     some of them have. So where a tree is costly, the rows are split and each part gets its own.
+    With `together`, the wanted variables are eliminated after all others, as a joint answer needs.
     """
     groups = [np.arange(codes.shape[1])] if codes.shape[1] else []
     while groups:
         rows = groups.pop()
         seen = codes.take(rows, axis=1) != MISSING
-        tree = build_tree(dag, seen, wanted)
+        tree = build_tree(dag, seen, wanted, together)
+        if tree is None and together and build_tree(dag, seen, wanted, together=False):
+            raise LimitError(
+                f"an exact answer for these variables together would take over "
+                f"{limits.EXACT_CELLS:,} numbers: name fewer of them"
+            )
         if tree is None:
             groups += _halves(rows, seen)
         elif (pivot := _pivot(dag, tree, len(rows))) is not None:
@@ -92,7 +100,7 @@ def _pivot(dag: Dag, tree: BucketTree, rows: int) -> int | None:
     return variable if 2 * cells > tree.cells else None
 
 
-def build_tree(dag: Dag, seen: Array, wanted: Collection[int]) -> BucketTree | None:
+def build_tree(dag: Dag, seen: Array, wanted: Collection[int], together: bool) -> BucketTree | None:
     """A tree for rows that observe `seen` (variables, rows). None if it would not fit in memory."""
     sometimes = set(np.nonzero(seen.any(axis=1))[0].tolist())
     always = np.nonzero(seen.all(axis=1))[0].tolist()
@@ -102,49 +110,67 @@ def build_tree(dag: Dag, seen: Array, wanted: Collection[int]) -> BucketTree | N
     free = {parent for child in relevant for parent in dag.parents[child]}.union(wanted)
     free.difference_update(always)
     families = {child: free.intersection(dag.families[child]) for child in relevant}
-
-    def in_order(order: list[int], max_cells: int) -> BucketTree | None:
-        turn = {variable: place for place, variable in enumerate(order)}.__getitem__
-        scopes = {child: tuple(sorted(family, key=turn)) for child, family in families.items()}
-        cliques: dict[int, set[int]] = {variable: set() for variable in order}
-        for scope in filter(None, scopes.values()):
-            cliques[scope[0]].update(scope)
-        buckets, cells = {}, 0
-        for variable, clique in cliques.items():
-            scope = buckets[variable] = tuple(sorted(clique, key=turn))
-            cells += prod(dag.shape(scope))
-            if cells > max_cells or len(scope) > MAX_SCOPE:
-                return None
-            if len(scope) > 1:
-                cliques[scope[1]].update(scope[1:])
-        return BucketTree(scopes, buckets, frozenset(free & sometimes), cells)
+    partial, last = frozenset(free & sometimes), free.intersection(wanted)
 
     # A small job finishes in min-degree order sooner than min-fill can find a better one.
     # The wanted variables go last, where their posteriors need no downward pass.
-    by_degree = [*sorted(free.difference(wanted), key=dag.degrees.__getitem__), *free & {*wanted}]
-    return in_order(by_degree, min(SMALL_CELLS // seen.shape[1], limits.EXACT_CELLS)) or in_order(
-        _min_fill_order(dag, families.values()), limits.EXACT_CELLS
-    )
+    order = [*sorted(free - last, key=dag.degrees.__getitem__), *last]
+    small = min(SMALL_CELLS // seen.shape[1], limits.EXACT_CELLS)
+    if tree := _in_order(dag, families, order, partial, small):
+        return tree
+    order = _min_fill_order(dag, families.values(), last if together else ())
+    return _in_order(dag, families, order, partial, limits.EXACT_CELLS)
 
 
-def _min_fill_order(dag: Dag, families: Iterable[set[int]]) -> list[int]:
-    """The greedy min-fill elimination order. Ties go to the smallest bucket."""
+def whole_tree(dag: Dag, max_cells: int) -> BucketTree | None:
+    """A tree with a bucket for every variable, which suits any evidence."""
+    families = dict(enumerate(map(set, dag.families)))
+    return _in_order(dag, families, _min_fill_order(dag, families.values()), frozenset(), max_cells)
+
+
+def _in_order(
+    dag: Dag,
+    families: dict[int, set[int]],
+    order: list[int],
+    partial: frozenset[int],
+    max_cells: int,
+) -> BucketTree | None:
+    turn = {variable: place for place, variable in enumerate(order)}.__getitem__
+    scopes = {child: tuple(sorted(family, key=turn)) for child, family in families.items()}
+    cliques: dict[int, set[int]] = {variable: set() for variable in order}
+    for scope in filter(None, scopes.values()):
+        cliques[scope[0]].update(scope)
+    buckets, cells = {}, 0
+    for variable, clique in cliques.items():
+        scope = buckets[variable] = tuple(sorted(clique, key=turn))
+        cells += prod(dag.shape(scope))
+        if cells > max_cells or len(scope) > MAX_SCOPE:
+            return None
+        if len(scope) > 1:
+            cliques[scope[1]].update(scope[1:])
+    return BucketTree(scopes, buckets, partial, cells)
+
+
+def _min_fill_order(
+    dag: Dag, families: Iterable[set[int]], last: Collection[int] = ()
+) -> list[int]:
+    """The greedy min-fill elimination order that ends in `last`. Ties go to the smallest bucket."""
     neighbours: dict[int, set[int]] = defaultdict(set)
     for family in families:
         for variable in family:
             neighbours[variable] |= family - {variable}
 
-    def cost(variable: int) -> tuple[float, float, int]:
+    def cost(variable: int) -> tuple[bool, float, float, int]:
         around = neighbours[variable]
         if len(around) > MAX_SCOPE:
-            return inf, inf, variable
+            return variable in last, inf, inf, variable
         fill = sum([len(around - neighbours[other]) - 1 for other in around])
-        return fill, dag.sizes[variable] * prod(dag.shape(around)), variable
+        return variable in last, fill, dag.sizes[variable] * prod(dag.shape(around)), variable
 
     costs = {variable: cost(variable) for variable in neighbours}
     heap, order = sorted(costs.values()), []
     while costs:
-        _, size, variable = entry = heapq.heappop(heap)
+        _, _, size, variable = entry = heapq.heappop(heap)
         if costs.get(variable) != entry:
             continue
         if size > limits.EXACT_CELLS:
@@ -158,4 +184,4 @@ def _min_fill_order(dag: Dag, families: Iterable[set[int]]) -> list[int]:
         for other in around:
             costs[other] = cost(other)
             heapq.heappush(heap, costs[other])
-    return order + list(costs)
+    return order + sorted(costs, key=last.__contains__)

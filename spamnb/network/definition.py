@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from spamnb.errors import InputError
 from spamnb.network import limits
+from spamnb.network.constraints import Constraints
 from spamnb.network.graph import Array, Dag
 from spamnb.network.table import Schema
 
@@ -20,9 +21,7 @@ def checked_dag(schema: Schema, edges: Iterable[tuple[str, str]]) -> Dag:
     names = schema.variables.names
     parents: list[list[int]] = [[] for _ in names]
     for edge in edges:
-        if len(edge) != 2:
-            raise InputError(f"an edge is a pair (parent, child), not {edge!r:.60}")
-        parent, child = map(schema.variables.number, edge)
+        parent, child = _checked_edge(schema, edge)
         if parent in parents[child]:
             raise InputError(f"the edge {names[parent]} -> {names[child]} is listed twice")
         parents[child].append(parent)
@@ -36,6 +35,37 @@ def checked_dag(schema: Schema, edges: Iterable[tuple[str, str]]) -> Dag:
         cycle = " -> ".join(names[variable] for variable in error.args[1])
         raise InputError(f"the edges form a cycle, {cycle}: remove or reverse one") from None
     return dag
+
+
+def checked_constraints(
+    schema: Schema,
+    required: Iterable[tuple[str, str]],
+    forbidden: Iterable[tuple[str, str]],
+    max_parents: int,
+) -> Constraints:
+    """Required and forbidden edges that some graph can satisfy."""
+    if not 0 <= max_parents <= limits.PARENTS:
+        raise InputError(f"max_parents must be from 0 to {limits.PARENTS}, not {max_parents}")
+    names, dag = schema.variables.names, checked_dag(schema, required)
+    barred: list[set[int]] = [set() for _ in names]
+    for edge in forbidden:
+        parent, child = _checked_edge(schema, edge)
+        if parent in dag.parents[child]:
+            raise InputError(
+                f"the edge {names[parent]} -> {names[child]} is both required and forbidden"
+            )
+        barred[child].add(parent)
+    for name, parents in zip(names, dag.parents, strict=True):
+        if len(parents) > max_parents:
+            raise InputError(f"{name} has {len(parents)} required parents: raise max_parents")
+    return Constraints(dag, list(map(frozenset, barred)))
+
+
+def _checked_edge(schema: Schema, edge: tuple[str, str]) -> tuple[int, int]:
+    if len(edge) != 2:
+        raise InputError(f"an edge is a pair (parent, child), not {edge!r:.60}")
+    parent, child = map(schema.variables.number, edge)
+    return parent, child
 
 
 def checked_tables(schema: Schema, dag: Dag, tables: Mapping[str, ArrayLike]) -> list[Array]:

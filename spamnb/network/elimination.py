@@ -4,7 +4,7 @@ Every array has an axis for each variable of its scope, and the rows last.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from math import prod
 
@@ -59,12 +59,12 @@ class Logarithms(Products):
 class Elimination:
     """The upward pass over a bucket tree, and the results of the downward pass.
 
-    A bucket multiplies the factors that mention its variable, sums the variable out (or, with
-    `maximise`, takes its best state) and sends the result on. Its potential is proportional to
+    A bucket multiplies the factors that mention its variable, sums the variable out (or, if it is
+    in `maximise`, takes its best state) and sends the result on. Its potential is proportional to
     P(its variable | the rest of its scope, the row).
     """
 
-    def __init__(self, net: Net, batch: RowBatch, maximise: bool = False) -> None:
+    def __init__(self, net: Net, batch: RowBatch, maximise: Collection[int] = ()) -> None:
         self.net, self.tree, self.codes = net, batch.tree, batch.codes
         self.rows = len(batch.rows)
         self._potentials: dict[int, Array] = {}
@@ -75,7 +75,7 @@ class Elimination:
         self._potentials.clear()
         self.log_probability = self._pass_up(Logarithms(), maximise)
 
-    def _pass_up(self, arithmetic: Products, maximise: bool) -> Array:
+    def _pass_up(self, arithmetic: Products, maximise: Collection[int]) -> Array:
         tables, one = arithmetic.tables(self.net), arithmetic.indicator(np.ones(self.rows, bool))
         pending: dict[Scope, list[tuple[Scope, Array]]] = defaultdict(list)  # by first variable
         for child, scope in self.tree.families.items():
@@ -94,7 +94,8 @@ class Elimination:
 
         for variable, scope in self.tree.buckets.items():
             joint = self._potentials[variable] = product(scope)
-            pending[scope[1:2]].append((scope[1:], arithmetic.eliminate(joint, maximise)))
+            message = arithmetic.eliminate(joint, variable in maximise)
+            pending[scope[1:2]].append((scope[1:], message))
         return arithmetic.log(product(()))
 
     def _factor(self, child: int, table: Array) -> Array:
@@ -139,6 +140,19 @@ class Elimination:
             return self.posterior((variable,))
         return self._allowed(variable).astype(float)
 
+    def joint(self, variables: Scope) -> Array:
+        """P(variables | row), by the chain rule, for the variables that were eliminated last."""
+        axes, total = {one: axis for axis, one in enumerate(variables)}, np.ones(self.rows)
+        for variable in variables:
+            if variable in self.tree.buckets:
+                scope, potential = self.tree.buckets[variable], self._potentials[variable]
+                factor = potential / np.maximum(potential.sum(axis=0), TINY)
+            else:
+                scope, factor = (variable,), self._allowed(variable)
+            factor = factor.transpose(*np.argsort([axes[one] for one in scope]), len(scope))
+            total = total * factor[*[ALL if one in scope else None for one in variables]]
+        return total
+
     def expected_counts(self, child: int, weights: Array) -> Array:
         """The sum over rows of weight * P(family | row), in the shape of the child's table.
 
@@ -160,9 +174,11 @@ class Elimination:
         axes = map((*scope, *known).index, dag.families[child])
         return counts.transpose(*axes)[..., : dag.sizes[child]]
 
-    def complete(self, choose: Callable[[Array], Array]) -> Codes:
-        """Fill in the rows, last bucket first. `choose` picks from weights (states, rows)."""
+    def complete(self, choose: Callable[[Array], Array], last: Collection[int]) -> Codes:
+        """Fill in the variables eliminated last. `choose` picks from weights (states, rows)."""
         codes, rows = self.codes.copy(), np.arange(self.rows)
         for variable, scope in reversed(self.tree.buckets.items()):
-            codes[variable] = choose(self._potentials[variable][:, *codes[list(scope[1:])], rows])
+            if variable in last:
+                given = codes[list(scope[1:])]
+                codes[variable] = choose(self._potentials[variable][:, *given, rows])
         return codes

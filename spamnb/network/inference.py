@@ -14,11 +14,11 @@ MAX_HYPOTHESES = 1024
 
 
 def _eliminations(
-    net: Net, codes: Codes, wanted: Collection[int], maximise: bool = False
+    net: Net, codes: Codes, wanted: Collection[int], maximise: bool = False, together: bool = False
 ) -> Iterator[tuple[Array, Elimination]]:
     """Each batch's rows and its upward pass. Raises if a row's evidence is impossible."""
-    for batch in batches(net.dag, codes, wanted):
-        elimination = Elimination(net, batch, maximise)
+    for batch in batches(net.dag, codes, wanted, together):
+        elimination = Elimination(net, batch, wanted if maximise else ())
         impossible = batch.rows[is_impossible(elimination.log_probability)]
         if len(impossible):
             where = f" in row {impossible.min() + 1}" if codes.shape[1] > 1 else ""
@@ -38,6 +38,19 @@ def posteriors(net: Net, codes: Codes, targets: Sequence[int]) -> list[Array]:
     return answers
 
 
+def joint(net: Net, row: Codes, targets: Sequence[int]) -> Array:
+    """P(targets | row), with an axis for each target."""
+    ((_, elimination),) = _eliminations(net, row, targets, together=True)
+    return elimination.joint(tuple(targets))[..., 0]
+
+
+def marginal_map(net: Net, row: Codes, targets: Sequence[int]) -> list[int]:
+    """The targets' best joint state: all else is summed out before they are maximised."""
+    wanted = set(targets)
+    ((_, elimination),) = _eliminations(net, row, wanted, maximise=True, together=True)
+    return elimination.complete(_best, wanted)[list(targets), 0].tolist()
+
+
 def log_probabilities(net: Net, codes: Codes) -> Array:
     """log P(the observed part of each row), which is -inf for a row that cannot occur."""
     logs = np.empty(codes.shape[1])
@@ -50,15 +63,19 @@ def complete(
     net: Net, codes: Codes, choose: Callable[[Array], Array], maximise: bool = False
 ) -> Codes:
     """Fill in every missing value: see `Elimination.complete`."""
-    filled = np.empty_like(codes)
-    for rows, elimination in _eliminations(net, codes, range(len(net.dag)), maximise):
-        filled[:, rows] = elimination.complete(choose)
+    filled, variables = np.empty_like(codes), range(len(net.dag))
+    for rows, elimination in _eliminations(net, codes, variables, maximise):
+        filled[:, rows] = elimination.complete(choose, variables)
     return filled
 
 
 def most_probable(net: Net, codes: Codes) -> Codes:
-    """The max_rows probable explanation of each row: the best joint state of all that it misses."""
-    return complete(net, codes, lambda weights: weights.argmax(axis=0), maximise=True)
+    """The most probable explanation of each row: the best joint state of all that it misses."""
+    return complete(net, codes, _best, maximise=True)
+
+
+def _best(weights: Array) -> Array:
+    return weights.argmax(axis=0)
 
 
 def information(net: Net, evidence: Codes, targets: Iterable[int], checks: Sequence[int]) -> Array:

@@ -10,6 +10,8 @@ PARENTS = 20  # of one variable
 PROBABILITIES = 1_000_000  # in all the tables of a network
 VALUES = 20_000_000  # rows times variables, in a table of data
 EXACT_CELLS = 25_000_000  # in all the buckets of one row's exact inference
+JOINT_VARIABLES = 20  # in one joint query
+DRAWN = 20_000  # boxes, and bends of edges, in a picture
 
 LEARNT_STATES = 100  # distinct values in a column; more suggests measurements or identifiers
 SEARCHED_VARIABLES = 500

@@ -1,6 +1,7 @@
 """`BayesianNetwork`: the public interface, in which variables and states have names."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 from typing import Self
@@ -9,14 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spamnb.errors import InputError
-from spamnb.network import bif, inference, limits, parameters, sampling
-from spamnb.network.definition import checked_dag, checked_tables
-from spamnb.network.graph import MISSING, Array, Codes, Dag, Net
+from spamnb.network import bif, inference, limits, parameters, sampling, svg
+from spamnb.network.definition import checked_constraints, checked_dag, checked_tables
+from spamnb.network.graph import Array, Dag, Net
+from spamnb.network.queries import Queries
 from spamnb.network.table import Schema, TableLike, columns_of, states_in
 from spamnb.text.files import read_text
 
 Evidence = Mapping[str, object]
 Seed = int | np.random.Generator | None
+
+MAX_PARENTS = 5  # by default, when edges are learnt
 
 
 class BayesianNetwork:
@@ -34,6 +38,11 @@ class BayesianNetwork:
     0.692
 
     A table of data is {column: values} or a DataFrame, in which None or NaN is a missing value.
+    Evidence is {variable: state}. Soft evidence has a likelihood in place of the state: how
+    probable the observation would be in each state, to any scale.
+
+    >>> round(net.query("rain", {"grass": {"wet": 0.8, "dry": 0.2}})["yes"], 3)
+    0.416
     """
 
     def __init__(
@@ -46,9 +55,10 @@ class BayesianNetwork:
         self._names = self._schema.variables.names
         dag = checked_dag(self._schema, edges)
         if tables is None:
-            self._net = Net(dag, [np.full(shape, 1 / shape[-1]) for shape in dag.table_shapes])
+            checked = [np.full(shape, 1 / shape[-1]) for shape in dag.table_shapes]
         else:
-            self._net = Net(dag, checked_tables(self._schema, dag, tables))
+            checked = checked_tables(self._schema, dag, tables)
+        self._queries = Queries(Net(dag, checked))
         self.trace_: tuple[float, ...] = ()  # the objective, step by step, in the last `fit`
 
     def __repr__(self) -> str:
@@ -110,6 +120,17 @@ class BayesianNetwork:
         lines = [*quoted.values(), *(f"{quoted[a]} -> {quoted[b]}" for a, b in self.edges)]
         return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
+    def to_svg(
+        self, evidence: Evidence | None = None, *, samples: int | None = None, seed: Seed = 0
+    ) -> str:
+        """A picture of the graph, with every variable's posterior as bars."""
+        findings = self._schema.findings(evidence)
+        marks = dict.fromkeys(findings.states, "observed")
+        marks |= dict.fromkeys(findings.likelihoods, "soft evidence")
+        found = self.posteriors(self._names, evidence, samples=samples, seed=seed)
+        boxes = [svg.Box(name, found[name], marks.get(at, "")) for at, name in enumerate(found)]
+        return svg.render(self._net.dag, boxes)
+
     # Inference
 
     def query(
@@ -122,7 +143,9 @@ class BayesianNetwork:
     ) -> dict[str, float]:
         """P(target | evidence) by state: exact, or by likelihood weighting with `samples`."""
         if isinstance(target, list | tuple | set):
-            raise InputError("query takes one variable, not a list: for several, use posteriors")
+            raise InputError(
+                "query takes one variable, not a list: for several, use posteriors or joint"
+            )
         return self.posteriors([target], evidence, samples=samples, seed=seed)[target]
 
     def posteriors(
@@ -136,11 +159,28 @@ class BayesianNetwork:
         """`query` for each of several targets, in one pass."""
         targets = _listed(targets)
         numbers = [self._number(target) for target in targets]
-        answers = self._posteriors(self._schema.encode_row(evidence), numbers, samples, seed)
+        findings = self._schema.findings(evidence)
+        if samples is None:
+            answers = self._queries.posteriors(findings, numbers)
+        else:
+            net, row = findings.as_row(self._net)
+            random = np.random.default_rng(seed)
+            answers = [
+                one[0] for one in sampling.weighted_posteriors(net, row, numbers, samples, random)
+            ]
         return {
-            target: dict(zip(self._schema.states[number].names, answer[0].tolist(), strict=True))
+            target: dict(zip(self._schema.states[number].names, answer.tolist(), strict=True))
             for target, number, answer in zip(targets, numbers, answers, strict=True)
         }
+
+    def joint(
+        self, targets: Sequence[str], evidence: Evidence | None = None
+    ) -> dict[tuple[str, ...], float]:
+        """P(targets | evidence), for each combination of their states."""
+        numbers = self._distinct_numbers(targets)
+        joint = self._queries.joint(self._schema.findings(evidence), numbers)
+        combinations = product(*[self._schema.states[number].names for number in numbers])
+        return dict(zip(combinations, joint.ravel().tolist(), strict=True))
 
     def predict_proba(
         self, target: str, table: TableLike, *, samples: int | None = None, seed: Seed = 0
@@ -148,7 +188,12 @@ class BayesianNetwork:
         """(rows, states): P(target | the rest of each row). The target's column is not used."""
         number = self._number(target)
         codes = self._schema.encode(table, without=number)
-        return self._posteriors(codes, [number], samples, seed)[0]
+        cells = codes.shape[1] * self._schema.sizes[number]
+        limits.check(cells, limits.VALUES, "rows times states", "take the rows in several parts")
+        if samples is None:
+            return inference.posteriors(self._net, codes, [number])[0]
+        random = np.random.default_rng(seed)
+        return sampling.weighted_posteriors(self._net, codes, [number], samples, random)[0]
 
     def predict(self, target: str, table: TableLike) -> list[str]:
         """The target's most probable state in each row."""
@@ -157,17 +202,32 @@ class BayesianNetwork:
 
     def probability(self, evidence: Evidence) -> float:
         """The joint probability of the states of some variables, or of all."""
-        codes = self._schema.encode_row(evidence)
-        return float(np.exp(inference.log_probabilities(self._net, codes)[0]))
+        findings = self._schema.findings(evidence)
+        scaled = inference.log_probabilities(*findings.as_row(self._net))[0]
+        return float(np.exp(scaled + findings.log_scale))
 
     def log_likelihood(self, table: TableLike) -> Array:
         """(rows,): log P(what each row observes)."""
         return inference.log_probabilities(self._net, self._schema.encode(table))
 
-    def most_probable(self, evidence: Evidence | None = None) -> dict[str, str]:
-        """The most probable explanation: the best joint state of all variables, given some."""
-        codes = inference.most_probable(self._net, self._schema.encode_row(evidence))
-        return {name: states[0] for name, states in self._schema.decode(codes).items()}
+    def most_probable(
+        self, evidence: Evidence | None = None, *, targets: Sequence[str] | None = None
+    ) -> dict[str, str]:
+        """The best joint state of all variables: the most probable explanation.
+
+        With `targets`, the best joint state of those alone, whatever the rest: the marginal MAP.
+        """
+        findings = self._schema.findings(evidence)
+        if targets is None:
+            numbers = list(range(len(self._names)))
+            best = inference.most_probable(*findings.as_row(self._net))[numbers, 0].tolist()
+        else:
+            numbers = self._distinct_numbers(targets)
+            best = self._queries.marginal_map(findings, numbers)
+        return {
+            self._names[number]: self._schema.states[number].names[state]
+            for number, state in zip(numbers, best, strict=True)
+        }
 
     def complete(self, table: TableLike) -> dict[str, list[str]]:
         """The most probable explanation of each row, as a table with nothing missing."""
@@ -177,10 +237,10 @@ class BayesianNetwork:
         self, targets: Sequence[str], evidence: Evidence | None = None
     ) -> dict[str, float]:
         """Rank the unobserved variables by mutual information with the targets, in bits."""
-        codes = self._schema.encode_row(evidence)
+        findings = self._schema.findings(evidence)
         numbers = [self._number(target) for target in _listed(targets)]
-        checks = [one for one in np.flatnonzero(codes == MISSING).tolist() if one not in numbers]
-        bits = inference.information(self._net, codes, numbers, checks)
+        checks = sorted({*range(len(self._names))} - {*findings.states, *numbers})
+        bits = inference.information(*findings.as_row(self._net), numbers, checks)
         return {self._names[checks[at]]: float(bits[at]) for at in np.argsort(-bits, kind="stable")}
 
     def sample(
@@ -189,10 +249,10 @@ class BayesianNetwork:
         """A table of independent draws from P(all variables | evidence)."""
         if not isinstance(rows, Integral) or rows < 0:
             raise InputError(f"cannot draw {rows} rows: give a whole number, 0 or more")
-        codes = self._schema.blank(rows)
-        codes[:] = self._schema.encode_row(evidence)
-        random = np.random.default_rng(seed)
-        return self._schema.decode(sampling.posterior_draws(self._net, codes, random))
+        self._schema.check_rows(rows)
+        net, row = self._schema.findings(evidence).as_row(self._net)
+        drawn = sampling.posterior_draws(net, row.repeat(rows, axis=1), np.random.default_rng(seed))
+        return self._schema.decode(drawn[: len(self._names)])
 
     # Learning
 
@@ -205,7 +265,8 @@ class BayesianNetwork:
         added to every count: 0 for "mle", and otherwise 0.5 unless given.
         """
         codes, random = self._schema.encode(table), np.random.default_rng(seed)
-        self._net, self.trace_ = parameters.fit(self._net.dag, codes, method, alpha, random)
+        net, self.trace_ = parameters.fit(self._net.dag, codes, method, alpha, random)
+        self._queries = Queries(net)
         return self
 
     @classmethod
@@ -215,14 +276,17 @@ class BayesianNetwork:
         method: str = "bdeu",
         *,
         target: str | None = None,
-        max_parents: int = 5,
+        required: Iterable[tuple[str, str]] = (),
+        forbidden: Iterable[tuple[str, str]] = (),
+        max_parents: int = MAX_PARENTS,
         alpha: float | None = None,
         seed: Seed = 0,
     ) -> Self:
         """Learn the states, the edges and the tables. Values may be missing.
 
         "bdeu" and "bic" search for the best score, "pc" tests for independence, and "tan" makes a
-        tree-augmented classifier of `target`.
+        tree-augmented classifier of `target`. `required` and `forbidden` are (parent, child) edges;
+        an edge that is forbidden may still be learnt the other way round.
         """
         from spamnb.network.structure import learn_dag  # imports scipy, which queries do not need
 
@@ -230,22 +294,24 @@ class BayesianNetwork:
         states = states_in(columns)
         schema = Schema(dict(sorted(states.items())))  # so the columns' order changes nothing
         root = None if target is None else schema.variables.number(target)
-        dag = learn_dag(schema.encode(columns), schema.sizes, method, root, max_parents, random)
+        constraints = checked_constraints(schema, required, forbidden, max_parents)
+        codes = schema.encode(columns)
+        dag = learn_dag(codes, schema.sizes, method, root, max_parents, constraints, random)
         learnt = cls(states, _edges(schema.variables.names, dag))
         return learnt.fit(columns, alpha=alpha, seed=random)
+
+    @property
+    def _net(self) -> Net:
+        return self._queries.net
 
     def _number(self, variable: str) -> int:
         return self._schema.variables.number(variable)
 
-    def _posteriors(
-        self, codes: Codes, targets: list[int], samples: int | None, seed: Seed
-    ) -> list[Array]:
-        cells = codes.shape[1] * sum(self._net.dag.shape(targets))
-        limits.check(cells, limits.VALUES, "rows times states", "take the rows in several parts")
-        if samples is None:
-            return inference.posteriors(self._net, codes, targets)
-        random = np.random.default_rng(seed)
-        return sampling.weighted_posteriors(self._net, codes, targets, samples, random)
+    def _distinct_numbers(self, targets: Sequence[str]) -> list[int]:
+        numbers = [self._number(target) for target in _listed(targets)]
+        if not numbers or len(set(numbers)) < len(numbers):
+            raise InputError("name one variable or more, and each only once")
+        return numbers
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:

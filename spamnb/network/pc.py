@@ -1,11 +1,13 @@
 """Structure by tests of independence: the PC algorithm, in its order-independent form."""
 
+from collections.abc import Collection, Sequence
 from itertools import chain, combinations, islice
 from math import prod
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from spamnb.network.constraints import Constraints
 from spamnb.network.graph import Array, Cases, Dag
 from spamnb.network.search import MAX_TABLE
 
@@ -17,17 +19,32 @@ MAX_TESTS_PER_ROUND = 250_000
 Separators = dict[tuple[int, int], tuple[int, ...]]
 
 
-def pc(cases: Cases, sizes: tuple[int, ...], max_parents: int) -> Dag:
+def pc(cases: Cases, sizes: tuple[int, ...], max_parents: int, constraints: Constraints) -> Dag:
     """A graph of the independences found. Each test uses the rows that have its variables."""
-    joined, separators = _skeleton(cases, sizes, max_parents)
-    parents = _direct(joined, _colliders(joined, separators))
+    required, forbidden = _matrix(constraints.required.parents), _matrix(constraints.forbidden)
+    joined, separators = _skeleton(cases, sizes, max_parents, required | required.T)
+    joined &= ~(forbidden & forbidden.T)
+    known = joined & (required | forbidden.T)  # the edges whose direction is not the data's to say
+    parents = _direct(joined, _colliders(joined, separators) & ~known.T | known, required, known)
     for child, candidates in enumerate(parents):
-        candidates.sort(key=lambda parent: g_test(cases, sizes, (parent, child)))
-        while len(candidates) > max_parents or (
-            sizes[child] * prod(sizes[parent] for parent in candidates) > MAX_TABLE
+        candidates[:] = [parent for parent in candidates if not forbidden[parent, child]]
+        candidates.sort(
+            key=lambda one: (not required[one, child], g_test(cases, sizes, (one, child)))
+        )
+        while len(candidates) > required[:, child].sum() and (
+            len(candidates) > max_parents
+            or sizes[child] * prod(sizes[parent] for parent in candidates) > MAX_TABLE
         ):
             candidates.pop()
     return Dag(sizes, tuple(tuple(sorted(kept)) for kept in parents))
+
+
+def _matrix(parents: Sequence[Collection[int]]) -> Array:
+    """Edges as `matrix[parent, child]`."""
+    matrix = np.zeros((len(parents), len(parents)), bool)
+    for child, own in enumerate(parents):
+        matrix[list(own), child] = True
+    return matrix
 
 
 def g_test(cases: Cases, sizes: tuple[int, ...], variables: tuple[int, ...]) -> tuple[float, float]:
@@ -44,21 +61,26 @@ def g_test(cases: Cases, sizes: tuple[int, ...], variables: tuple[int, ...]) -> 
     return float(chdtrc(freedom, np.maximum(g, 0))) if freedom else 1.0, -g
 
 
-def _skeleton(cases: Cases, sizes: tuple[int, ...], depth: int) -> tuple[Array, Separators]:
-    """Start with every edge, and drop those whose ends some set of neighbours separates."""
+def _skeleton(
+    cases: Cases, sizes: tuple[int, ...], depth: int, fixed: Array
+) -> tuple[Array, Separators]:
+    """Start with every edge, and drop those whose ends some set of neighbours separates.
+
+    The `fixed` edges stay.
+    """
     joined = np.zeros((len(sizes), len(sizes)), bool)
     strength = np.zeros(joined.shape)  # G, with nothing given
     separators: Separators = {}
     for x, y in combinations(range(len(sizes)), 2):
         chance, minus_g = g_test(cases, sizes, (x, y))
         strength[x, y] = strength[y, x] = -minus_g
-        joined[x, y] = joined[y, x] = chance <= SIGNIFICANCE
+        joined[x, y] = joined[y, x] = chance <= SIGNIFICANCE or fixed[x, y]
         if not joined[x, y]:
             separators[x, y] = ()
     for size in range(1, depth + 1):
         frozen = joined.copy()
         most = int(np.clip(MAX_TESTS_PER_ROUND // max(1, frozen.sum()), 2, MAX_TESTS_PER_ENDPOINT))
-        for x, y in np.argwhere(np.triu(frozen)).tolist():
+        for x, y in np.argwhere(np.triu(frozen & ~fixed)).tolist():
             # A variable that separates x and y is likely to depend strongly on both.
             likely = np.argsort(-np.minimum(strength[x], strength[y]), kind="stable")
             likely = likely[(likely != x) & (likely != y)]
@@ -85,11 +107,12 @@ def _colliders(joined: Array, separators: Separators) -> Array:
     return arrows
 
 
-def _direct(joined: Array, arrows: Array) -> list[list[int]]:
+def _direct(joined: Array, arrows: Array, required: Array, known: Array) -> list[list[int]]:
     """Direct every edge, keeping the arrows and making no new collider (Dor and Tarsi).
 
     Repeatedly remove a variable that can be a sink. If contradictory tests leave none, remove the
-    one that violates the fewest arrows and makes the fewest new colliders.
+    one that violates the fewest arrows and makes the fewest new colliders. It may turn a `known`
+    edge round only if every other would, and a `required` one never.
     """
     apart = ~joined & ~np.eye(len(joined), dtype=bool)
     joined, into, one_way = joined.copy(), arrows.T.copy(), arrows & ~arrows.T
@@ -100,12 +123,14 @@ def _direct(joined: Array, arrows: Array) -> list[list[int]]:
 
     violations = one_way.sum(axis=1) + colliders(joined) - colliders(into)
     parents: list[list[int]] = [[] for _ in joined]
+    left = np.ones(len(joined), bool)
     for _ in parents:
-        last = int(np.flatnonzero(violations == violations.min())[-1])
+        ranks = -np.arange(len(left)), violations, known @ left, required @ left, ~left
+        last = int(np.lexsort(ranks)[0])  # the last rank counts most
         parents[last] = np.flatnonzero(joined[last]).tolist()
         # Violations that involved the removed variable no longer count.
         violations -= one_way[:, last] + joined[:, last] * (joined & apart[last]).sum(axis=1)
         violations += into[:, last] * (into & apart[last]).sum(axis=1)
-        violations[last] = np.inf
+        left[last] = False
         joined[:, last] = into[:, last] = False
     return parents

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spamnb.network.constraints import Constraints
 from spamnb.network.graph import Dag
 from spamnb.network.scores import Score, Variables
 
@@ -29,12 +30,19 @@ class Branch:
 
 
 class ParentFinder:
-    """One variable's best parents among any candidates: grown greedily, then shrunk."""
+    """One variable's best parents among any candidates: grown greedily, then shrunk.
 
-    def __init__(self, score: Score, child: int, max_parents: int) -> None:
+    Its required parents are always among them.
+    """
+
+    def __init__(
+        self, score: Score, child: int, max_parents: int, constraints: Constraints
+    ) -> None:
         self.score, self.child, self.max_parents = score, child, max_parents
         self.sizes = np.array(score.sizes)
-        self.root = self._branch(frozenset())
+        self.required = frozenset(constraints.required.parents[child])
+        self.forbidden = list(constraints.forbidden[child])
+        self.root = self._branch(self.required)
 
     def best(self, candidates: set[int]) -> tuple[float, Variables]:
         """The family's score, and the parents."""
@@ -56,6 +64,7 @@ class ParentFinder:
     def _branch(self, parents: Variables) -> Branch:
         room = MAX_TABLE // self.score.cells(parents | {self.child})
         fits = self.sizes <= room
+        fits[self.forbidden] = False
         if len(parents) >= self.max_parents or not fits.any():
             return Branch(parents, [])
         gains = self.score.gains(self.child, parents)
@@ -64,7 +73,7 @@ class ParentFinder:
 
     def _shrink(self, parents: Variables) -> tuple[float, Variables]:
         while True:
-            options = [parents, *(parents - {parent} for parent in parents)]
+            options = [parents, *(parents - {parent} for parent in parents - self.required)]
             best = max(options, key=lambda option: self.score.family(self.child, option))
             if best == parents:
                 return self.score.family(self.child, parents), parents
@@ -74,13 +83,15 @@ class ParentFinder:
 class OrderSearch:
     """Move one variable at a time to its best place in the order, until none gains by moving."""
 
-    def __init__(self, score: Score, max_parents: int) -> None:
-        self.sizes = score.sizes
-        self.finders = [ParentFinder(score, child, max_parents) for child in range(len(self.sizes))]
+    def __init__(self, score: Score, max_parents: int, constraints: Constraints) -> None:
+        self.sizes, self.constraints = score.sizes, constraints
+        self.finders = [
+            ParentFinder(score, child, max_parents, constraints) for child in range(len(self.sizes))
+        ]
 
     def climb(self, start: Sequence[int], random: np.random.Generator) -> tuple[float, Dag]:
         """The score and graph of the local optimum that is reached from an order."""
-        order = list(start)
+        order = self.constraints.ordered(start)
         while sum(self._move(order, one) for one in random.permutation(order).tolist()):
             pass
         families = [
@@ -104,6 +115,11 @@ class OrderSearch:
             before.add(other)
             with_it.add(other)
             scores.append(passed + self.finders[variable].best(before)[0])
-        new = int(np.argmax(scores)) if max(scores) > scores[old] + MIN_GAIN else old
+        # It must stay after its required parents, and before its required children.
+        required = self.constraints.required
+        first = max((order.index(one) + 1 for one in required.parents[variable]), default=0)
+        last = min(map(order.index, required.children[variable]), default=len(order))
+        best = max(range(first, last + 1), key=scores.__getitem__)
+        new = best if scores[best] > scores[old] + MIN_GAIN else old
         order.insert(new, variable)
         return new != old

@@ -1,6 +1,6 @@
 """Learning the edges: the choice of method, tree-augmented classifiers, and structural EM."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import log, prod
 
@@ -9,6 +9,7 @@ import numpy as np
 from spamnb.bayes.em import EM
 from spamnb.errors import InputError
 from spamnb.network import inference, limits, parameters, sampling
+from spamnb.network.constraints import Constraints
 from spamnb.network.graph import MISSING, Cases, Codes, Dag, Net
 from spamnb.network.pc import g_test, pc
 from spamnb.network.scores import BIC, BDeu, Score
@@ -27,6 +28,7 @@ def learn_dag(
     method: str,
     target: int | None,
     max_parents: int,
+    constraints: Constraints,
     random: np.random.Generator,
 ) -> Dag:
     """The graph that a method finds in rows that may have values missing."""
@@ -34,25 +36,30 @@ def learn_dag(
         raise InputError(f"unknown method {method!r} for edges: use one of {', '.join(METHODS)}")
     if (method == "tan") != (target is not None):
         raise InputError("the method 'tan' needs a target (the class column); others take none")
-    if not 0 <= max_parents <= limits.PARENTS:
-        raise InputError(f"max_parents must be from 0 to {limits.PARENTS}, not {max_parents}")
+    if target is not None and constraints:
+        raise InputError(
+            "the method 'tan' fixes the graph's shape: for required or forbidden edges, "
+            "use 'bdeu', 'bic' or 'pc'"
+        )
+    kept = constraints.required.parents if target is None else [(target,)] * len(sizes)
     if target is None:
         remedy = "leave some out, or use the method 'tan'"
         limits.check(len(sizes), limits.SEARCHED_VARIABLES, "columns to find edges among", remedy)
     else:
         _check_tree_fits(sizes, target)
     if method == "pc":
-        return _pruned_to_limit(pc(Cases.of(codes), sizes, max_parents), codes)
+        return _pruned_to_limit(pc(Cases.of(codes), sizes, max_parents, constraints), codes, kept)
     found: list[Dag] = []
 
     def find(cases: Cases) -> Dag:
         if target is not None:
-            return _pruned_to_limit(tree_augmented(Score(cases, sizes), target), codes, keep=target)
-        search = OrderSearch((BIC if method == "bic" else BDeu)(cases, sizes), max_parents)
+            return _pruned_to_limit(tree_augmented(Score(cases, sizes), target), codes, kept)
+        score = (BIC if method == "bic" else BDeu)(cases, sizes)
+        search = OrderSearch(score, max_parents, constraints)
         starts = [dag.order for dag in found[-1:]]
         starts += [random.permutation(len(sizes)).tolist() for _ in range(1 if found else STARTS)]
         best = max((search.climb(start, random) for start in starts), key=lambda end: end[0])[1]
-        found.append(_pruned_to_limit(best, codes))
+        found.append(_pruned_to_limit(best, codes, kept))
         return found[-1]
 
     if (codes == MISSING).any():
@@ -60,14 +67,21 @@ def learn_dag(
     return find(Cases.of(codes))
 
 
-def _pruned_to_limit(dag: Dag, codes: Codes, keep: int | None = None) -> Dag:
-    """While there are too many probabilities, the largest table loses its weakest parent."""
+def _pruned_to_limit(dag: Dag, codes: Codes, kept: Sequence[tuple[int, ...]]) -> Dag:
+    """While there are too many probabilities, the largest table loses its weakest parent.
+
+    `kept` gives the parents that each variable may not lose.
+    """
     parents, cells = list(dag.parents), list(map(prod, dag.table_shapes))
     cases = Cases(codes, np.ones(codes.shape[1]))
     while sum(cells) > limits.PROBABILITIES:
-        child = max(range(len(dag)), key=lambda one: cells[one] * bool({*parents[one]} - {keep}))
+        child = max(
+            range(len(dag)), key=lambda one: cells[one] * bool({*parents[one]} - {*kept[one]})
+        )
         tests = {parent: g_test(cases, dag.sizes, (parent, child)) for parent in parents[child]}
-        weakest = max((parent for parent in tests if parent != keep), key=tests.__getitem__)
+        weakest = max(
+            (parent for parent in tests if parent not in kept[child]), key=tests.__getitem__
+        )
         parents[child] = tuple(parent for parent in tests if parent != weakest)
         cells[child] //= dag.sizes[weakest]
     return Dag(dag.sizes, tuple(parents))

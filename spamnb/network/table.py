@@ -5,18 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from math import inf, log
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from spamnb.bayes.columns import as_table, is_missing, numbered
+from spamnb.bayes.columns import as_table, numbered
+from spamnb.bayes.spelling import check_unknown, warn_of_unused
+from spamnb.bayes.validation import is_missing
 from spamnb.errors import InputError, LimitError
 from spamnb.network import limits
-from spamnb.network.graph import MISSING, Codes
+from spamnb.network.evidence import Findings
+from spamnb.network.graph import MISSING, Array, Codes
 from spamnb.tables import cells
 
-TableLike: TypeAlias = Any  # {column: values}, a list of {column: value}, or a pandas DataFrame
+TableLike: TypeAlias = Any  # {column: values}, a list of {column: value}, or a data frame
 
 BLANKS = cells.MISSING | {"<na>"}  # with the name of pandas.NA
 _POINT_ZERO = re.compile(r"(?<=\d)\.0$")  # pandas gives it to whole numbers in a column with gaps
@@ -106,39 +110,61 @@ class Schema:
                 raise InputError(f"{name} needs at least one state")
             limits.check(size, limits.STATES, f"states of {name}", "merge some")
 
-    def blank(self, rows: int) -> Codes:
-        """Rows in which everything is missing."""
+    def check_rows(self, rows: int) -> None:
         remedy = "take the rows in several parts"
         limits.check(rows * len(self.sizes), limits.VALUES, "rows times variables", remedy)
-        return np.full((len(self.sizes), rows), MISSING, np.int16)
 
-    def encode_row(self, evidence: Mapping[str, object] | None) -> Codes:
-        """One row. Every key must be a variable."""
+    def findings(self, evidence: Mapping[str, object] | None) -> Findings:
+        """One case. Every key must be a variable, and every value a state or a likelihood."""
         if evidence is not None and not hasattr(evidence, "items"):
             raise InputError(f"evidence is {{variable: state}}, not {type(evidence).__name__}")
-        codes = self.blank(1)
+        states: dict[int, int] = {}
+        likelihoods: dict[int, Array] = {}
+        log_scale = 0.0
         for name, value in evidence.items() if evidence is not None else ():
             variable = self.variables.number(name)
-            code = self.states[variable].code(value)
-            if codes[variable, 0] not in (MISSING, code):
+            if isinstance(value, str) or not _is_likelihood(value):
+                if (code := self.states[variable].code(value)) == MISSING:
+                    continue
+                is_twice = states.setdefault(variable, code) != code or variable in likelihoods
+            else:
+                is_twice = variable in states or variable in likelihoods
+                weights = _likelihood(name, self.states[variable], value)
+                likelihoods[variable] = np.array(weights) / max(weights)
+                log_scale += log(max(weights))
+            if is_twice:
                 raise InputError(f"{name} is given twice, in different states")
-            codes[variable] = code
-        return codes
+        return Findings(states, likelihoods, log_scale)
 
     def encode(self, table: TableLike, without: int | None = None) -> Codes:
-        """A variable with no column is missing throughout, and other columns are ignored."""
+        """A variable with no column is missing throughout, and other columns are not used.
+
+        A column that seems to be a variable's, misspelt, is an error.
+        """
         columns = columns_of(table)
-        codes = self.blank(len(next(iter(columns.values()))))
+        rows = len(next(iter(columns.values())))
+        self.check_rows(rows)
+        codes = np.full((len(self.sizes), rows), MISSING, np.int16)
         places: dict[int, str] = {}
+        unknown = {}
         for name in columns:
             variable = self.variables.find(name)
-            if variable is not None and places.setdefault(variable, name) != name:
+            if variable is None:
+                unknown[name] = columns[name]
+            elif places.setdefault(variable, name) != name:
                 raise InputError(f"the columns {places[variable]!r} and {name!r} name one variable")
+        known = {
+            name: columns[places[variable]] if variable in places else ()
+            for variable, name in enumerate(self.variables.names)
+            if variable != without
+        }
+        doubtful = check_unknown(unknown, known)
         if not places:
             raise InputError(
                 f"no column is named after a variable of the network, such as "
                 f"{self.variables.names[0]}: check the table's header"
             )
+        warn_of_unused(doubtful)
         for variable, name in places.items():
             if variable != without:
                 codes[variable] = _encode_column(columns[name], self.states[variable])
@@ -151,6 +177,30 @@ class Schema:
         }
 
 
+def _is_likelihood(value: object) -> bool:
+    return isinstance(value, dict | list | tuple | Mapping) or getattr(value, "ndim", 0) > 0
+
+
+def _likelihood(variable: str, states: Names, given: Any) -> list[float]:
+    """Soft evidence, from {state: weight} or from weights in the order of the states."""
+    if hasattr(given, "items"):
+        weights = {states.number(state): weight for state, weight in given.items()}
+    else:
+        weights = dict(enumerate(given))
+    if not len(weights) == len(given) == len(states.names):
+        raise InputError(
+            f"soft evidence on {variable} needs one weight for each of its states: "
+            f"{', '.join(states.names):.200}"
+        )
+    ordered = [weights[state] for state in range(len(weights))]
+    are_weights = all(isinstance(one, float | Real) and 0 <= float(one) < inf for one in ordered)
+    if not (are_weights and any(ordered)):
+        raise InputError(
+            f"the weights of soft evidence on {variable} must be numbers from 0 up, and not all 0"
+        )
+    return list(map(float, ordered))
+
+
 def _state_names(variable: str, states: Iterable[object]) -> Names:
     """A column's `unique()` may be given, so a missing value is no state."""
     if not isinstance(states, Iterable):
@@ -161,7 +211,12 @@ def _state_names(variable: str, states: Iterable[object]) -> Names:
 
 
 def _encode_column(values: Sequence[object], states: Names) -> Codes:
-    distinct, places = numbered(values)
+    try:
+        distinct, places = numbered(values)
+    except TypeError:
+        raise InputError(
+            f"a cell must hold one {states.kind}: give soft evidence to query, a case at a time"
+        ) from None
     codes = np.empty(len(distinct), np.int16)
     for place, value in enumerate(distinct):
         try:
@@ -175,6 +230,8 @@ def columns_of(table: TableLike) -> dict[str, Sequence[object]]:
     """A table's columns by name, all of one length."""
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         table = as_table(table).columns
+    if not hasattr(table, "items") and hasattr(table, "columns"):  # as in polars
+        table = {name: table[name] for name in getattr(table, "column_names", table.columns)}
     if not hasattr(table, "items"):
         raise InputError(
             f"a table is {{column: values}}, a list of {{column: value}} or a DataFrame, "

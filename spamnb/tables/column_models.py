@@ -1,5 +1,6 @@
 """The models of the columns that are not categorical. Each is a `bayes.tabular.ColumnModel`."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.archive import State
 from spamnb.bayes.categorical import CategoricalColumn
-from spamnb.bayes.columns import Distinct, distinct, is_missing
+from spamnb.bayes.columns import Distinct, distinct
 from spamnb.bayes.counting import as_batch, one_hot
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.likelihoods import multinomial, multinomial_terms
 from spamnb.bayes.moments import Moments, as_measurements
+from spamnb.bayes.tabular import ColumnModel
+from spamnb.bayes.validation import is_missing
 from spamnb.errors import InputError
 from spamnb.tables.kinds import as_number
 
@@ -37,7 +40,7 @@ def read_numbers(values: NDArray[Any]) -> NDArray[Any]:
 
 
 class GaussianColumn:
-    """A normal distribution for each class. Its smoothing is by its own scale, not the table's."""
+    """A normal distribution for each class."""
 
     kind = "gaussian"
 
@@ -45,7 +48,7 @@ class GaussianColumn:
         self.smoothing = smoothing
         self.moments = Moments.empty(1)
 
-    def read(self, values: NDArray[Any]) -> NDArray[Any]:
+    def read(self, values: NDArray[Any], learning: bool) -> NDArray[Any]:
         return read_numbers(values)[:, None]
 
     def insert_classes(self, before: NDArray[Any]) -> None:
@@ -90,7 +93,7 @@ class BinnedColumn(CategoricalColumn):
             raise InputError(f"bin edges must be a list of rising numbers, not {bins!r:.60}")
         self._cut_at(edges)
 
-    def read(self, values: NDArray[Any]) -> NDArray[Any]:
+    def read(self, values: NDArray[Any], learning: bool) -> NDArray[Any]:
         return read_numbers(values)
 
     def learn(self, cells: Any, labels: NDArray[Any], weights: NDArray[Any]) -> None:
@@ -147,7 +150,7 @@ class TextColumn:
         self.vectorizer = Vectorizer().fit([])
         self.table = CountTable.zeros(0, 0)
 
-    def read(self, values: NDArray[Any]) -> list[str]:
+    def read(self, values: NDArray[Any], learning: bool) -> list[str]:
         return ["" if is_missing(value) else str(value) for value in values.tolist()]
 
     def insert_classes(self, before: NDArray[Any]) -> None:
@@ -186,7 +189,7 @@ class UnusedColumn:
     def __init__(self, kind: str) -> None:
         self.kind = kind
 
-    def read(self, values: NDArray[Any]) -> None:
+    def read(self, values: NDArray[Any], learning: bool) -> None:
         pass
 
     def insert_classes(self, before: NDArray[Any]) -> None:
@@ -206,3 +209,23 @@ class UnusedColumn:
 
     def restore(self, state: State) -> Self:
         return self
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What one column's model is made with, whatever its kind."""
+
+    bins: Any
+    smoothing: float
+
+    def model(self, kind: str) -> ColumnModel:
+        match kind:
+            case "categorical":
+                return CategoricalColumn()
+            case "gaussian":
+                return GaussianColumn(self.smoothing)
+            case "binned":
+                return BinnedColumn(self.bins)
+            case "text":
+                return TextColumn()
+        return UnusedColumn(kind)

@@ -1,26 +1,34 @@
 """Naive Bayes on categorical, continuous and text columns together."""
 
 from collections.abc import Mapping
-from typing import Any
+from numbers import Integral
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.bayes.archive import State
 from spamnb.bayes.categorical import CategoricalColumn
-from spamnb.bayes.tabular import ColumnModel, TabularNB
+from spamnb.bayes.columns import Table, as_table
+from spamnb.bayes.tabular import Cells, ColumnModel, TabularNB
 from spamnb.bayes.validation import non_negative
 from spamnb.errors import InputError
-from spamnb.tables.column_models import BinnedColumn, GaussianColumn, TextColumn, UnusedColumn
-from spamnb.tables.kinds import KINDS, infer_kind
+from spamnb.tables.column_models import ColumnOptions
+from spamnb.tables.kinds import KINDS, MIN_ROWS, Summary
+from spamnb.tables.provisional import ProvisionalColumn
 
 DEFAULT_BINS = 5
+
+
+class _WholeTable(Table):
+    """All the rows that `fit` learns, as against one batch of many."""
 
 
 class MixedNB(TabularNB):
     """Each column has a model of its own kind. Missing values and unseen ones are skipped.
 
     `kinds` maps columns to "categorical", "gaussian", "binned", "text" or "ignore". The kind of
-    any other column is inferred from the first batch that has values for it: see `kinds_`.
+    any other column is inferred: see `kinds_`. `partial_fit` revises it as more values come.
     `bins` maps columns to the edges to cut them at, or to a number of quantile bins. The other
     arguments are as in `CategoricalNB` and `GaussianNB`.
 
@@ -49,6 +57,10 @@ class MixedNB(TabularNB):
         self.fit_prior = fit_prior
         self.class_prior = class_prior
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these rows, and forget all others. A column with enough values keeps its kind."""
+        return super().fit(_WholeTable(**vars(as_table(X))), y, sample_weight)
+
     @property
     def kinds_(self) -> dict[Any, str]:
         """Each column's kind. An "identifier" is left out, and so is one still "empty"."""
@@ -57,10 +69,11 @@ class MixedNB(TabularNB):
     @property
     def categories_(self) -> dict[Any, list[Any]]:
         """The values seen in each categorical column."""
+        models = {name: getattr(one, "model", one) for name, one in self._columns.items()}
         return {
-            name: list(column.categories)
-            for name, column in self._columns.items()
-            if type(column) is CategoricalColumn
+            name: list(model.categories)
+            for name, model in models.items()
+            if type(model) is CategoricalColumn
         }
 
     def _start(self, X: Any) -> Any:
@@ -70,6 +83,8 @@ class MixedNB(TabularNB):
         for name in {**(self.kinds or {}), **(self.bins or {})}:
             if name not in table.columns:
                 raise InputError(f"there is no column {name!r}; there are {list(table.columns)}")
+        if isinstance(X, _WholeTable):
+            self._columns = {name: self._settled(name, X.columns[name]) for name in self._columns}
         return table
 
     def _new_column(self, name: Any) -> ColumnModel:
@@ -79,24 +94,39 @@ class MixedNB(TabularNB):
             raise InputError(f"column {name!r}: the kinds are {', '.join(KINDS)}, not {kind!r}")
         if is_cut and kind != "binned":
             raise InputError(f"column {name!r} is given bins, so it cannot be {kind}")
-        return self._column_of_kind(name, kind or "empty")
+        options = self._options(name)
+        if kind is None or (kind == "binned" and isinstance(options.bins, Integral)):
+            return ProvisionalColumn(name, options, is_binned=kind == "binned")
+        return options.model(kind)
 
-    def _column_for(self, name: Any, values: NDArray[Any], learning: bool) -> ColumnModel:
-        if learning and self._columns[name].kind == "empty":
-            return self._column_of_kind(name, infer_kind(name, values))
-        return self._columns[name]
+    def _settled(self, name: Any, values: NDArray[Any]) -> ColumnModel:
+        """A column without the tally that would let its kind change, unless it has few values."""
+        column = self._columns[name]
+        if isinstance(column, ProvisionalColumn):
+            summary = Summary.of(values)
+            if summary.filled >= MIN_ROWS:
+                return column.options.model("binned" if column.is_binned else summary.kind(name))
+        return column
+
+    def _learn(self, X: Cells, labels: NDArray[Any], weights: NDArray[Any]) -> None:
+        super()._learn(X, labels, weights)
+        for name, column in self._columns.items():
+            if isinstance(column, ProvisionalColumn) and column.is_final:
+                self._columns[name] = column.model
 
     def _restore_column(self, state: State) -> ColumnModel:
-        return self._column_of_kind(state["name"], state["kind"]).restore(state)
+        name, kind = state["name"], state["kind"]
+        if "tally" in state:
+            return ProvisionalColumn(name, self._options(name), kind == "binned").restore(state)
+        return self._options(name).model(kind).restore(state)
 
-    def _column_of_kind(self, name: Any, kind: str) -> ColumnModel:
-        match kind:
-            case "categorical":
-                return CategoricalColumn()
-            case "gaussian":
-                return GaussianColumn(non_negative(self.var_smoothing, "var_smoothing"))
-            case "binned":
-                return BinnedColumn((self.bins or {}).get(name, DEFAULT_BINS))
-            case "text":
-                return TextColumn()
-        return UnusedColumn(kind)
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        for name, column in self._columns.items():
+            if column.kind == "empty":  # format 1 has no tally for it
+                self._columns[name] = self._new_column(name)
+                self._columns[name].insert_classes(np.zeros(len(self.classes_), np.intp))
+
+    def _options(self, name: Any) -> ColumnOptions:
+        smoothing = non_negative(self.var_smoothing, "var_smoothing")
+        return ColumnOptions((self.bins or {}).get(name, DEFAULT_BINS), smoothing)

@@ -32,7 +32,7 @@ def test_a_file_of_the_first_format_opens(saved):
 
 
 def test_a_file_of_a_newer_format_names_the_remedy(saved):
-    write_by_hand(saved, version=2)
+    write_by_hand(saved, version=99)
     with pytest.raises(ModelError, match="upgrade"):
         MultinomialNB.load(saved)
 

@@ -60,5 +60,5 @@ def test_codes_may_lie_far_apart(codes):
 def test_a_column_left_out_is_missing_but_a_misspelt_one_is_an_error():
     model = CategoricalNB().fit(TABLE, Y)
     assert (model.predict_proba({"X1": [2]}) == model.predict_proba([[2, None]])).all()
-    with pytest.raises(InputError, match="no column 'X2'"):
+    with pytest.raises(InputError, match="did you mean 'X2'"):
         model.predict({"X1": [2], "x2": ["S"]})

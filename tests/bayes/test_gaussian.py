@@ -6,11 +6,12 @@ from sklearn.datasets import load_wine
 
 from spamnb import GaussianNB, InputError
 
-X, Y = load_wine(return_X_y=True)
+WINE, Y = load_wine(return_X_y=True)
 
 
 @pytest.mark.parametrize("params", [{}, {"priors": [0.1, 0.2, 0.7], "var_smoothing": 1e-3}])
-def test_it_matches_scikit_learn(params):
+def test_it_matches_scikit_learn_on_columns_of_one_scale(params):
+    X = WINE / WINE.std(axis=0)
     ours, theirs = GaussianNB(**params).fit(X, Y), peer.GaussianNB(**params).fit(X, Y)
     assert ours.predict_joint_log_proba(X) == pytest.approx(
         theirs.predict_joint_log_proba(X), abs=1e-9
@@ -22,9 +23,21 @@ def test_it_matches_scikit_learn(params):
 def test_it_matches_scikit_learn_with_weights():
     weights = np.random.default_rng(0).random(len(Y))
     ours, theirs = (
-        each(var_smoothing=0).fit(X, Y, weights) for each in (GaussianNB, peer.GaussianNB)
+        each(var_smoothing=0).fit(WINE, Y, weights) for each in (GaussianNB, peer.GaussianNB)
     )
-    assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-9)
+    assert ours.predict_proba(WINE) == pytest.approx(theirs.predict_proba(WINE), abs=1e-9)
+
+
+def test_a_perfect_column_is_not_drowned_by_noise_on_a_large_scale():
+    y = np.arange(200) % 2
+    X = np.column_stack([y, np.random.default_rng(0).normal(0, 1e6, 200)])
+    assert GaussianNB().fit(X, y).predict_proba(X)[np.arange(200), y].min() > 0.999
+
+
+def test_the_units_of_the_columns_change_no_probability():
+    scaled = WINE * np.logspace(-9, 9, WINE.shape[1])
+    expected = GaussianNB().fit(WINE, Y).predict_proba(WINE)
+    assert GaussianNB().fit(scaled, Y).predict_proba(scaled) == pytest.approx(expected)
 
 
 def test_missing_values_are_skipped_in_training_and_in_prediction():

@@ -1,5 +1,8 @@
+import warnings
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from spamnb import BayesianNetwork, InputError, LimitError
@@ -61,7 +64,9 @@ def test_codes_whose_case_is_their_meaning_stay_apart():
     ("table", "message"),
     [
         ({"sign": ["x", "z"]}, "row 2: 'z' is not a state of sign: use one of x, y"),
-        ({"sing": ["x"]}, "no column is named after a variable"),
+        ({"sing": ["x"]}, "no column 'sing': did you mean 'sign'"),
+        ({"day": ["x"]}, "no column is named after a variable"),
+        ({"sign": [{"x": 1, "y": 2}]}, "give soft evidence to query"),
         ({"sign": ["x"], "SIGN": ["y"]}, "name one variable"),
         ({"sign": ["x"], "id": [1, 2]}, "sign has 1 and id has 2"),
         ({"sign": "xy"}, "give a list"),
@@ -77,6 +82,53 @@ def test_a_bad_table_is_refused_with_the_cause(table, message):
 def test_a_misspelt_variable_in_evidence_is_never_ignored(pump):
     with pytest.raises(InputError, match=r"'vibraton' is not a variable.*vibration"):
         pump.query("flow", {"vibraton": "high"})
+
+
+ROWS = [{"flow": "low", "floor": "wet"}, {"flow": "low", "flor": "wet"}]
+
+
+@pytest.mark.parametrize("table", [ROWS, ROWS[1:], pd.DataFrame(ROWS), pl.DataFrame(ROWS)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda net, table: net.predict_proba("leaking_seal", table),
+        BayesianNetwork.log_likelihood,
+        BayesianNetwork.complete,
+        BayesianNetwork.fit,
+    ],
+)
+def test_a_misspelt_column_is_an_error_even_in_one_row(pump, call, table):
+    with pytest.raises(InputError, match="no column 'flor': did you mean 'floor'"):
+        call(pump, table)
+
+
+def test_a_key_that_one_row_misspells_does_not_become_a_variable():
+    with pytest.raises(InputError, match="row 21 has 'flor' where most have 'floor'"):
+        BayesianNetwork.learn([ROWS[0]] * 20 + ROWS[1:])
+
+
+def test_an_extra_column_is_named_unless_no_variable_could_be_meant(pump):
+    with pytest.warns(UserWarning, match=r"not used: \['puddle'\]"):
+        pump.predict("leaking_seal", {"flow": ["low"], "puddle": ["wet"]})
+    with warnings.catch_warnings(action="error"):
+        table = {"sign": ["x", None], "signs": ["y", "y"], "faults": [1, 2]}
+        assert sensor("xy").predict("fault", table)[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("states", "column"),
+    [
+        (["on", "off"], pl.Series(["on", "off", None])),
+        (["on", "off"], pl.Series(["on", "off", None], dtype=pl.Categorical)),
+        (["on", "off"], pl.Series(["on", "off", None], dtype=pl.Enum(["off", "on"]))),
+        (["True", "False"], pl.Series([True, False, None])),
+        (["1", "0"], pl.Series([1, 0, None])),
+    ],
+)
+def test_a_polars_frame_is_a_table(states, column):
+    frame = pl.DataFrame({"sign": column})
+    assert sensor(states).predict_proba("fault", frame)[:, 0] == pytest.approx([0.9, 0.1, 0.5])
+    assert BayesianNetwork.learn(frame).states == {"sign": sorted(states)}
 
 
 def test_too_many_values_are_refused_before_they_are_made(pump):

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn import naive_bayes as peer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -46,12 +47,10 @@ def test_a_bin_holds_its_upper_edge_and_empty_bins_are_smoothed():
     assert model.conditionals("age")[0] == pytest.approx(expected)
 
 
-def test_quantile_bins_are_fixed_by_the_first_values_and_saved(tmp_path):
-    model = MixedNB(bins={0: 4}, alpha=0).partial_fit([[None]], [0])
-    model.partial_fit(np.arange(1, 9)[:, None], [0] * 8).save(tmp_path / "saved")
-    model = MixedNB.load(tmp_path / "saved").partial_fit([[100], [200]], [0, 0])
-    expected = {"<= 2": 0.2, "(2, 4]": 0.2, "(4, 6]": 0.2, "> 6": 0.4}
-    assert model.conditionals(0)[0] == pytest.approx(expected)
+def test_quantiles_of_a_whole_fit_are_saved_and_kept(tmp_path):
+    MixedNB(bins={0: 2}, alpha=0).fit(np.arange(1, 21)[:, None], [0] * 20).save(tmp_path / "saved")
+    model = MixedNB.load(tmp_path / "saved").partial_fit([[100]] * 5, [0] * 5)
+    assert model.conditionals(0)[0] == pytest.approx({"<= 10": 0.4, "> 10": 0.6})
 
 
 def test_a_row_of_missing_or_unseen_values_gets_the_prior():
@@ -109,3 +108,36 @@ def test_a_data_frame_may_not_leave_a_column_out_though_a_dictionary_may():
         model.predict(fewer)
     unknown = model.predict_proba(fewer.assign(height=np.nan))
     assert model.predict_proba(fewer.to_dict("list")) == pytest.approx(unknown)
+
+
+@pytest.mark.parametrize("container", [list, pd.DataFrame])
+@pytest.mark.parametrize("call", [MixedNB.predict, lambda model, X: model.partial_fit(X, [0, 1])])
+def test_a_key_that_one_row_misspells_is_an_error_that_names_the_column(call, container):
+    model = MixedNB().fit(TABLE[["grade", "height"]], Y)
+    rows = container([{"grade": 1, "height": 160}, {"grade": 1, "hieght": 190}])
+    with pytest.raises(InputError, match="no column 'hieght': did you mean 'height'"):
+        call(model, rows)
+
+
+def test_a_key_that_one_row_misspells_is_not_learnt_as_a_column():
+    rows = TABLE.to_dict("records")
+    rows[7]["hieght"] = rows[7].pop("height")
+    with pytest.raises(InputError, match="row 8 has 'hieght' where most have 'height'"):
+        MixedNB().fit(rows, Y)
+
+
+def test_an_unknown_key_in_place_of_a_known_one_is_named():
+    model = MixedNB().fit(TABLE[["grade", "height"]], Y)
+    with pytest.warns(UserWarning, match=r"not used: \['cm'\]"):
+        model.predict([{"grade": 1, "height": 160}, {"grade": 1, "cm": 190}])
+
+
+def test_a_later_frame_may_not_bring_a_column_that_would_go_unlearnt():
+    with pytest.raises(InputError, match="'note' was not in the first batch"):
+        MixedNB().fit(TABLE[["grade"]], Y).partial_fit(TABLE[["grade", "note"]], Y)
+
+
+def test_a_polars_frame_is_read_like_a_pandas_one():
+    frame = pl.DataFrame(TABLE.to_dict("list"))
+    expected = MixedNB().fit(TABLE, Y).predict_proba(TABLE)
+    assert MixedNB().fit(frame, Y).predict_proba(frame) == pytest.approx(expected)

@@ -1,11 +1,23 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 
-from spamnb import BernoulliNB, ComplementNB, InputError, MultinomialNB, Vectorizer
+from spamnb import (
+    BernoulliNB,
+    ComplementNB,
+    InputError,
+    Mixture,
+    MixtureNB,
+    MultinomialNB,
+    Vectorizer,
+)
+from spamnb.bayes.validation import as_numbers
 
 TEXTS = [
     "Win cash, win now!",
@@ -98,3 +110,77 @@ def test_anything_but_a_list_of_texts_is_refused(texts):
     with pytest.raises(InputError, match="text"):
         vectorizer.partial_fit(texts)
     assert vectorizer.vocabulary_ == {"old": 0}
+
+
+OTHER_TERMS = "terms are not those that this model learnt"
+
+
+@pytest.mark.parametrize(
+    "estimator", [MultinomialNB, BernoulliNB, ComplementNB, Mixture, MixtureNB]
+)
+@pytest.mark.parametrize("others", [["more words", *TEXTS], TEXTS[::-1]], ids=["wider", "as wide"])
+def test_the_matrix_of_another_vectorizer_is_refused(estimator, others, tmp_path):
+    train, _, labels, _ = train_test_split(Vectorizer().fit_transform(TEXTS), LABELS, shuffle=False)
+    model = estimator().fit(train, labels)
+    model.save(tmp_path / "saved")
+    foreign = Vectorizer().fit(others).transform(TEXTS)
+    for each in model, estimator.load(tmp_path / "saved"):
+        for matrix in foreign, foreign[1:], foreign[[0, 1], :], pickle.loads(pickle.dumps(foreign)):
+            with pytest.raises(InputError, match=f"{OTHER_TERMS}|MixtureNB is expecting 7"):
+                each.predict(matrix)
+
+
+def test_another_vectorizer_can_neither_train_nor_prune_a_model():
+    model = MultinomialNB().fit(Vectorizer().fit_transform(TEXTS), LABELS)
+    other, counts = Vectorizer().fit(TEXTS[::-1]), model.feature_count_.tolist()
+    with pytest.raises(InputError, match=OTHER_TERMS):
+        model.partial_fit(other.transform(TEXTS), LABELS)
+    with pytest.raises(InputError, match=OTHER_TERMS):
+        other.prune(model, min_count=2)
+    assert model.feature_count_.tolist() == counts
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_model_and_a_vocabulary_from_either_side_of_a_prune_do_not_mix(together):
+    vectorizer = Vectorizer()
+    before = vectorizer.fit_transform(["rare", *TEXTS])
+    model = MultinomialNB().fit(before[1:], LABELS)
+    vectorizer.prune(*[model] * together, min_count=2)
+    after = vectorizer.partial_fit_transform(["one two three four five six"])
+    with pytest.raises(InputError, match=OTHER_TERMS):
+        model.predict(before if together else after)
+
+
+def test_a_vocabulary_that_grew_or_was_made_again_still_fits_its_model(tmp_path):
+    vectorizer = Vectorizer()
+    model = MultinomialNB().fit(vectorizer.fit_transform(TEXTS), LABELS)
+    expected = model.predict_proba(vectorizer.transform(TEXTS))
+    vectorizer.partial_fit(["new words"]).save(tmp_path / "saved")
+    for each in vectorizer, Vectorizer.load(tmp_path / "saved"), Vectorizer().fit([*TEXTS, "more"]):
+        assert model.predict_proba(each.transform(TEXTS)) == pytest.approx(expected)
+
+
+def test_a_choice_of_columns_claims_no_vocabulary():
+    vectors = Vectorizer().fit_transform(TEXTS)
+    others = Vectorizer().fit_transform(TEXTS[::-1])
+    assert len(MultinomialNB().fit(vectors[:, ::-1], LABELS).predict(others[:, ::-1])) == 6
+
+
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+def test_a_pipeline_may_set_its_output(output):
+    plain = make_pipeline(Vectorizer(), MultinomialNB())
+    chosen = clone(clone(plain).set_output(transform=output)).fit(TEXTS, LABELS)
+    expected = plain.fit(TEXTS, LABELS).predict_proba(TEXTS)
+    assert chosen.predict_proba(TEXTS) == pytest.approx(expected)
+    if output != "default":
+        frame = chosen[0].transform(["win win"])
+        assert type(frame).__module__.startswith(output)
+        assert (frame["win"][0], frame["cash"][0]) == (2, 0)
+
+
+def test_a_pandas_output_keeps_the_index_and_stays_sparse_in_a_model():
+    frame = (
+        Vectorizer().set_output(transform="pandas").fit_transform(pd.Series(TEXTS, list("abcdef")))
+    )
+    assert list(frame.index) == list("abcdef")
+    assert as_numbers(frame).nnz == 13

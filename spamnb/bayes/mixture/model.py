@@ -20,6 +20,7 @@ from spamnb.bayes.mixture.families import (
     categories_of,
 )
 from spamnb.bayes.mixture.steps import Components, MixtureSteps
+from spamnb.bayes.vocabulary import check_vocabulary, vocabulary_of
 from spamnb.errors import InputError
 
 FAMILIES = ("multinomial", "bernoulli", "binomial", "categorical")
@@ -81,7 +82,7 @@ class Mixture(Estimator):
         component throughout, and that component starts from its known rows.
         """
         fresh = self._unfitted()
-        fresh._names = validation.column_names(X)
+        fresh._names, fresh._vocabulary = validation.column_names(X), vocabulary_of(X)
         X = as_table(X) if self.family == "categorical" else validation.as_numbers(X)
         fresh.n_features_in_ = X.shape[1]
         fresh.categories_ = categories_of(X) if self.family == "categorical" else {}
@@ -144,9 +145,10 @@ class Mixture(Estimator):
 
     def _counts(self, X: Any) -> Any:
         if self.family == "categorical":
-            X = as_table(X).select(list(self.categories_), self, partial=True)
+            X = as_table(X).select(list(self.categories_), self)
         else:
             validation.check_names(X, self._names)
+            check_vocabulary(X, self._vocabulary)
             X = validation.as_numbers(X).astype(np.float64, copy=False)
         counts = self._family().counts(X)
         validation.check_width(X.shape[1], self.n_features_in_, self)

@@ -11,7 +11,7 @@ import click
 
 from spamnb.bayes import archive
 from spamnb.cli.csv_files import FILE, about, print_csv
-from spamnb.cli.outputs import check_replaceable
+from spamnb.cli.outputs import check_asked_for, check_replaceable
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.tables import files, scoring, training
@@ -95,7 +95,10 @@ def command() -> None:
 @command.command()
 @learning_options
 @click.option("--model", "path", type=FILE, required=True, help="The file to save the model in.")
-def train(file: Path, header: bool, decimal: str | None, path: Path, **options: Any) -> None:
+@click.option("--replace", is_flag=True, help="Overwrite the model, if there is one.")
+def train(
+    file: Path, header: bool, decimal: str | None, path: Path, replace: bool, **options: Any
+) -> None:
     """Learn from a table, show the kind of each column, and save the model.
 
     \b
@@ -105,6 +108,7 @@ def train(file: Path, header: bool, decimal: str | None, path: Path, **options: 
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file; give --model another path")
     check_replaceable(path, "a table model", lambda old: archive.holds(old, MixedNB.__name__))
+    check_asked_for(path, replace)
     prepared = _prepare(file, header, decimal, training.Options(**options))
     with about(file):
         model = prepared.model.fit(prepared.data.columns, prepared.data.labels)

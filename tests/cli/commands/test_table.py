@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from spamnb import MixedNB
+
 WEATHER = """\
 id,sky,wind,play
 1,sun,1.5,yes
@@ -97,10 +99,15 @@ def test_a_cell_cannot_steer_the_terminal(spamnb, tmp_path):
     assert rb"sun,1,\x1b[2J,yes" in shown
 
 
-def test_training_replaces_a_model_and_no_other_file(spamnb, weather):
+def test_training_replaces_a_model_only_on_request_and_no_other_file(spamnb, weather, tmp_path):
     spamnb(*TRAIN)
-    spamnb(*TRAIN)
-    assert "is not a table model" in spamnb(*TRAIN[:-1], "weather.csv", status=3).stderr
+    first = (tmp_path / "play.npz").read_bytes()
+    assert "play.npz exists; give --replace" in spamnb(*TRAIN, "--alpha", "2", status=3).stderr
+    assert (tmp_path / "play.npz").read_bytes() == first
+    spamnb(*TRAIN, "--alpha", "2", "--replace")
+    assert MixedNB.load(tmp_path / "play.npz").alpha == 2
+    refused = spamnb(*TRAIN[:-1], "weather.csv", "--replace", status=3)
+    assert "is not a table model" in refused.stderr
     assert weather.read_text() == WEATHER
 
 
