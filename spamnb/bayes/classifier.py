@@ -11,6 +11,7 @@ from spamnb.bayes.archive import State
 from spamnb.bayes.estimator import Estimator
 from spamnb.bayes.likelihoods import log_prior
 from spamnb.bayes.logspace import log, log_sum_exp, softmax
+from spamnb.bayes.vocabulary import check_vocabulary, vocabulary_of
 from spamnb.errors import InputError
 
 
@@ -97,12 +98,13 @@ class NaiveBayes(Classifier):
             fresh.classes_, fresh.class_count_ = np.zeros(0), np.zeros(0)
             return self._become(fresh.partial_fit(fresh._start(X), y, classes, sample_weight))
         self._check_names(X)
-        X = self._read(X, learning=True)
+        vocabulary, X = vocabulary_of(X), self._read(X, learning=True)
         labels = validation.as_labels(y, X.shape[0])
         weights = validation.as_weights(sample_weight, X.shape[0])
         places = self._places(labels, classes)
         self._learn(X, places, weights)
         self.class_count_ = self.class_count_ + np.bincount(places, weights, len(self.classes_))
+        self._vocabulary = vocabulary or self._vocabulary
         return self
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -159,6 +161,7 @@ class NaiveBayes(Classifier):
 
     def _check_names(self, X: Any) -> None:
         validation.check_names(X, self._names)
+        check_vocabulary(X, self._vocabulary)
 
     def _places(self, labels: NDArray[Any], declared: Any) -> NDArray[Any]:
         """Each label's place in `classes_`, after adding the classes that are new."""

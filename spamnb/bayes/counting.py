@@ -10,7 +10,7 @@ from spamnb.bayes.archive import State
 from spamnb.bayes.classifier import NaiveBayes
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.rows import Batch, Matrix, Rows
-from spamnb.bayes.vocabulary import Vocabulary, check_vocabulary, vocabulary_of
+from spamnb.bayes.vocabulary import Vocabulary
 from spamnb.errors import InputError
 
 
@@ -45,11 +45,6 @@ class CountingNB(NaiveBayes):
         """The counts, of shape (classes, features)."""
         return self._table.counts.T
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        super().partial_fit(X, y, classes, sample_weight)
-        self._vocabulary = vocabulary_of(X) or self._vocabulary
-        return self
-
     def keep_features(self, features: Any, vocabulary: Vocabulary | None = None) -> Self:
         """Shrink the model to these columns, as if it had never seen the others.
 
@@ -79,7 +74,6 @@ class CountingNB(NaiveBayes):
         return X
 
     def _read(self, X: Any, learning: bool) -> Any:
-        check_vocabulary(X, self._vocabulary)
         X = self._as_counts(validation.as_numbers(X))
         if X.shape[1] > self.n_features_in_:
             if learning:

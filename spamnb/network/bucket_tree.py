@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, prod
 
 import numpy as np
@@ -19,6 +19,7 @@ FACTOR_CELLS = 20_000  # in a batch's mean array: hides numpy's overhead, and st
 BATCH_CELLS = 10_000_000  # in all its arrays
 REPLAN_CELLS = 2_000_000  # work that takes ten times as long as building another tree
 SMALL_CELLS = 20_000  # work that takes less time than looking for a good order
+ORDERING_CELLS = 1_500  # work that takes as long as min-fill does for one variable
 MAX_SCOPE = 40  # variables in a bucket; numpy allows 64 axes
 
 
@@ -112,20 +113,26 @@ def build_tree(dag: Dag, seen: Array, wanted: Collection[int], together: bool) -
     families = {child: free.intersection(dag.families[child]) for child in relevant}
     partial, last = frozenset(free & sometimes), free.intersection(wanted)
 
-    # A small job finishes in min-degree order sooner than min-fill can find a better one.
+    # A small job finishes in a ready order sooner than min-fill can find a better one.
     # The wanted variables go last, where their posteriors need no downward pass.
-    order = [*sorted(free - last, key=dag.degrees.__getitem__), *last]
-    small = min(SMALL_CELLS // seen.shape[1], limits.EXACT_CELLS)
+    order = [*sorted(free - last, key=(dag.ranks or dag.degrees).__getitem__), *last]
+    small = min(max(SMALL_CELLS, ORDERING_CELLS * len(free)) // seen.shape[1], limits.EXACT_CELLS)
     if tree := _in_order(dag, families, order, partial, small):
         return tree
     order = _min_fill_order(dag, families.values(), last if together else ())
     return _in_order(dag, families, order, partial, limits.EXACT_CELLS)
 
 
+def ranked(dag: Dag) -> Dag:
+    """The graph with the min-fill order of all its variables, which suits most queries too."""
+    order = _min_fill_order(dag, map(set, dag.families))
+    return replace(dag, ranks=tuple(np.argsort(order).tolist()))
+
+
 def whole_tree(dag: Dag, max_cells: int) -> BucketTree | None:
-    """A tree with a bucket for every variable, which suits any evidence."""
+    """For a `ranked` graph, a tree with a bucket for every variable, which suits any evidence."""
     families = dict(enumerate(map(set, dag.families)))
-    return _in_order(dag, families, _min_fill_order(dag, families.values()), frozenset(), max_cells)
+    return _in_order(dag, families, np.argsort(dag.ranks).tolist(), frozenset(), max_cells)
 
 
 def _in_order(

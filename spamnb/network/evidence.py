@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spamnb.network.graph import MISSING, Array, Codes, Dag, Net
+from spamnb.network.graph import MISSING, Array, Codes, Net
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,5 @@ class Findings:
         codes[len(net.dag) :] = 0
         if not soft:
             return net, codes
-        dag = Dag(net.dag.sizes + (2,) * len(soft), (*net.dag.parents, *((one,) for one in soft)))
-        tables = [np.column_stack([seen, 1 - seen]) for seen in soft.values()]
-        return Net(dag, [*net.tables, *tables]), codes
+        tables = {one: np.column_stack([seen, 1 - seen]) for one, seen in soft.items()}
+        return net.with_leaves(tables), codes

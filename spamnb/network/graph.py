@@ -1,7 +1,7 @@
 """A network and its data in numbers: the graph, its tables, and rows of states."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import TopologicalSorter
 from math import prod
@@ -26,6 +26,7 @@ class Dag:
 
     sizes: tuple[int, ...]  # each variable's number of states
     parents: tuple[tuple[int, ...], ...]
+    ranks: tuple[int, ...] = field(default=(), compare=False)  # in a good order of elimination
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -36,7 +37,7 @@ class Dag:
         return [(*parents, child) for child, parents in enumerate(self.parents)]
 
     def shape(self, variables: Iterable[int]) -> tuple[int, ...]:
-        return tuple(map(self.sizes.__getitem__, variables))
+        return tuple([self.sizes[variable] for variable in variables])
 
     @cached_property
     def table_shapes(self) -> list[tuple[int, ...]]:
@@ -94,6 +95,25 @@ class Net:
     def log_tables(self) -> list[Array]:
         """The logarithms of `padded`."""
         return [finite_log(table) for table in self.padded]
+
+    def with_leaves(self, tables: Mapping[int, Array]) -> "Net":
+        """The network and, numbered after its variables, a child of each of these with this table.
+
+        What is cached is extended, since working it out again would take longer than a query.
+        """
+        old, leaves = self.dag, Net(self.dag, list(tables.values()))
+        sizes = tuple(table.shape[-1] for table in leaves.tables)
+        parents = tuple((parent,) for parent in tables)
+        dag = Dag(old.sizes + sizes, old.parents + parents, old.ranks and old.ranks + (-1,) * len(sizes))
+        numbers = range(len(old), len(dag))
+        vars(dag).update(
+            order=(*old.order, *numbers),
+            families=[*old.families, *zip(tables, numbers, strict=True)],
+            degrees=[*old.degrees, *[1] * len(tables)],
+        )
+        net = Net(dag, [*self.tables, *leaves.tables])
+        vars(net).update(padded=[*self.padded, *leaves.padded])
+        return net
 
 
 def finite_log(probabilities: Array) -> Array:

@@ -53,7 +53,7 @@ class JunctionTree:
 
     @classmethod
     def of(cls, net: Net) -> Self | None:
-        """The tree of a network that is small enough to gain by one."""
+        """The tree of a `ranked` network, if it is small enough to gain by one."""
         is_small = len(net.dag) <= MAX_VARIABLES and max(net.dag.sizes) <= MAX_STATES
         tree = whole_tree(net.dag, MAX_CELLS) if is_small else None
         return None if tree is None else cls(net, tree)

@@ -42,6 +42,7 @@ def any_route(request, monkeypatch):
         monkeypatch.setattr(bucket_tree, "REPLAN_CELLS", 1)
         monkeypatch.setattr(bucket_tree, "FACTOR_CELLS", 10)
         monkeypatch.setattr(bucket_tree, "SMALL_CELLS", 0)
+        monkeypatch.setattr(bucket_tree, "ORDERING_CELLS", 0)
 
 
 @pytest.mark.usefixtures("any_route")

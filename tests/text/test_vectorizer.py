@@ -16,6 +16,7 @@ from spamnb import (
     MixtureNB,
     MultinomialNB,
     Vectorizer,
+    WeightedNB,
 )
 from spamnb.bayes.validation import as_numbers
 
@@ -116,7 +117,7 @@ OTHER_TERMS = "terms are not those that this model learnt"
 
 
 @pytest.mark.parametrize(
-    "estimator", [MultinomialNB, BernoulliNB, ComplementNB, Mixture, MixtureNB]
+    "estimator", [MultinomialNB, BernoulliNB, ComplementNB, WeightedNB, Mixture, MixtureNB]
 )
 @pytest.mark.parametrize("others", [["more words", *TEXTS], TEXTS[::-1]], ids=["wider", "as wide"])
 def test_the_matrix_of_another_vectorizer_is_refused(estimator, others, tmp_path):
