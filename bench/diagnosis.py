@@ -54,7 +54,7 @@ def cells(ours, *peers):
 
 
 class Diagnosis:
-    """Three causes are asked about. Each case observes a quarter of the rest, two of them softly."""
+    """Three causes are asked about. A case observes a quarter of the rest, two of them softly."""
 
     def __init__(self, net):
         self.net, self.states, random = net, net.states, np.random.default_rng(0)
@@ -80,7 +80,9 @@ class Diagnosis:
             work = [partial(ask, targets, best, *case) for case in self.cases[:count]]
             seconds, found = cpu_time(lambda work=work: [one() for one in work], repeats)
             times.append(seconds / count)
-            answers.append([self.as_numbers(targets, *pair) for pair in zip(found, self.cases, strict=False)])
+            answers.append(
+                [self.as_numbers(targets, *pair) for pair in zip(found, self.cases, strict=False)]
+            )
         ours, *peers = answers
         gap = max(np.abs(a - b).max() for peer in peers for a, b in zip(ours, peer, strict=False))
         if gap > 1e-6:
@@ -107,9 +109,9 @@ class Diagnosis:
             for name, own in soft.items()
         ]
         engine = VariableElimination(self.pgmpy)  # virtual evidence changes it for good
-        if best:
-            return engine.map_query(targets, dict(hard), virtual, show_progress=False)
         joint = engine.query(targets, dict(hard), virtual, show_progress=False)
+        if best:  # `map_query` gives the same, but can take a thousand times as long
+            return dict(joint.assignment([joint.values.argmax()])[0])
         return joint.values.transpose([joint.variables.index(name) for name in targets])
 
     def as_numbers(self, targets, answer, case):
@@ -151,7 +153,12 @@ class Bench:
             edges = [net.edges[at] for at in np.random.default_rng(0).permutation(len(net.edges))]
             known = cases(net, 10_000, seed=0), edges[:5], [edge[::-1] for edge in edges[5:10]]
             row = []
-            for learn in learn_ours, partial(learn_pyagrum, "useMIIC"), partial(learn_pyagrum, "useGreedyHillClimbing"), learn_pgmpy:
+            for learn in (
+                learn_ours,
+                partial(learn_pyagrum, "useMIIC"),
+                partial(learn_pyagrum, "useGreedyHillClimbing"),
+                learn_pgmpy,
+            ):
                 seconds, found = cpu_time(partial(learn, *known), 1 if learn is learn_pgmpy else 2)
                 is_kept = {*known[1]} <= {*found} and {*known[2]}.isdisjoint(found)
                 wrong = {*map(frozenset, found)} ^ {*map(frozenset, edges)}

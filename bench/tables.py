@@ -41,20 +41,6 @@ class Bench:
         mixtures = (MixtureNB(random_state=seed).fit(*train) for seed in SEEDS)
         yield "The same: `MixtureNB`", spread([model.score(*test) for model in mixtures])
 
-    def titanic(self):
-        """Titanic's tables"""
-        yield "", "Died", "Survived"
-        five = self._titanic()[1]
-        model = MixedNB(bins=BANDS).fit(five.columns, five.labels)
-        shares = {"Prior": model.priors_.values()}
-        for column in five.columns:
-            died, survived = model.conditionals(column).values()
-            shares |= {f"{column} {value}": (died[value], survived[value]) for value in died}
-        passenger = {"Pclass": 3, "Sex": "female", "Age": 26, "Family": 0, "Embarked": "s"}
-        shares["The passenger"] = model.predict_proba([passenger])[0]
-        for name, pair in shares.items():
-            yield name, *(f"{share:.3f}" for share in pair)
-
     def commands(self):
         """Time and peak memory"""
         yield "File", "`train`", "`predict`", "`evaluate`"
@@ -82,7 +68,7 @@ class Bench:
     def refusals(self):
         """Past the limits"""
         yield "File", "`train`"
-        train = "table", "train", self.file, "--target=y", "--model", self.model
+        train = "table", "train", self.file, "--target=y", "--model", self.model, "--replace"
         for name, refusal, text in [
             ("101 MB", "100 MB", "x" * 99 + ",a\n"),
             ("2 million lines", "lines", "x" * 47 + ",a\n"),
@@ -108,7 +94,7 @@ class Bench:
 
     def _each(self, file, target, *options, kinds=(), folds=10):
         learning = file, "--target", target, *options, *kinds
-        yield run("table", "train", *learning, "--model", self.model)
+        yield run("table", "train", *learning, "--model", self.model, "--replace")
         yield run("table", "predict", file, *options, "--model", self.model)
         yield run("table", "evaluate", *learning, "--folds", folds)
 

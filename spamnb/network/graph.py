@@ -104,7 +104,9 @@ class Net:
         old, leaves = self.dag, Net(self.dag, list(tables.values()))
         sizes = tuple(table.shape[-1] for table in leaves.tables)
         parents = tuple((parent,) for parent in tables)
-        dag = Dag(old.sizes + sizes, old.parents + parents, old.ranks and old.ranks + (-1,) * len(sizes))
+        dag = Dag(
+            old.sizes + sizes, old.parents + parents, old.ranks and old.ranks + (-1,) * len(sizes)
+        )
         numbers = range(len(old), len(dag))
         vars(dag).update(
             order=(*old.order, *numbers),

@@ -1,5 +1,6 @@
 import re
 from itertools import combinations, pairwise
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -83,3 +84,8 @@ def test_a_picture_too_large_to_read_is_refused(pump, monkeypatch):
     monkeypatch.setattr(limits, "DRAWN", 10)
     with pytest.raises(LimitError, match="print DOT"):
         pump.to_svg()
+
+
+def test_the_guide_shows_the_present_picture(pump):
+    picture = pump.to_svg({"flow": "low", "vibration": "high", "temperature": [4, 1]})
+    assert (Path(__file__).parents[2] / "docs/pump.svg").read_text() == picture
