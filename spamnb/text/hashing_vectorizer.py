@@ -60,6 +60,12 @@ class HashingVectorizer(Estimator):
         matrix.data[:] = 1
         return matrix
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """A pipeline may ask for the default. Hashed columns are too many for a data frame."""
+        if transform not in (None, "default"):
+            raise InputError(f"hashed columns make no {transform} frame; use a Vectorizer")
+        return self
+
     def __sklearn_is_fitted__(self) -> bool:
         return True
 

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from spamnb import (
     BernoulliNB,
     ComplementNB,
+    HashingVectorizer,
     InputError,
     Mixture,
     MixtureNB,
@@ -177,6 +178,12 @@ def test_a_pipeline_may_set_its_output(output):
         frame = chosen[0].transform(["win win"])
         assert type(frame).__module__.startswith(output)
         assert (frame["win"][0], frame["cash"][0]) == (2, 0)
+
+
+def test_a_pipeline_of_hashed_columns_may_set_only_the_default_output():
+    pipeline = make_pipeline(HashingVectorizer(), WeightedNB()).set_output(transform="default")
+    with pytest.raises(InputError, match="use a Vectorizer"):
+        pipeline.set_output(transform="pandas")
 
 
 def test_a_pandas_output_keeps_the_index_and_stays_sparse_in_a_model():
