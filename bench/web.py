@@ -74,6 +74,7 @@ def rates(folder, messages):
             "POST /api/classify HTTP/1.1\r\nHost: localhost\r\nContent-Type: message/rfc822\r\n"
             f"Authorization: Bearer {server.token}\r\nContent-Length: %d\r\n\r\n"
         ).encode()
+        server.post("/api/classify", mboxes[0], Content_Type="application/mbox")  # start workers
         for keep_alive, how in [(True, "keeping their connections"), (False, "connecting anew")]:
             posts = (head % len(message) + message for message in messages)
             rate = count / seconds_under_load(
