@@ -1,6 +1,7 @@
 """Training on texts: which labels are new, and when they are weighed and written."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
@@ -27,6 +28,8 @@ TRANSACTION_TEXTS = 2000  # short enough that other writers get their turn
 # in batches. A young one does not, since it gains most from the replay that follows each write.
 BUFFERED_TEXTS = 256
 MIN_TEXTS_TO_BUFFER = 200
+
+_SURROGATE = re.compile("[\ud800-\udfff]")  # a label with one could not be written as UTF-8
 
 
 class StoredId(NamedTuple):
@@ -189,7 +192,7 @@ def checked_label(label: object) -> ClassLabel:
         return bool(label)
     if isinstance(label, Integral) or (isinstance(label, float) and label.is_integer()):
         return int(label)
-    if not isinstance(label, str) or not label.strip():
+    if not isinstance(label, str) or not label.strip() or _SURROGATE.search(label):
         raise InputError(f"a label is a name or a whole number, not {label!r}")
     if len(label) > MAX_LABEL_CHARACTERS:
         raise LimitError(

@@ -1,5 +1,6 @@
 """The endpoints for programs."""
 
+import json
 from asyncio import to_thread
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from starlette.routing import Route
 
 from spamnb.server.metrics import Metrics
 from spamnb.web import openapi
-from spamnb.web.bodies import Batch, whole_number
+from spamnb.web.bodies import JSON, Batch, whole_number
 from spamnb.web.scoring import Scorer
 from spamnb.web.service import Answer, Service
 
@@ -23,9 +24,9 @@ class Api:
         metrics.registry.register(service)
 
     def routes(self) -> list[Route]:
-        changing = self.classify, self.learn, self.explain, self.forget
+        posted = self.classify, self.learn, self.explain, self.forget
         return [
-            *(Route(f"/api/{each.__name__}", each, methods=["POST"]) for each in changing),
+            *(Route(f"/api/{each.__name__}", each, methods=["POST"]) for each in posted),
             Route("/api/history", self.history),
             Route("/health", self.health),
             Route("/metrics", self.metrics),
@@ -36,7 +37,7 @@ class Api:
         batch = await self._read(request)
         answers = await self._scorer.classify(self._service.to_classify(batch))
         self._metrics.count(map(self._service.verdict_of, answers))
-        return _response(batch, answers)
+        return _response(batch, _with_sources(batch, answers))
 
     async def learn(self, request: Request) -> Response:
         batch = await self._read(request, "label")
@@ -48,7 +49,7 @@ class Api:
     async def explain(self, request: Request) -> Response:
         batch = await self._read(request)
         batch.check_size(openapi.MAX_EXPLAINED)
-        return _response(batch, await to_thread(self._service.explain, batch))
+        return _response(batch, _with_sources(batch, await to_thread(self._service.explain, batch)))
 
     async def forget(self, request: Request) -> Response:
         batch = await self._read(request)
@@ -82,5 +83,11 @@ class Api:
         return _response(batch, [{"outcome": outcome} for outcome in outcomes])
 
 
+def _with_sources(batch: Batch, answers: list[Answer]) -> list[Answer]:
+    return [each | {"source": name} for each, name in zip(answers, batch.sources(), strict=True)]
+
+
 def _response(batch: Batch, answers: list[Answer]) -> Response:
-    return JSONResponse(answers[0] if batch.is_single else answers)
+    """In ASCII, since an id that is sent back may hold what UTF-8 cannot."""
+    text = json.dumps(answers[0] if batch.is_single else answers, separators=(",", ":"))
+    return Response(text, media_type=JSON)

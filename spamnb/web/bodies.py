@@ -29,6 +29,10 @@ class Batch(NamedTuple):
                 raise type(error)(f"{place}{error}") from None
         return values
 
+    def sources(self) -> list[str]:
+        """The items' names, as `spamnb classify` gives them to what it reads from a pipe."""
+        return ["-"] if self.is_single else [f"-:{n}" for n in range(1, len(self.items) + 1)]
+
     def check_size(self, limit: int = MAX_BATCH) -> None:
         if len(self.items) > limit:
             raise LimitError(f"a batch here holds at most {limit:,}; send several")

@@ -11,7 +11,7 @@ from spamnb.errors import LimitError
 from spamnb.server.metrics import Metrics
 from spamnb.web.access import Access
 from spamnb.web.config import Config
-from spamnb.web.errors import error_response, is_for_programs
+from spamnb.web.errors import error_response
 from spamnb.web.rendering import CONTENT_SECURITY_POLICY
 
 MAX_REQUESTS = 256  # under way at once
@@ -60,7 +60,7 @@ class Guard:
 
     async def _read_body(self, request: Request, receive: Receive) -> bytes:
         body, limit = bytearray(), _MAX_FORM_BYTES
-        if request.method == "POST" and is_for_programs(request.scope["path"]):
+        if request.method == "POST" and request.scope["path"].startswith("/api/"):
             if len(self._bodies) >= MAX_REQUESTS:
                 raise HTTPException(503, "too many requests at once; try again")
             self._bodies[id(request)], limit = body, self._config.max_size

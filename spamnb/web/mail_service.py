@@ -17,6 +17,7 @@ from spamnb.filter import SpamFilter
 from spamnb.filter.labels import is_spam
 from spamnb.filter.reading import as_bytes
 from spamnb.mail.binary import why_not_mail
+from spamnb.mail.heading import Heading
 from spamnb.mail.sources import mbox
 from spamnb.sync.forgetting import forget
 from spamnb.sync.health import health
@@ -52,8 +53,8 @@ class MailService:
         batch.check_size()
         return batch
 
-    def to_classify(self, batch: Batch) -> list[tuple[bytes, str]]:
-        return list(zip(batch.each(_message), _sources(batch), strict=True))
+    def to_classify(self, batch: Batch) -> list[bytes]:
+        return batch.each(_message)
 
     def verdict_of(self, answer: Answer) -> str:
         return answer["label"]
@@ -62,11 +63,11 @@ class MailService:
         return self._filter.partial_fit(batch.each(_message), batch.each(_label))
 
     def explain(self, batch: Batch) -> list[Answer]:
-        found = (asdict(self._filter.explain(raw)) for raw in batch.each(_message))
-        return [
-            facts.pop("verdict") | {"source": source} | facts
-            for facts, source in zip(found, _sources(batch), strict=True)
-        ]
+        answers = []
+        for raw in batch.each(_message):
+            facts = asdict(self._filter.explain(raw))
+            answers.append(facts.pop("verdict") | Heading.of(raw)._asdict() | facts)
+        return answers
 
     def forget(self, batch: Batch) -> list[bool]:
         return forget(self._filter, batch.each(_message))
@@ -95,12 +96,12 @@ def open_classifier(model: str, starter: bool) -> Classify:
     spam_filter = SpamFilter(model, starter=starter)
     spam_filter.command = "web"
 
-    def classify(mail: list[tuple[bytes, str]]) -> list[Answer]:
-        verdicts = spam_filter.classify_arrivals([raw for raw, _ in mail])
-        return [
-            asdict(verdict) | {"source": source}
-            for verdict, (_, source) in zip(verdicts, mail, strict=True)
-        ]
+    def classify(mail: list[bytes]) -> list[Answer]:
+        with spam_filter.judging() as judge:
+            is_kept = judge.settings.history == "all"
+        # Not in the background: a request to forget comes to another process, and could overtake.
+        verdicts = spam_filter.history.record(mail) if is_kept else spam_filter.classify_many(mail)
+        return [*map(asdict, verdicts)]
 
     return classify
 
@@ -126,8 +127,3 @@ def _label(item: dict[str, Any]) -> str:
     if "label" not in item:
         raise InputError("there is no label; add ?label=spam or ?label=ham to the address")
     return "spam" if is_spam(item["label"]) else "ham"
-
-
-def _sources(batch: Batch) -> list[str]:
-    """As `spamnb classify` names what it reads from standard input."""
-    return ["-"] if batch.is_single else [f"-:{n}" for n in range(1, len(batch.items) + 1)]

@@ -11,6 +11,8 @@ MAX_EXPLAINED = 100
 MAX_LISTED = 1000
 
 _STRING, _NUMBER, _INTEGER = ({"type": name} for name in ("string", "number", "integer"))
+_SOURCE = _STRING | {"description": '"-", or "-:3" for the third of a batch.'}
+_MAIL_VERDICT = {"type": "string", "enum": ["spam", "ham", "unsure"]}
 _ERRORS = {
     "400": "The request cannot be used as it is.",
     "401": "The token is missing or wrong.",
@@ -74,9 +76,6 @@ def description(kind: str) -> Schema:
     }
 
 
-_MAIL_VERDICT = {"type": "string", "enum": ["spam", "ham", "unsure"]}
-
-
 def _mail_schemas() -> Schema:
     message = {
         "message": _STRING | {"description": "A whole message, with its header."},
@@ -86,19 +85,22 @@ def _mail_schemas() -> Schema:
         "label": _MAIL_VERDICT,
         "probability": _NUMBER | {"description": "That the message is spam."},
         "log_odds": _NUMBER,
-        "source": _STRING | {"description": '"-", or "-:3" for the third of a batch.'},
+        "source": _SOURCE,
     }
+    heading = dict.fromkeys(["sender", "sender_name", "subject", "message_id"], _STRING)
     clue = _object(kind=_STRING, text=_STRING, log_odds=_NUMBER)
     precedent = _object(label=_STRING, sender=_STRING, subject=_STRING, log_odds=_NUMBER)
     return {
         "Input": _some_of(**message),
         "Labelled": _some_of(**message, label=_one_of("spam", "ham")),
         "Verdict": _object(**verdict),
-        "Explanation": _object(**verdict, clues=_list(clue), precedents=_list(precedent)),
+        "Explanation": _object(
+            **verdict, **heading, clues=_list(clue), precedents=_list(precedent)
+        ),
         "Entry": _object(
             number=_INTEGER,
             time=_INTEGER | {"description": "In Unix seconds."},
-            **dict.fromkeys(["sender", "sender_name", "subject", "message_id"], _STRING),
+            **heading,
             verdict=_MAIL_VERDICT,
             probability=_NUMBER,
             **dict.fromkeys(["reason", "command", "folder", "filed_to"], _STRING),
@@ -120,12 +122,13 @@ def _text_schemas() -> Schema:
         "probability": _NUMBER,
         "probabilities": numbers | {"description": "Of the ten most probable classes."},
     }
+    sent = {"id": {"type": ["string", "integer", "null"]}, "source": _SOURCE}
     reasons = {"log_odds": _NUMBER, "prior": _NUMBER, "words": numbers, "fields": numbers}
     return {
         "Input": _some_of(**text),
         "Labelled": _some_of(**text, label={"type": ["string", "integer", "boolean"]}),
-        "Verdict": _object(**verdict),
-        "Explanation": _object(**verdict, runner_up=label, **reasons),
+        "Verdict": _object(**verdict, **sent),
+        "Explanation": _object(**verdict, **sent, runner_up=label, **reasons),
         "Entry": _object(text={"type": "object"}, **verdict),
     }
 

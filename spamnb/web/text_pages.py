@@ -102,9 +102,10 @@ class TextPages(Pages):
         return Notice("Undone: the text is back in the queue.")
 
     def _class_named(self, name: str) -> ClassLabel:
-        """A form has only strings, and a label may be a number."""
+        """A form has only strings and changes their line ends, while a label may be a number."""
         known = {str(label): label for label in self._model.status().classes}
-        return checked_label(known.get(name, known.get(name.strip(), name.strip())))
+        alike = (label for text, label in known.items() if text.split() == name.split())
+        return known[name] if name in known else checked_label(next(alike, name.strip()))
 
     def _find(self, number: str) -> StoredText | QueuedText:
         if re.fullmatch(r"-?[0-9]{1,19}", number) and -(2**63) <= int(number) < 2**63:

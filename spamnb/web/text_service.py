@@ -59,11 +59,11 @@ class TextService:
         return outcomes
 
     def explain(self, batch: Batch) -> list[Answer]:
-        explanations = (self.model.explain(each.text) for each in batch.each(_example))
-        return [
-            _answer(each.prediction) | {k: v for k, v in vars(each).items() if k != "prediction"}
-            for each in explanations
-        ]
+        answers = []
+        for text, id in batch.each(_example):
+            facts = dict(vars(self.model.explain(text)))
+            answers.append(_answer(facts.pop("prediction")) | facts | {"id": id})
+        return answers
 
     def forget(self, batch: Batch) -> list[bool]:
         ids = batch.each(_key)
@@ -99,13 +99,13 @@ def open_classifier(location: str, queueing: bool) -> Classify:
 
     def classify(examples: list[Example]) -> list[Answer]:
         predictions = model.classify_many([each.text for each in examples])
+        pairs = list(zip(examples, predictions, strict=True))
         if queueing:
-            pairs = zip(examples, predictions, strict=True)
             try:
                 model.queue.add(each for each, found in pairs if found.probability < SURE)
             except (ModelError, OSError) as error:
                 warn(f"texts were not queued for review: {error}")
-        return [*map(_answer, predictions)]
+        return [_answer(found) | {"id": each.id} for each, found in pairs]
 
     return classify
 

@@ -18,6 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bench.serving import wait_for
 from bench.web_server import WebServer
 from spamnb import SpamFilter, TextClassifier
+from tests.models import server, url  # noqa: F401
 from tests.written import written
 
 TICKETS = [
@@ -34,8 +35,8 @@ def mail_model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mail(mail_model):
-    with WebServer(mail_model, "--workers", 1) as server:
-        yield server
+    with WebServer(mail_model, "--workers", 1) as web:
+        yield web
 
 
 @pytest.fixture(scope="module")
@@ -45,17 +46,17 @@ def text_model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def texts(text_model):
-    with WebServer(text_model, "--text", "--workers", 1) as server:
-        assert call(server, "learn", TICKETS) == [{"outcome": "new"}] * 3
-        yield server
+    with WebServer(text_model, "--text", "--workers", 1) as web:
+        assert call(web, "learn", TICKETS) == [{"outcome": "new"}] * 3
+        yield web
 
 
-def call(server, name, body=None, query="", **headers):
+def call(web, name, body=None, query="", **headers):
     """The answer to a good request, which must be as the server's own description has it."""
     path, method = f"/api/{name}", "get" if body is None else "post"
-    reply = server.get(path + query) if body is None else server.post(path + query, body, **headers)
+    reply = web.get(path + query) if body is None else web.post(path + query, body, **headers)
     assert reply.status == 200, reply.text
-    described = server.get("/openapi.json").json
+    described = web.get("/openapi.json").json
     operation = described["paths"][path][method]
     pairs = [(reply.json, operation["responses"]["200"])]
     if isinstance(body, dict | list):
@@ -68,8 +69,8 @@ def call(server, name, body=None, query="", **headers):
     return reply.json
 
 
-def samples(server):
-    families = text_string_to_metric_families(server.get("/metrics").text)
+def samples(web):
+    families = text_string_to_metric_families(web.get("/metrics").text)
     return {
         (each.name, *each.labels.values()): each.value
         for family in families
@@ -182,8 +183,8 @@ def test_texts_are_classified_and_explained_as_the_library_does(texts, text_mode
     record = {"text": "a quote for the app", "author": "buyer7"}
     with TextClassifier(text_model) as model:
         expected = model.explain(record)
-    answers = call(texts, "classify", [{"text": record}, {"text": "refund"}])
-    assert [each["label"] for each in answers] == ["sales", "billing"]
+    answers = call(texts, "classify", [{"text": record}, {"text": "refund", "id": 7}])
+    assert [(each["label"], each["id"]) for each in answers] == [("sales", None), ("billing", 7)]
     assert answers[0]["probabilities"] == pytest.approx(expected.prediction.probabilities)
     assert call(texts, "explain", {"text": record})["fields"] == pytest.approx(expected.fields)
 
@@ -203,6 +204,7 @@ def test_a_text_is_relabelled_and_forgotten_by_its_id(texts):
         ("classify", {"text": "a", "author": "b"}, 400),
         ("classify", {"text": {str(n): n for n in range(200)}}, 413),
         ("learn", {"text": "a"}, 400),
+        ("learn", {"text": "a", "label": "\ud800"}, 400),
         ("learn", {"text": "a", "label": "b", "id": [1]}, 400),
         ("learn", {"id": "never seen", "label": "b"}, 400),
     ],
@@ -248,6 +250,18 @@ def test_the_queue_is_bounded_in_length_and_age(texts, text_model):
 
 
 def test_no_queue_keeps_nothing_and_a_text_model_is_known_as_one(texts, text_model):
-    with WebServer(text_model, "--no-queue") as server:
-        assert call(server, "classify", {"text": "okapi"})["probability"] < 0.9
+    with WebServer(text_model, "--no-queue") as web:
+        assert call(web, "classify", {"text": "okapi"})["probability"] < 0.9
     assert not holds(text_model, b"okapi")
+
+
+def test_a_kept_verdict_is_listed_at_once_and_erased_by_forget(url):  # noqa: F811
+    """On PostgreSQL, for a change."""
+    with SpamFilter(url) as spam_filter:
+        spam_filter.configure(history="all")
+    with WebServer(url) as web:
+        call(web, "classify", message := written("spam")[0])
+        assert [each["command"] for each in call(web, "history")] == ["web"]
+        assert {web.get(path).status for path in ("/", "/message/1", "/overview")} == {200}
+        call(web, "forget", message)
+        assert call(web, "history") == []

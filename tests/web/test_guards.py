@@ -146,7 +146,8 @@ def test_a_large_request_is_refused_before_its_end(server, strict):
         client.sendall(b"20000\r\n" + b"a" * 0x20000 + b"\r\n")
         assert status_on(client) == 413
     assert "limit" in strict.post("/api/classify", b"a" * 2_000_000).json["error"]
-    assert server.ask("POST", "/sign-in", "a" * 20_000, Authorization=None).status == 413
+    for path in ("/sign-in", "/health"):
+        assert server.ask("POST", path, "a" * 20_000, Authorization=None).status == 413
 
 
 def test_endless_headers_are_cut_off(server):

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from bench.serving import wait_for
 from bench.web_server import WebServer
 from spamnb import SpamFilter, TextClassifier
+from tests.sync.conftest import dovecot, imap  # noqa: F401
 from tests.sync.homes import HAM, SPAM, LocalHome
 from tests.web.scenes import LOOKS, sync, text_scene
 from tests.written import trained_on
@@ -144,6 +144,19 @@ def test_marking_moves_the_message_and_undoing_moves_it_back(page, spam_filter, 
     assert (SPAM[0] in home.messages("Junk"), SPAM[0] in home.messages("Inbox")) == (True, False)
 
 
+def test_mail_moves_over_imap_and_a_refused_login_is_shown(browser, imap, model, monkeypatch):  # noqa: F811
+    with trained_on(HAM[-60:], SPAM[-60:], model=model) as spam_filter:
+        sync(spam_filter, imap)
+        imap.add("Inbox", *SPAM[:2])
+        sync(spam_filter, imap)
+    for notice in ("as ham, and moved it", "as ham, but could not move it"):
+        with WebServer(model) as server, opened(browser, server) as page:
+            press(page, "h")
+            expect(page.get_by_role("status")).to_contain_text(notice)
+        assert len(imap.messages("Inbox")) == len(imap.messages("Junk")) == 1
+        monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", "wrong")
+
+
 def test_a_sender_is_blocked_allowed_and_removed(page, spam_filter):
     search(page, (entry := entry_of(spam_filter, HAM[0])).sender)
     for key, action in [("b", "block"), ("a", "allow"), ("u", "block")]:
@@ -218,7 +231,6 @@ def test_an_empty_history_says_what_to_do_and_a_long_one_has_pages(browser, mode
         with SpamFilter(model) as spam_filter:
             spam_filter.configure(history="all")
             server.post("/api/classify", [{"message": each.decode()} for each in HAM[:51]])
-            wait_for(lambda: len(spam_filter.history.search(limit=99)) == 51)
         page.reload()
         first = numbers(page)
         press(page, "n")
