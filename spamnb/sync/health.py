@@ -14,7 +14,7 @@ from spamnb.store.storage import Storage
 from spamnb.sync.state.plan import DAY, SyncPlan
 from spamnb.sync.state.store import SyncStore
 
-# "unknown" is an account with no run on record, as after an upgrade.
+# "unknown" is an account with no run on record, as after an upgrade or an interrupted setup.
 Condition = Literal["ok", "unknown", "throttled", "failing", "overdue"]
 
 OVERDUE_SECONDS = 2 * DAY
@@ -101,7 +101,7 @@ def _assess(account: str, record: _Record, now: float) -> AccountHealth:
     elif record.last_good_run:
         condition, advice = "ok", None
     else:
-        condition, advice = "unknown", "run: spamnb sync"
+        condition, advice = "unknown", f"run `spamnb sync`, or finish: spamnb setup {name}"
     return AccountHealth(
         account, condition, record.last_good_run, record.error, record.failing_since, advice
     )

@@ -73,7 +73,7 @@ def test_folders_can_be_left_out_and_undo_takes_setup_back(maildir, spamnb, mode
     assert "Work: you left it out" in spamnb("sync", "--list").stderr
     with SpamFilter(model) as spam_filter:
         undo(spam_filter)
-    assert "0 spam, 0 ham" in spamnb("status").stdout
+    assert re.search(r"0 spam, 0 ham.*: spamnb setup\n", spamnb("status").stdout, re.DOTALL)
     assert accounts(spamnb) == []
 
 

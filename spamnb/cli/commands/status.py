@@ -47,6 +47,8 @@ def command(as_json: bool, model: str, starter: bool) -> int:
         click.echo(json.dumps(facts | public | {"month": month, "healthy": sync.ok} | asdict(sync)))
         return 0
     click.echo("\n".join(_lines(status, starter)))
+    if status.starter and not (sync.accounts or status.site):
+        click.echo("Or:          have it learn from your mail account: spamnb setup")
     if any(month.values()):
         click.echo(_MONTH.format_map(month))
     for account in sync.accounts:

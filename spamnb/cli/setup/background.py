@@ -9,22 +9,18 @@ from spamnb.errors import InputError
 from spamnb.mail.sources import is_imap
 from spamnb.mail.sources.imap import logins
 from spamnb.mail.sources.imap.url import ImapUrl
-from spamnb.setup.service import SystemdUnit, service_for, sync_command
+from spamnb.setup.service import Service, SystemdUnit, service_for, sync_command
 from spamnb.store.storage import Storage
 
 
-def restart_if_installed(storage: Storage) -> bool:
-    """A running service does not try a refused login again. Return whether there is one."""
-    service = service_for(storage.location)
-    if not service.path.exists():
-        return False
+def restart(service: Service) -> None:
+    """A running service does not try a refused login again."""
     try:
         service.install()
     except InputError as error:
         warn(f"the service was not restarted: {error}")
     else:
         say(f"Restarted the service, {service.name}.")
-    return True
 
 
 def offer_service(storage: Storage, dialogue: Dialogue, accounts: Sequence[str]) -> None:

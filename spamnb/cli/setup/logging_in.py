@@ -66,8 +66,8 @@ def save_login(account: ImapUrl, login: Login) -> None:
     except NoSecretError as error:
         warn(f"the login is used for this run only, since {error}")
     else:
-        place = "comes from your command" if login.command else "is in the system keyring"
-        say(f"Logged in. The {'token' if login.is_token else 'password'} {place}.")
+        place = "comes from your command" if login.command else "is kept in the system keyring"
+        say(f"The {'token' if login.is_token else 'password'} {place}.")
 
 
 def _checked(account: ImapUrl, login: Login) -> Login:

@@ -20,6 +20,7 @@ from spamnb.mail.sources import is_imap
 from spamnb.mail.sources.imap import logins
 from spamnb.mail.sources.imap.logins import Login
 from spamnb.mail.sources.imap.url import ImapUrl
+from spamnb.setup.service import service_for
 from spamnb.sync import planning
 from spamnb.sync.folders.discovery import folders_under
 from spamnb.sync.folders.mailboxes import Mailboxes
@@ -31,7 +32,7 @@ from spamnb.sync.state.plan import MOSTLY_SPAM, SyncPlan
 from spamnb.sync.syncer import PlanChanges, Syncer
 
 MIN_TESTED_HAM = 10  # with less, or if any was lost, the default is not to file
-MAX_LISTED = 15
+MAX_LISTED = 50
 
 _ROLES = {"ham": "good mail", "spam": "spam", "sent": "whom you write to"}
 
@@ -55,12 +56,15 @@ def set_up(
         changes = _choose_folders(sync, dialogue, account)
         if move is False:
             changes = replace(changes, filing={account: False})
+        if login:
+            save_login(url, login)
+        # Last, even after Ctrl-C: a service that started now would take the learning over.
+        service = service_for(spam_filter.storage.location)
+        if was_installed := service.path.exists():
+            stack.callback(background.restart, service)
 
         with spam_filter.undo.recording("setup"):
             sync.update_plan(changes)
-            if login:
-                save_login(url, login)
-            was_installed = background.restart_if_installed(spam_filter.storage)
             if not _learn(sync, account):
                 return ERROR
         with working("Testing"):
@@ -199,7 +203,9 @@ def _offer_filing(
     ]
     for error in failures:
         warn(str(error))
-    say(f"Moved {report.filed} to Junk. Each sync now files new spam.")
+    if report.filed:
+        say(f"Moved {report.filed} to Junk. `spamnb undo` would move them back.")
+    say("Each sync now files new spam, and `spamnb history` shows what it filed.")
     return ERROR if failures else 0
 
 
