@@ -1,4 +1,4 @@
-"""The time of allow, block, history and undo on a model and a history of 100,000 messages.
+"""The time of allow, block, history, undo and status on a model and a history of 100,000 messages.
 
     python bench/corrections.py STREAMS MODEL
 
@@ -53,6 +53,7 @@ class Bench:
             "history linux --since 7d --json",
             "history --explain 5000",
             "undo --list",
+            "status",
         ):
             yield self._row(f"`{command}`", [self._run(command) for _ in range(3)])
         pairs = [(self._run("history --ham 5001 --spam 5002"), self._run("undo")) for _ in "123"]

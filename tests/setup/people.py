@@ -30,7 +30,7 @@ class Account(Mailbox):
 def at_terminal(*arguments, answers=(), status=0):
     """Run spamnb, answer its questions in order, and return all that the terminal showed."""
     command = ["-m", "spamnb", *map(str, arguments)]
-    with pexpect.spawn(sys.executable, command, encoding="utf-8", timeout=120) as child:
+    with pexpect.spawn(sys.executable, command, encoding="utf-8", timeout=60) as child:
         child.logfile_read = shown = io.StringIO()
         for question, answer in answers:
             assert child.expect([f"{question}[^\n]*: $", pexpect.EOF]) == 0, shown.getvalue()

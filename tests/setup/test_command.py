@@ -6,7 +6,6 @@ import re
 import pytest
 
 from spamnb import SpamFilter
-from spamnb.sync.corrections import undo
 from tests.dovecot import PASSWORD, TOKEN, running
 from tests.letters import letter, words
 from tests.setup.people import Account, at_terminal, files_with
@@ -66,13 +65,12 @@ def test_the_test_is_on_mail_that_the_model_lacks_and_a_loss_makes_the_default_n
     assert spamnb("classify", stdin=odd).stdout.startswith(b"ham")
 
 
-def test_folders_can_be_left_out_and_undo_takes_setup_back(maildir, spamnb, model):
+def test_folders_can_be_left_out_and_undo_takes_setup_back(maildir, spamnb):
     maildir.create("Work")
     answers = [("leave out", "1 2"), ("leave out", "4"), ("File new", "n")]
     assert re.search(r"4  Work +good mail", at_terminal("setup", maildir.root, answers=answers))
     assert "Work: you left it out" in spamnb("sync", "--list").stderr
-    with SpamFilter(model) as spam_filter:
-        undo(spam_filter)
+    spamnb("undo", "--yes")
     assert re.search(r"0 spam, 0 ham.*: spamnb setup\n", spamnb("status").stdout, re.DOTALL)
     assert accounts(spamnb) == []
 

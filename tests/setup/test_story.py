@@ -22,7 +22,7 @@ setattr(IMAPClient, name, lambda *a: (command(*a), os.kill(os.getpid(), signal.S
 main()"""
 
 
-def test_the_whole_story(program, keyring, home, spamnb):
+def test_the_whole_story(program, keyring, home, spamnb, monkeypatch):
     def status():
         return json.loads(spamnb("status", "--json").stdout)
 
@@ -34,6 +34,7 @@ def test_the_whole_story(program, keyring, home, spamnb):
     ham, spam = written("ham-mixed"), written("spam-offers")
     dovecot = program("dovecot")
     with running(dovecot) as one, running(dovecot, capabilities="IMAP4rev1 UIDPLUS") as other:
+        monkeypatch.setenv("SSL_CERT_FILE", str(home / "other-authorities.pem"))
         other.change_password(WORK_PASSWORD)
         private, work = Account(one).fill(ham[:80], spam[:80]), Account(other)
         work.fill(ham[80:130], spam[80:120])

@@ -1,13 +1,12 @@
 """spamnb status"""
 
 import json
-import time
 from dataclasses import asdict
 
 import click
 
 from spamnb.cli import options
-from spamnb.cli.terminal import megabytes
+from spamnb.cli.terminal import local_time, megabytes
 from spamnb.filter import SpamFilter
 from spamnb.filter.history import DayCounts
 from spamnb.filter.spam_filter import Status
@@ -85,8 +84,8 @@ def _totals(days: list[DayCounts]) -> dict[str, int]:
 
 
 def _account_lines(account: AccountHealth) -> list[str]:
-    since = f" since {_when(account.failing_since)}" if account.failing_since else ""
-    last_good = _when(account.last_good_run) if account.last_good_run else "none on record"
+    since = f" since {local_time(account.failing_since)}" if account.failing_since else ""
+    last_good = local_time(account.last_good_run) if account.last_good_run else "none on record"
     facts = {
         "Account:": account.account,
         "Health:": f"{account.condition}{since}",
@@ -95,7 +94,3 @@ def _account_lines(account: AccountHealth) -> list[str]:
         "Next:": account.advice,
     }
     return [f"{name:13}{value}" for name, value in facts.items() if value]
-
-
-def _when(seconds: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

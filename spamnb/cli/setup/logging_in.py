@@ -28,7 +28,7 @@ def working_login(
 ) -> Login:
     """The one given, the saved one, the environment's, or else what the person types."""
     saved = logins.saved(account)
-    certificate = _certificate_file(saved)
+    certificates = _certificate_files(saved)
     candidates = [given] if given else [saved, _from_environment(account, followed)]
     known = [each for each in candidates if each]
     has_asked = False
@@ -39,9 +39,9 @@ def working_login(
         login = known.pop(0) if known else _ask(dialogue, account)
         while True:
             try:
-                return _checked(account, replace(login, certificate=certificate))
+                return _checked(account, replace(login, certificate=certificates[0]))
             except CertificateError as error:
-                certificate = _ask_certificate(dialogue, account, error)
+                certificates = certificates[1:] or [_ask_certificate(dialogue, account, error)]
             except (LoginRefusedError, NoSecretError) as error:
                 warn(f"{account}: {_without_remedy(error)}")
                 break
@@ -123,10 +123,11 @@ def _ask_command(dialogue: Dialogue, question: str) -> str:
     return command
 
 
-def _certificate_file(saved: Login | None) -> str:
-    if file := os.environ.get("SSL_CERT_FILE"):
-        return str(Path(file).absolute())
-    return saved.certificate if saved else ""
+def _certificate_files(saved: Login | None) -> list[str]:
+    """To try in turn. A service lacks this environment, so the one that works is saved."""
+    file = os.environ.get("SSL_CERT_FILE")
+    files = [file and str(Path(file).absolute()), saved and saved.certificate]
+    return [each for each in files if each] or [""]
 
 
 def _ask_certificate(dialogue: Dialogue, account: ImapUrl, error: CertificateError) -> str:
