@@ -12,6 +12,7 @@ from functools import cache
 
 import pytest
 
+from bench.serving import wait_for
 from spamnb import SpamFilter
 from tests.integration.mail_site import DEBIAN_13, User, running_site
 from tests.integration.manual import FORGED, SPAM, recipes, unmarked
@@ -147,6 +148,19 @@ def test_one_user_who_labels_all_wrongly_changes_nothing_for_another(site):
     assert site.run("spamnbctl export | sha256sum") == before
 
 
+@both_versions
+def test_a_large_message_is_judged_and_a_damaged_model_affects_only_its_user(site):
+    ann, _, bob, _ = site.new_users()
+    bob.model.mkdir()
+    (bob.model / "ledger.sqlite").write_bytes(b"not a database" * 100)
+    large = SPAM + SPAM.partition(b"\n\n")[2] * 10_000
+    site.send(large, ann, bob)
+    shutil.rmtree(bob.model)
+    assert (ann.folders(), bob.folders()) == (([], ["spam"]), ([""], []))
+    for raw in (*ann.mail("Junk"), *bob.mail("INBOX")):
+        assert unmarked(raw).replace(b"\r", b"").endswith(large)
+
+
 @contextmanager
 def stopped(site):
     site.stop_daemon()
@@ -214,6 +228,19 @@ def test_an_administrator_lists_backs_up_and_restores_all_the_models(site):
     site.send(HAM, ann)
     site.send(nonsense(101), ann)
     assert ann.folders() == ([], ["ham", "spam", "spam"])
+
+
+def test_a_message_id_leads_to_each_recipients_verdict_and_its_reasons(site):
+    ann, _, bob, _ = site.new_users()
+    site.send(SPAM, ann)
+    ann.move_all("Junk", "INBOX")
+    site.send(SPAM.replace(b"prize-1", b"traced"), ann, bob)
+    asked = recipes("site.md", "Following one message")[0].replace("prize-1", "traced")
+    wait_for(lambda: site.run(f"{asked.strip()} || true").count("history entry") == 2)
+    shown = site.run(asked)
+    assert re.findall(r"(?m)^(\S+): (\w+) at ", shown) == [("(site)", "spam"), (str(ann), "ham")]
+    assert "nearly a copy of a message that a person labelled" in shown
+    assert "Towards spam" in shown
 
 
 def test_a_spam_trap_feeds_the_sites_model_only_when_asked(site):

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 import click
 
-from spamnb.cli import options
+from spamnb.cli import listing, options
 from spamnb.cli.exit_statuses import ERROR
 from spamnb.cli.outputs import replacing_export
-from spamnb.cli.terminal import megabytes, warn
+from spamnb.cli.terminal import local_time, megabytes, warn
 from spamnb.errors import InputError, SpamnbError
 from spamnb.filter import SpamFilter
 from spamnb.filter.transfer import export_model, import_model
@@ -20,6 +20,7 @@ from spamnb.store.location import open_database
 from spamnb.store.sqlite import LEDGER
 from spamnb.text.printable import printable
 
+_CLUES = 8
 _SUFFIX = ".spamnb"
 _SITE = f"site{_SUFFIX}"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -76,6 +77,49 @@ def path(user: str, users: Path) -> None:
     if not user:
         raise click.UsageError("USER is empty; give the name that the mail server knows them by.")
     click.echo(users / folder_name(user))
+
+
+@command.command()
+@click.argument("message_id", metavar="MESSAGE-ID")
+@_users
+@options.model
+@options.starter
+def trace(message_id: str, users: Path, model: str, starter: bool) -> int:
+    """Show each recipient's verdict on one message, and the reasons.
+
+    It needs `spamnb settings --history all` on the site's model. "(site)" stands for a recipient
+    who had no model of their own.
+
+    \b
+    Example:
+      spamnb users trace '<20270104.1234@example.com>'
+    """
+    found = 0
+
+    def show(name: str, spam_filter: SpamFilter) -> None:
+        nonlocal found
+        for entry in spam_filter.history.search(message_id=message_id):
+            verdict = listing.coloured(entry.verdict)
+            click.echo(f"{printable(name)}: {verdict} at {local_time(entry.time)}; ", nl=False)
+            click.echo(f"{printable(entry.reason)} (history entry {entry.number})")
+            explanation = spam_filter.history.explain(entry.number)
+            lines = listing.explanation_lines("As the model stands now", explanation, _CLUES)
+            click.echo("\n".join([*lines, ""]))
+            found += 1
+
+    def show_user(folder: Path) -> None:
+        with SpamFilter(folder, starter=starter, site=site) as own:
+            show(unquote(folder.name), own)
+
+    options.check_model(model)
+    with SpamFilter(model, starter=starter) as site:
+        show("(site)", site)
+        failed = _each(_models_in(users), show_user)
+        if not found:
+            is_on = site.status().settings.history == "all"
+            why = "in the last 30 days" if is_on else "yet; run `spamnb settings --history all`"
+            raise InputError(f"no verdict on that Message-ID was recorded {why}")
+    return ERROR if failed else 0
 
 
 @command.command()

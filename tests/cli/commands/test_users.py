@@ -48,6 +48,7 @@ def test_a_damaged_model_keeps_its_backup_and_holds_up_no_other(spamnb, users, t
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ("trace <1@example.org>", "--history all"),
         ("restore users", "holds no backup"),
         ("backup backup --users typo", "no folder typo"),
         ("backup backup --model typo", "no model in"),
