@@ -46,7 +46,7 @@ class _Record(NamedTuple):
     last_good_run: int | None = None
     failing_since: int | None = None
     error: str | None = None
-    cause: str | None = None  # "login", "throttling" or "other"
+    cause: str | None = None  # "login", "no secret", "throttling" or "other"
 
 
 def health(storage: Storage) -> Health:
@@ -81,8 +81,10 @@ def _read(storage: Storage) -> dict[str, _Record]:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, LoginRefusedError | NoSecretError):
+    if isinstance(error, LoginRefusedError):
         return "login"
+    if isinstance(error, NoSecretError):
+        return "no secret"
     return "throttling" if isinstance(error, ThrottledError) else "other"
 
 
@@ -92,6 +94,8 @@ def _assess(account: str, record: _Record, now: float) -> AccountHealth:
     condition: Condition
     if record.cause == "login":
         condition, advice = "failing", f"give it a password that works: spamnb setup {name}"
+    elif record.cause == "no secret":
+        condition, advice = "failing", f"unlock its password, or save one: spamnb setup {name}"
     elif record.cause == "throttling" and not is_overdue:
         condition, advice = "throttled", "nothing: sync resumes when the server allows it"
     elif record.error:

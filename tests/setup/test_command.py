@@ -2,10 +2,13 @@
 
 import json
 import re
+import tempfile
 
 import pytest
+from click.testing import CliRunner
 
 from spamnb import SpamFilter
+from spamnb.cli.commands.setup import command
 from tests.dovecot import PASSWORD, TOKEN, running
 from tests.letters import letter, words
 from tests.setup.people import Account, at_terminal, files_with
@@ -152,6 +155,19 @@ def test_without_a_keyring_a_password_serves_once_and_is_never_run(account, home
     assert f"spamnb setup {account.url} --password-command" in shown
     assert files_with(PASSWORD, home) == []
     assert "IMAP needs a password" in spamnb("sync", status=3).stderr
+    assert f"or save one: spamnb setup {account.url}" in spamnb("status", status=1).stdout
+
+
+def test_a_pipe_of_yeses_comes_to_an_end(account, maildir, spamnb):
+    assert "File new spam" in spamnb("setup", maildir.root, stdin="y\n" * 3).stdout
+    assert "could not log in" in spamnb("setup", account.url, stdin="y\n" * 20, status=3).stderr
+
+
+def test_setup_goes_on_if_there_is_no_room_for_the_test(maildir, home, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(home / "absent"))
+    done = CliRunner().invoke(command, ["--yes"], catch_exceptions=False)
+    assert "could not test the filter" in done.stderr
+    assert "in Junk? No." in done.stdout
 
 
 @pytest.mark.parametrize(("option", "secret"), [("password", PASSWORD), ("token", TOKEN)])

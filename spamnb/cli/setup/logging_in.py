@@ -115,12 +115,14 @@ def _ask(dialogue: Dialogue, account: ImapUrl) -> Login:
 
 def _ask_command(dialogue: Dialogue, question: str) -> str:
     """A password that is typed here by mistake must not be run, which would show it to others."""
-    while command := dialogue.ask(question):
+    for _ in range(MAX_TRIES):
+        if not (command := dialogue.ask(question)):
+            break
         program = os.path.expandvars(_VARIABLE.sub("", command).split()[0].strip("'\""))
         if shutil.which(os.path.expanduser(program)):  # noqa: PTH111 (Path raises on ~unknown)
-            break
+            return command
         warn("that does not start with the name of a program; if it was the password, press Enter")
-    return command
+    return ""
 
 
 def _certificate_files(saved: Login | None) -> list[str]:

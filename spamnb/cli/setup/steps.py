@@ -13,7 +13,7 @@ from spamnb.cli.setup.choosing import choose_account
 from spamnb.cli.setup.dialogue import Dialogue, say
 from spamnb.cli.setup.logging_in import save_login, working_login
 from spamnb.cli.terminal import progress, warn, working
-from spamnb.errors import InputError
+from spamnb.errors import InputError, SpamnbError
 from spamnb.filter import SpamFilter
 from spamnb.mail.heading import Heading
 from spamnb.mail.sources import is_imap
@@ -34,6 +34,7 @@ from spamnb.sync.syncer import PlanChanges, Syncer
 MIN_TESTED_HAM = 10  # with less, or if any was lost, the default is not to file
 MAX_LISTED = 50
 
+_NO_FOLDERS = {"y", "yes", "n", "no", "none"}
 _ROLES = {"ham": "good mail", "spam": "spam", "sent": "whom you write to"}
 
 
@@ -67,9 +68,7 @@ def set_up(
             sync.update_plan(changes)
             if not _learn(sync, account):
                 return ERROR
-        with working("Testing"):
-            holdout = sync.hold_out(account)
-        _show_holdout(holdout)
+        holdout = _test(sync, account)
         status = _offer_filing(sync, dialogue, account, holdout, move)
         if not was_installed:
             background.offer_service(spam_filter.storage, dialogue, sync.plan().all_accounts())
@@ -96,7 +95,7 @@ def _choose_folders(sync: Syncer, dialogue: Dialogue, account: str) -> PlanChang
     numbered = {number: each for number, each in numbered.items() if each not in plan.inboxes()}
     while is_new and numbered:
         answer = dialogue.ask("Numbers of folders to leave out (Enter for none)")
-        chosen = set(re.findall(r"[^\s,]+", answer))
+        chosen = set(re.findall(r"[^\s,]+", answer.lower())) - _NO_FOLDERS
         if chosen <= numbered.keys():
             return replace(changes, drop=[numbered[number] for number in chosen])
         warn(f"give numbers up to {len(folders)}, other than the inbox's")
@@ -149,6 +148,17 @@ def _warn_of(errors: SyncErrors) -> None:
         warn(problem)
     if errors.budgets:
         warn(f"{errors.budgets[0]}; later runs will read the rest")
+
+
+def _test(sync: Syncer, account: str) -> Holdout:
+    try:
+        with working("Testing"):
+            holdout = sync.hold_out(account)
+    except (SpamnbError, OSError) as error:  # such as no room for the copy of a large model
+        warn(f"could not test the filter: {error}")
+        return Holdout([], [])
+    _show_holdout(holdout)
+    return holdout
 
 
 def _show_holdout(holdout: Holdout) -> None:
