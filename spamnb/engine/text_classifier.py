@@ -179,11 +179,15 @@ class TextClassifier:
 
     def label_of(self, id: TextId) -> ClassLabel | None:
         """The label under which a text was learnt, if it was."""
+        return self.labels_of([id])[0]
+
+    def labels_of(self, ids: Iterable[TextId]) -> list[ClassLabel | None]:
+        identities = [*map(identity_of, several(ids, "ids"))]
         with self._model.lock:
             self._trainer.flush()
             state = self._model.current()
-            known = state.index.lookup([identity_of(id)]).values()
-            return next((state.settings.labels[each.label] for each in known), None)
+            known, labels = state.index.lookup(identities), state.settings.labels
+            return [labels[known[each].label] if each in known else None for each in identities]
 
     def stored(self, limit: int = 50, offset: int = 0) -> list[StoredText]:
         """Learnt texts: first those that the others predict worst, which may be mislabelled."""

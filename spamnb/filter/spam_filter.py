@@ -265,6 +265,9 @@ class SpamFilter:
         return self.forget_identities([each.identity for each in self._reader.prepare(messages)])
 
     def forget_identities(self, identities: Sequence[int]) -> list[bool]:
+        from spamnb.filter.sorting_models import erase_from_sorting
+
+        erase_from_sorting(self.storage, identities)
         self.history.erase(identities)
         with self.model.lock:
             self._reader.forget()

@@ -92,8 +92,8 @@ class Mover:
         self._check()
         for key, (delivery, _) in inbox.copies.items():
             state = self.store.messages.get(delivery) if delivery.identity in identities else None
-            if state and (state.filed_key == key or not state.skip_filing):
-                state = state.finalised(inbox.is_junk, state.since)
+            if state and (key in (state.filed_key, state.sorted_key) or not state.skip_filing):
+                state = state.unsorted().finalised(inbox.is_junk, state.since)
                 self.store.messages[delivery] = state._replace(status=LabelStatus.NO_LABEL)
         self.store.save()
 
@@ -124,7 +124,8 @@ class Mover:
         self._check()
         for key, (delivery, _) in zip(keys, copies, strict=True):
             del view.copies[key]
-            messages[delivery] = messages[delivery]._replace(in_junk=target.is_junk, status=status)
+            state = messages[delivery].unsorted()
+            messages[delivery] = state._replace(in_junk=target.is_junk, status=status)
         self.store.save()
 
     def _check(self) -> None:

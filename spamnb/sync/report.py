@@ -26,10 +26,12 @@ class SyncReport:
     verdicts: int = 0  # labelled by the filter's own verdict, which the user did not correct
     sent: int = 0
     filed: int = 0
+    sorted: int = 0
+    learnt_for_sorting: int = 0
     new_folders: list[str] = field(default_factory=list)  # followed or left out from now on
     errors: SyncErrors = field(default_factory=SyncErrors)
 
     @property
     def has_changes(self) -> bool:
         counts = self.learnt, self.corrected, self.provisional, self.verdicts, self.sent, self.filed
-        return any(counts)
+        return any([*counts, self.sorted, self.learnt_for_sorting])

@@ -6,6 +6,7 @@ The work follows from the stored state alone, so the next run completes one that
 import time
 from collections.abc import Sequence
 
+from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
 from spamnb.sync.filing import file_spam
 from spamnb.sync.folders.mailboxes import Mailboxes
@@ -14,6 +15,8 @@ from spamnb.sync.labelling.labeller import Labeller
 from spamnb.sync.labelling.rescues import NearbyFolders
 from spamnb.sync.labelling.sent import learn_sent
 from spamnb.sync.report import SyncReport
+from spamnb.sync.sorting.folders import sorting_folders
+from spamnb.sync.sorting.sorter import Sorter
 from spamnb.sync.state.plan import DAY, MOSTLY_SPAM
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Contents, FolderView
@@ -34,15 +37,17 @@ class SyncRun:
         self.views, self.plan, self.messages = list(views), store.plan, store.messages
         self.now = int(time.time())
 
-    def is_needed(self, junk_of: dict[FolderView, FolderView]) -> bool:
+    def is_needed(self, junk_of: dict[FolderView, FolderView], sort: bool = False) -> bool:
         plan = self.plan
         is_due = plan.waiting > 0 and plan.oldest <= self.now - plan.wait
         has_changed = any(view.changed for view in self.views) or not self.store.plan_is_saved()
+        is_due |= sort and not plan.is_sorted
         return is_due or has_changed or any(each.source not in plan.filed for each in junk_of)
 
-    def execute(self, junk_of: dict[FolderView, FolderView]) -> None:
+    def execute(self, junk_of: dict[FolderView, FolderView], sort: bool = False) -> None:
         """`junk_of` says where each inbox's new spam is to be filed, if anywhere."""
         self.store.load_messages()
+        self.plan.is_sorted = False
         for view in self.views:
             view.refresh(self.store.copies[view.source])
         self._label()
@@ -51,6 +56,7 @@ class SyncRun:
         self._find_rescues()
         for inbox, junk in junk_of.items():
             self.report.filed += file_spam(self.filter, self.store, inbox, junk, self.now)
+        self.plan.is_sorted = sort and self._sort()
 
         self._sweep()
         self.plan.filed, self.plan.last_run = [inbox.source for inbox in junk_of], self.now
@@ -109,6 +115,18 @@ class SyncRun:
                 self.report.corrected += rescued
                 self.plan.last_correction = self.now
             nearby.record_erased(missing)
+
+    def _sort(self) -> bool:
+        """Return whether all the new mail was seen."""
+        try:
+            accounts = sorting_folders(self.views, self.mailboxes)
+        except InputError as error:  # what the run has learnt is still to be saved
+            self.report.errors.folders.append(str(error))
+            return False
+        done = [
+            Sorter(self.filter, self.store, each, self.now).sort(self.report) for each in accounts
+        ]
+        return all(done) and not any(view.failed for view in self.views)
 
     def _sweep(self) -> None:
         """Record what is gone or in both classes, drop expired states, and count what waits."""

@@ -1,11 +1,13 @@
 """`Syncer`: the entry point of this package."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
+from spamnb.filter.sorting_models import check_can_sort
 from spamnb.filter.undo import recording_of
 from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync import health, plan_edits, planning
@@ -13,8 +15,11 @@ from spamnb.sync.filing import destinations, spam_to_file
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.holdout import Holdout, hold_out
 from spamnb.sync.labelling import recheck
+from spamnb.sync.labelling.labeller import Labeller
 from spamnb.sync.report import SyncErrors, SyncReport
 from spamnb.sync.run import SyncRun
+from spamnb.sync.sorting.folders import sorting_folders
+from spamnb.sync.sorting.sorter import Choice, Sorter
 from spamnb.sync.state.locking import exclusive_run
 from spamnb.sync.state.plan import Role, SyncPlan
 from spamnb.sync.state.store import SyncStore
@@ -50,10 +55,11 @@ class Syncer:
     def plan(self) -> SyncPlan:
         return SyncStore(self.filter.storage).plan
 
-    def run(self, changes: PlanChanges, move: bool | None = None) -> SyncReport:
+    def run(self, changes: PlanChanges, move: bool | None = None, sort: bool = False) -> SyncReport:
         """Learn what has changed in the folders, and file new spam in Junk.
 
         `move` says whether to file. By default, that is each account's remembered choice.
+        `sort` also files new ham in the user's own folders.
         """
         report = SyncReport()
         with (
@@ -61,6 +67,8 @@ class Syncer:
             self._recording_health(changes, report),
             self.filter.undo.recording("sync") as recording,
         ):
+            if sort:
+                check_can_sort(self.filter.storage)
             store = self._open_store(changes, report)
             views = self._views(store.plan, report.errors)
             junk_of = destinations(views) if move else {}
@@ -70,8 +78,8 @@ class Syncer:
             if changes.names_folders:
                 recording.add(plan_edits.edits_between(self.plan(), store.plan))
             run = SyncRun(self.filter, store, self.mailboxes, views, report)
-            if run.is_needed(junk_of):
-                run.execute(junk_of)
+            if run.is_needed(junk_of, sort):
+                run.execute(junk_of, sort)
         return report
 
     def planned(self, changes: PlanChanges) -> SyncPlan:
@@ -103,6 +111,17 @@ class Syncer:
             except InputError:
                 return None
             return [raw for inbox in inboxes for raw in spam_to_file(self.filter, store, inbox)]
+
+    def would_sort(self, changes: PlanChanges, errors: SyncErrors) -> Iterator[Choice]:
+        """The messages that sorting would move now, and where. Nothing is stored."""
+        check_can_sort(self.filter.storage)
+        report, now = SyncReport(errors=errors), int(time.time())
+        with exclusive_run(self.filter.storage):
+            views = self._current_views(store := self._open_store(changes, report), errors)
+            for folders in sorting_folders(views, self.mailboxes):
+                for view in [*folders.with_ham, *folders.junk]:
+                    Labeller(self.filter, store, report, now).register(view)
+                yield from Sorter(self.filter, store, folders, now).preview()
 
     def disagreements(
         self, changes: PlanChanges, errors: SyncErrors

@@ -103,7 +103,7 @@ class FolderView:
         account = views if self.is_inbox or self.followed.account else [self]
         return any(flags.seen for view in account if not view.is_junk for flags in view.flags())
 
-    def read(self, keys: Sequence[int]) -> Iterator[FolderMessage]:
+    def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderMessage]:
         """Yield these messages, and add the new ones to `copies`."""
         if not (keys and self.ensure_listed()):
             return
@@ -111,9 +111,9 @@ class FolderView:
         missing = [key for key in keys if key in self.listing and (self.source, key) not in cached]
         yield from [cached[self.source, key] for key in keys if (self.source, key) in cached]
         self._missed.update(missing)
-        for is_backlog in (False, True):
-            if some := [key for key in missing if self.is_preexisting(key) == is_backlog]:
-                yield from self._fetch(some, is_backlog)
+        for is_old in (False, True):
+            if some := [key for key in missing if self.is_preexisting(key) == is_old]:
+                yield from self._fetch(some, is_backlog or is_old)
 
     def cache(self, message: FolderMessage) -> None:
         cache, place = self._cache, (self.source, message.key)

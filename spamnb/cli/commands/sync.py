@@ -12,9 +12,11 @@ import click
 from spamnb.cli import confirming, options
 from spamnb.cli.commands.classify import verdict_line
 from spamnb.cli.exit_statuses import ERROR
+from spamnb.cli.listing import described
 from spamnb.cli.terminal import progress, warn
 from spamnb.errors import SpamnbError
 from spamnb.filter import SpamFilter, Verdict
+from spamnb.mail.heading import Heading
 from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync import planning, watching
 from spamnb.sync.folders.mailboxes import Mailboxes
@@ -37,6 +39,7 @@ from spamnb.text.printable import printable
 @click.option(
     "--move/--no-move", default=None, help="File new spam in Junk. Default: as chosen in setup."
 )
+@click.option("--sort", is_flag=True, help="File new, unread ham in your own folders, if sure.")
 @click.option("--watch", is_flag=True, help="Keep running, and act on each change.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what went wrong.")
 @confirming.yes
@@ -53,6 +56,7 @@ def command(
     dry_run: bool,
     recheck: bool,
     move: bool | None,
+    sort: bool,
     watch: bool,
     quiet: bool,
     yes: bool,
@@ -81,9 +85,9 @@ def command(
     names_folders = changes.names_folders
     if dry_run and watch:
         raise click.UsageError("--dry-run and --watch do not go together.")
-    if listing and any([names_folders, wait is not None, dry_run, recheck, move, watch]):
+    if listing and any([names_folders, wait is not None, dry_run, recheck, move, sort, watch]):
         raise click.UsageError("--list takes no option but --model.")
-    if recheck and any([names_folders, wait is not None, move, watch]):
+    if recheck and any([names_folders, wait is not None, move, sort, watch]):
         raise click.UsageError("--recheck takes no option but --dry-run and --model.")
     # No workers: each would add 45 MB, and two saved only a quarter of a first run's time.
     with SpamFilter(model, starter=starter) as spam_filter, Mailboxes() as mailboxes:
@@ -97,9 +101,9 @@ def command(
         if recheck:
             return _recheck(sync, dry_run)
         if dry_run:
-            return _dry_run(sync, changes)
+            return (_sorting_dry_run if sort else _dry_run)(sync, changes)
         with confirming.undoable(spam_filter, "sync", yes):
-            report = sync.run(changes, move)
+            report = sync.run(changes, move, sort)
         if not quiet:
             plan = sync.plan()
             _show_folders(
@@ -111,13 +115,23 @@ def command(
             if before.is_upgraded:
                 _suggest(sync, before)
         status = _report_errors(report.errors, quiet)
-        return _watch(sync, move, quiet, report.errors) if watch else status
+        return _watch(sync, move, sort, quiet, report.errors) if watch else status
 
 
 def _dry_run(sync: Syncer, changes: PlanChanges) -> int:
     errors = SyncErrors()
     count = _print_verdicts(sync.disagreements(changes, errors))
     warn(f"the filter disagrees with the folders on {count}; nothing was learnt, moved or stored")
+    return _report_errors(errors)
+
+
+def _sorting_dry_run(sync: Syncer, changes: PlanChanges) -> int:
+    errors, count = SyncErrors(), 0
+    for message, target, probability in sync.would_sort(changes, errors):
+        count += 1
+        heading = described(Heading.of(message.raw))
+        click.echo(f"{printable(target.source)}\t{probability:.6f}\t{heading}")
+    warn(f"--sort would move {count}; nothing was learnt, moved or stored")
     return _report_errors(errors)
 
 
@@ -137,12 +151,12 @@ def _print_verdicts(verdicts: Iterable[tuple[RawMessage, Verdict]]) -> int:
     return count
 
 
-def _watch(sync: Syncer, move: bool | None, quiet: bool, reported: SyncErrors) -> int:
+def _watch(sync: Syncer, move: bool | None, sort: bool, quiet: bool, reported: SyncErrors) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for _ in watching.changes(sync):
             try:
-                report = sync.run(PlanChanges(), move)
+                report = sync.run(PlanChanges(), move, sort)
             except SpamnbError as error:
                 report = SyncReport(errors=SyncErrors([str(error)]))
             if not quiet:
@@ -187,11 +201,13 @@ def _show_report(report: SyncReport, plan: SyncPlan) -> None:
         "left as the filter judged them": report.verdicts,
         "from Sent": report.sent,
         "filed as spam": report.filed,
+        "learnt for sorting": report.learnt_for_sorting,
+        "sorted": report.sorted,
     }
     counts = [f"{report.learnt} learnt", f"{report.corrected} corrected"]
     counts += [f"{count} {name}" for name, count in extras.items() if count]
     click.echo(", ".join(counts) if report.has_changes else "nothing to learn")
-    if report.filed and sys.stdout.isatty():
+    if (report.filed or report.sorted) and sys.stdout.isatty():
         click.echo("`spamnb history` shows what was filed, and `spamnb undo` moves it back")
     if plan.waiting:
         days = f"{plan.wait / DAY:.3g} day{'' if plan.wait == DAY else 's'}"

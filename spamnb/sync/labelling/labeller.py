@@ -12,7 +12,7 @@ from spamnb.mail.arrival import arrival_time
 from spamnb.sync.labelling import habits, keywords, rules
 from spamnb.sync.labelling.vetting import is_junk_emptied
 from spamnb.sync.report import SyncReport
-from spamnb.sync.state.messages import NONE, LabelStatus, MessageState, keyword_code
+from spamnb.sync.state.messages import NONE, LabelStatus, MessageState, SortStatus, keyword_code
 from spamnb.sync.state.plan import DAY
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Contents, FolderMessage, FolderView, batches, classified
@@ -53,6 +53,14 @@ class Labeller:
             self._train(batch)
             self.store.save_if_due()
 
+    def register(self, view: FolderView) -> None:
+        """For a dry run: give a folder's new messages their first state, and learn nothing."""
+        self.view, self.opposite = view, Contents([])
+        unknown = [key for key, copy in view.copies.items() if copy.delivery not in self.messages]
+        for message in view.read(unknown + view.new_keys()):
+            self.messages.setdefault(message.delivery, self._first_state(message))
+            view.cache(message)
+
     def _needs_reading(self, key: int) -> bool:
         """Whether a message is to be classified or learnt. Any other decision is applied here."""
         state = self.messages.get(self.view.copies[key].delivery)
@@ -73,7 +81,8 @@ class Labeller:
 
         status = LabelStatus.WAITING
         is_contradicted = view.is_junk and flags.junk is False  # by a keyword of unknown age
-        if is_contradicted or self.store.is_forgotten(message.delivery.identity):
+        is_forgotten = self.store.is_forgotten(message.delivery.identity)
+        if is_contradicted or is_forgotten:
             status = LabelStatus.FINAL
         elif message.delivery in self.opposite.deliveries:
             status = LabelStatus.CONFLICT
@@ -86,6 +95,7 @@ class Labeller:
             was_in_inbox=view.is_inbox,
             keyword=keyword_code(flags) if status == LabelStatus.FINAL else NONE,
             arrived=max(arrived, 0),
+            sort=SortStatus.EXCLUDED if is_forgotten else SortStatus.NEW,
         )
 
     def _needs_verdict(self, state: MessageState) -> bool:
@@ -158,13 +168,15 @@ class Labeller:
             flags = flags._replace(seen=None)
         # With --wait 0, new mail is trusted like preexisting mail until the model is trained.
         trusts_folder = not wait and self.habits.model_is_new and not state.filed_key
+        # Mail that --sort has moved counts as if it had stayed in the inbox.
+        in_inbox = view.is_inbox or self.store.was_sorted_into(state, view.source)
         return rules.Facts(
             in_junk=view.is_junk,
-            in_inbox=view.is_inbox,
+            in_inbox=in_inbox,
             flags=flags,
             was_moved=state.in_junk != view.is_junk,
             new_keyword=keyword,
-            was_archived=state.was_in_inbox and not (view.is_inbox or view.is_junk),
+            was_archived=state.was_in_inbox and not (in_inbox or view.is_junk),
             is_preexisting=state.is_preexisting or trusts_folder,
             has_waited=state.since <= self.cutoff,
             verdict=state.verdict,

@@ -1,5 +1,6 @@
 """What sync stores about each message."""
 
+import os
 import zlib
 from enum import IntEnum
 from typing import NamedTuple, Self
@@ -39,6 +40,13 @@ class LabelStatus(IntEnum):
     NO_LABEL = 5  # its wait ended without a label; answering or flagging it still counts
 
 
+class SortStatus(IntEnum):
+    NEW = 0
+    JUDGED = 1  # --sort has moved it or left it, and does not judge it again
+    LEARNT = 2  # by a sorting model
+    EXCLUDED = 3  # it was forgotten
+
+
 class MessageState(NamedTuple):
     """The sync state of one delivery. The fields are stored in this order."""
 
@@ -56,6 +64,10 @@ class MessageState(NamedTuple):
     verdict_code: int = NONE  # the index in VERDICTS of its verdict when first seen
     log_odds: float = 0.0
     was_erased: bool = False  # it left Junk, and was not found in Trash
+    sort: int = SortStatus.NEW
+    sorted_to: int = 0  # the code of the folder that --sort moved it to, until the user moves it
+    sorted_key: int = 0  # its key in the inbox at that time
+    sender: int = 0  # a checksum, once a sorting model has learnt it
 
     @property
     def is_waiting(self) -> bool:
@@ -76,9 +88,16 @@ class MessageState(NamedTuple):
     def with_verdict(self, verdict: Verdict) -> Self:
         return self._replace(verdict_code=VERDICTS.index(verdict.label), log_odds=verdict.log_odds)
 
+    def unsorted(self) -> Self:
+        return self._replace(sorted_to=0, sorted_key=0)
+
     def finalised(self, in_junk: bool, now: int) -> Self:
         final = self._replace(status=LabelStatus.FINAL, skip_filing=True, filed_key=0)
         return final._replace(in_junk=in_junk, since=now)
+
+
+def folder_code(source: str) -> int:
+    return zlib.crc32(os.fsencode(source)) or 1
 
 
 def keyword_code(flags: Flags) -> int:

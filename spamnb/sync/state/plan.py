@@ -39,6 +39,7 @@ class SyncPlan:
     in_both: int = 0  # messages in both a ham and a spam folder
     filing: dict[str, bool] = field(default_factory=dict)  # by account: the answer given in setup
     filed: list[str] = field(default_factory=list)  # the inboxes whose new mail filing has seen
+    is_sorted: bool = False  # whether --sort has seen all the new mail
     last_run: int = 0  # when the last run that had work to do began
     last_correction: int = 0
     is_upgraded: bool = False  # from format 1, and the upgrade notice is yet to be shown

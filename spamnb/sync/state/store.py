@@ -26,6 +26,7 @@ from spamnb.sync.state.messages import (
     Delivery,
     LabelStatus,
     MessageState,
+    folder_code,
 )
 from spamnb.sync.state.plan import FollowedFolder, SyncPlan, looks_like_inbox
 
@@ -35,7 +36,7 @@ _PLAN_KEY, _ROWS_KEY = "sync", "sync progress"
 _SAVE_SECONDS = 10
 # By format: a key, a delivery and its flags; and a delivery and its state.
 _COPY_ROW = {1: struct.Struct("<QqI"), 2: struct.Struct("<QqIB")}
-_STATE_ROW = {1: struct.Struct("<qI?IB?QI"), 2: struct.Struct("<qI?IB?QI???bIbf?")}
+_STATE_ROW = {1: struct.Struct("<qI?IB?QI"), 2: struct.Struct("<qI?IB?QI???bIbf?BIQI")}
 _FLAGS = [
     Flags(seen, bool(bits & 1), bool(bits & 2), junk=junk, sent=bool(bits & 4))
     for seen, junk in product((None, False, True), repeat=2)
@@ -101,6 +102,12 @@ class SyncStore:
 
     def is_forgotten(self, identity: int) -> bool:
         return Delivery(identity, FORGOTTEN) in self.messages
+
+    def was_sorted_into(self, state: MessageState, source: str) -> bool:
+        """Whether --sort, and not the user, put a message in this folder, perhaps since renamed."""
+        if not state.sorted_to or state.sorted_to == folder_code(source):
+            return bool(state.sorted_to)
+        return state.sorted_to not in map(folder_code, self.plan.folders)
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:

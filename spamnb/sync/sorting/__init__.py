@@ -1,0 +1,1 @@
+"""`sync --sort`: filing new mail in the user's own folders, with a model for each inbox."""
