@@ -57,7 +57,7 @@ class Worker:
 
     def run(self) -> None:
         with suppress(Exception):  # if it fails now, each request will try again and say why
-            self._models.marks(None, [b"Subject: warming up\n\n"])
+            self._models.open(None).classify(b"Subject: warming up\n\n")
         self._selector.register(self._stop_pipe, EVENT_READ, self._stop)
         self._selector.register(self._wakeup_read, EVENT_READ, self._answer_trained)
         next_tick = next_trim = time.monotonic()

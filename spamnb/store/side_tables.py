@@ -17,7 +17,7 @@ from spamnb.errors import ModelError
 from spamnb.store.database import Database
 
 TIMEOUT_SECONDS = 20  # for a writer's turn
-_BATCH_SIZE = 500
+_BATCH_SIZE = 20_000
 
 
 class Schema(NamedTuple):
@@ -58,10 +58,10 @@ def open_side_tables(database: Database, schema: Schema) -> SideTables:
     return _SQLiteFile(database.file, schema) if database.file else InMemory(schema)
 
 
-def query_in(sql: Sql, select: str, values: Sequence[Any]) -> Iterator[Any]:
-    """The rows of a statement in which `{}` stands for a list of any number of values."""
-    for some in batched(values, _BATCH_SIZE):
-        yield from sql.query(select.format(", ".join("?" * len(some))), some)
+def query_in(sql: Sql, select: str, numbers: Sequence[int]) -> Iterator[Any]:
+    """The rows of a statement in which `{}` stands for a list of whole numbers of any length."""
+    for some in batched(numbers, _BATCH_SIZE):
+        yield from sql.query(select.format(",".join(map(str, map(int, some)))))
 
 
 class _Connection(sqlite3.Connection):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from spamnb.engine.training import Outcome
-from spamnb.errors import InputError
+from spamnb.errors import SpamnbError
 from spamnb.filter import Origin, SpamFilter
 from spamnb.filter.labels import is_spam
 from spamnb.store.journal import Edit, Run
@@ -49,7 +49,7 @@ def correct(spam_filter: SpamFilter, number: int, label: str) -> Correction:
             try:
                 with _mover(spam_filter) as mover:
                     moved_to = mover.file(entry.identity, spam, entry.folder)
-            except InputError as error:
+            except SpamnbError as error:
                 problem = str(error)
     return Correction(outcome, recording.number, moved_to, problem)
 

@@ -121,6 +121,8 @@ class Mover:
         self.store.save()
         with view.recording_errors("move mail from"):
             view.folder.move(keys, target.folder)
+            if view.folder.listing().keys() & keys:  # a mail program renamed it just then
+                raise InputError("a message changed meanwhile; try again")
         self._check()
         for key, (delivery, _) in zip(keys, copies, strict=True):
             del view.copies[key]

@@ -9,6 +9,7 @@ from spamnb import InputError, SpamFilter
 from spamnb.sync.corrections import correct, undo
 from spamnb.sync.folders.imap import ImapFolder
 from spamnb.sync.folders.local import Maildir
+from spamnb.sync.state import locking
 from spamnb.sync.state.store import SyncStore
 from tests.sync.homes import HAM, SPAM, LocalHome, label, later
 
@@ -79,6 +80,22 @@ def test_mail_that_cannot_be_moved_is_learnt_all_the_same(trained, tmp_path, syn
     done = correct(spam_filter, number_of(spam_filter, HAM[0]), "spam")
     assert (done.moved_to, label(spam_filter, HAM[0])) == (None, "spam!")
     assert "move it yourself" in done.problem
+
+
+def test_a_correction_is_learnt_while_sync_is_busy(filed, spam_filter, monkeypatch):
+    monkeypatch.setattr(locking, "TIMEOUT_SECONDS", 0)
+    with locking.exclusive_run(spam_filter.storage):
+        done = correct(spam_filter, number_of(spam_filter, SPAM[0]), "ham")
+    assert ("another sync" in done.problem, label(spam_filter, SPAM[0])) == (True, "ham!")
+    assert correct(spam_filter, number_of(spam_filter, SPAM[0]), "ham").moved_to
+
+
+def test_a_move_that_did_not_happen_is_no_act_of_the_user(filed, sync, spam_filter, monkeypatch):
+    for kind in (Maildir, ImapFolder):
+        monkeypatch.setattr(kind, "move", lambda *_: None)
+    assert "try again" in correct(spam_filter, number_of(spam_filter, SPAM[0]), "ham").problem
+    sync()
+    assert label(spam_filter, SPAM[0]) == "ham!"
 
 
 def test_undo_moves_filed_mail_back_for_good(filed, sync, spam_filter, monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import timedelta
+from urllib.parse import unquote
 
 import click
 
@@ -111,13 +112,19 @@ def _lines(entry: HistoryEntry) -> Iterator[str]:
     yield f"{entry.number:6}  {local_time(entry.time)}  {verdict}  {listing.sender_of(heading)}"
     fate = [
         entry.reason,
-        entry.filed_to and f"filed in {entry.filed_to.rpartition('/')[2]}",
+        f"filed in {_name(entry.filed_to)}" if entry.filed_to else "",
+        f"seen in {_name(entry.folder)}" if entry.folder and not entry.filed_to else "",
         entry.label and f"you labelled it {entry.label}",
     ]
     yield f"{'':8}{listing.subject_of(heading)}"
     yield f"{'':8}{printable('; '.join(filter(None, fate)))}"
     if entry.message_id:
         yield f"{'':8}<{printable(entry.message_id)}>"
+
+
+def _name(folder: str) -> str:
+    name = folder.rpartition("/")[2]
+    return unquote(name) if "://" in folder else name
 
 
 def _facts(entry: HistoryEntry) -> dict[str, object]:

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -111,6 +112,14 @@ def test_filter_keeps_history_when_asked_and_never_waits_long_for_it(spamnb, mod
         done = spamnb("filter", stdin=SPAM)
         assert time.monotonic() - started < 15
     assert (done.stdout, b"missing from the history" in done.stderr) == (marked, True)
+
+
+def test_a_password_never_reaches_the_list_of_runs(spamnb, model):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"imaps://ann:secret@127.0.0.1:{closed.getsockname()[1]}/INBOX"
+        spamnb("train", "--spam", "-", "--ham", url, stdin=SPAM, status=3)
+    assert not model.exists()
 
 
 def test_mail_text_in_listings_stays_text(spamnb, terminal, model, tmp_path):

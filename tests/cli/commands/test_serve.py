@@ -62,6 +62,20 @@ def test_the_log_has_a_line_a_request_and_no_mail(tmp_path, model):
     ]
 
 
+def test_a_message_id_leads_to_its_reasons_in_the_users_history(tmp_path, model, spamnb):
+    users, message = tmp_path / "users", b"Message-ID: <a1@example.org>\n" + SPAM
+    with SpamFilter(model) as site, SpamFilter(users / "ann") as ann:
+        site.configure(history="all")
+        ann.learn(HAM, "ham")
+        with Daemon(tmp_path, "--users", users, "--workers", 1) as daemon:
+            assert is_spam(daemon, message, User="ann")
+            wait_for(ann.history.search)
+        [entry] = ann.history.search(message_id="<a1@example.org>")
+        assert (entry.command, entry.verdict, site.history.search()) == ("serve", "spam", [])
+    shown = spamnb("history", "--explain", entry.number, "--model", users / "ann").stdout
+    assert "Towards spam" in shown
+
+
 def test_a_user_trains_only_their_own_model(tmp_path, model):
     users = tmp_path / "users"
     with Daemon(tmp_path, "--allow-learn", "--users", users) as daemon:
