@@ -188,6 +188,7 @@ def test_the_history_shows_a_move_and_undo_takes_it_back(either, sort, learnt, s
     sort()
     [entry] = spam_filter.history.search("Garden100")
     assert entry.filed_to == either.source("Garden")
+    assert [day.filed for day in spam_filter.history.daily_counts()] == [0]  # none went to Junk
     assert undo(spam_filter).moves == 1
     assert not sort().has_changes
     assert either.messages("Inbox") == [NEW]

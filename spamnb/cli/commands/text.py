@@ -7,7 +7,7 @@ from spamnb.cli.text import classify, evaluate, explain, forget, status, train
 
 @click.group("text")
 def command() -> None:
-    """Sort any texts into any classes, with a model that keeps learning.
+    """Classify any texts into your own classes.
 
     \b
     Example:

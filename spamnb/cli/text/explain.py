@@ -24,7 +24,7 @@ _NEGLIGIBLE = 0.005  # it would be shown as 0.00
 @as_json
 @options.model
 def command(sources: tuple[str, ...], layout: Layout, top: int, as_json: bool, model: str) -> None:
-    """Show why each text gets its class, and not the next most probable.
+    """Show why each text gets its class, and not the next best.
 
     It reads what classify does. The words and fields add up to the log-odds of the one class
     against the other. The JSON has all of them.

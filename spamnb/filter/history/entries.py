@@ -41,7 +41,7 @@ class DayCounts:
     spam: int = 0
     unsure: int = 0
     ham: int = 0
-    filed: int = 0  # moved by sync
+    filed: int = 0  # moved to Junk by sync
     rescued: int = 0  # called spam, and labelled as ham
     missed: int = 0  # called ham or unsure, and labelled as spam
 

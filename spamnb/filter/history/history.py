@@ -176,7 +176,7 @@ class History:
 
         for when, verdict, total, filed in self._table.counts(start):
             count(when, verdict, total)
-            count(when, "filed", filed)
+            count(when, "filed", filed if verdict == "spam" else 0)
         if days:
             with self._model.reading() as state:
                 entries = state.index.entries
