@@ -1,4 +1,4 @@
-"""The export: a whole model as one stream, which any database can take in. See docs/store.md.
+"""The export: a whole model as one stream, which any database can take in. See docs/formats.md.
 
 After a line that gives the version come frames: a kind, a length, the payload, and the CRC-32 of
 all the frames so far. The settings are first, then metadata, then messages by rising identity.
