@@ -9,7 +9,6 @@ job. Users start with an empty mailbox, and make their moves before the job has 
 import random
 import time
 from contextlib import closing
-from itertools import product
 from multiprocessing import Pool
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +29,7 @@ from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.syncer import PlanChanges, Syncer
 
 SITE_MESSAGES = 500  # of each class
+COLLEAGUES = {"enron1": "enron3", "enron3": "enron5", "enron5": "enron1"}
 FULL = "Trained on every message"
 USERS = {  # each with whether the nightly job runs
     "Does nothing": (User(moves=0, rescues=0), True),
@@ -93,20 +93,26 @@ class Sites:
     def __init__(self, folder, streams):
         self.folder, self.streams = folder, streams
 
-    def _lives(self, site):
-        yield "Spam caught, ham lost", *self.streams
+    def _lives(self, sites):
+        """`sites` has, for each user's stream, the one that the site's model learns."""
+        yield "Spam caught, ham lost", *sites
         for who in USERS:
+            lives = [(self.folder, name, who, site) for name, site in sites.items()]
             with Pool(maxtasksperchild=1) as pool:
-                shares = pool.starmap(live, product([self.folder], self.streams, [who], [site]), 1)
+                shares = pool.starmap(live, lives, 1)
             yield who, *(f"{caught:.1%}, {lost:.2%}" for caught, lost in shares)
 
     def untrained(self):
         """The site's model is empty"""
-        return self._lives(None)
+        return self._lives(dict.fromkeys(self.streams))
 
-    def trained(self):
-        """The site's model has learnt other people's mail"""
-        return self._lives("spamassassin")
+    def colleague(self):
+        """The site's model has learnt a colleague's mail"""
+        return self._lives({name: COLLEAGUES[name] for name in self.streams if name in COLLEAGUES})
+
+    def foreign(self):
+        """The site's model has learnt a public corpus of another kind"""
+        return self._lives(dict.fromkeys(self.streams, "spamassassin"))
 
     def vandal(self):
         """One user gives 200 messages of each class the wrong label"""
