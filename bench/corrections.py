@@ -103,7 +103,7 @@ class Bench:
     def _fill_history(self, spam_filter):
         """Some are judged, and their entries repeated over 29 days as those of the learnt mail."""
         spam_filter.history.record(raw for raw, _ in self._copies(JUDGED, seed=2))
-        table = HistoryTable(spam_filter.model.ledger.database)
+        table = HistoryTable(spam_filter._model.ledger.database)
         entries = spam_filter.history.search(limit=JUDGED)
         sample = cycle([Judged(entry, table.excerpt(entry.number)) for entry in entries])
         start, step = int(time.time()) - 29 * 86_400, 29 * 86_400 // MESSAGES

@@ -98,8 +98,8 @@ def assert_is_the_sum(state, ledger):
 
 
 def assert_sound(spam_filter):
-    with spam_filter.model.reading() as state:
-        assert_is_the_sum(state, spam_filter.model.ledger)
+    with spam_filter._model.reading() as state:
+        assert_is_the_sum(state, spam_filter._model.ledger)
 
 
 def assert_opens_sound(location):

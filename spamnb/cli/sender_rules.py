@@ -8,7 +8,6 @@ from spamnb.cli import options
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
-from spamnb.filter.profile import Profile
 from spamnb.filter.rules import Action, pattern_of
 from spamnb.mail import address_book
 from spamnb.mail.addresses import Address
@@ -68,13 +67,13 @@ def _patterns_in(book: str) -> list[str]:
 
 def _without_exceptions(spam_filter: SpamFilter, action: Action, listed: list[str]) -> list[str]:
     """A list does not overrule a rule, nor cover the user's own address, which spammers forge."""
-    profile = Profile.parse(spam_filter.model.current().settings.profile)
+    own = spam_filter.own_addresses_among(listed)
     opposed = {rule.pattern: rule for rule in spam_filter.rules.list() if rule.action != action}
     kept = []
     for pattern in dict.fromkeys(listed):
         if pattern in opposed:
             warn(f"left out {pattern}: {opposed[pattern].reason}")
-        elif profile.is_own(pattern.encode()):
+        elif pattern in own:
             warn(f"left out {pattern}: it is your own address")
         else:
             kept.append(pattern)

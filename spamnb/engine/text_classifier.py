@@ -221,7 +221,7 @@ class TextClassifier:
     def create(self) -> None:
         """Store the model now, though it is empty, so that it is known to be for texts."""
         with self._model.changing() as change:
-            change.ends_history = not self._model.state.revision.position
+            change.drops_old_revisions = not self._model.state.revision.position
 
     def configure(self, *, max_size: int) -> None:
         """Store a size in bytes, and keep the model under it by evicting the least useful texts."""

@@ -16,8 +16,8 @@ from spamnb.engine import capacity, reweighting
 from spamnb.engine.training import Example, Outcome, Trainer, count_ahead
 from spamnb.errors import InputError, LimitError
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Provenance, pack
 from spamnb.store.replica import Replica
+from spamnb.store.rows import Provenance, pack
 from spamnb.store.settings import MAX_LABEL_CHARACTERS
 from spamnb.text.documents import Text, TextExcerpt, features_of_texts
 

@@ -17,8 +17,8 @@ from spamnb.bayes.rows import Rows, select, stack
 from spamnb.bayes.weighted import FOR_TEXT, STEP, weigh_in_blocks
 from spamnb.errors import LimitError
 from spamnb.store.index import Origin, entries_of, weights_of
-from spamnb.store.ledger import Provenance, Record
 from spamnb.store.replica import Change, Replica
+from spamnb.store.rows import Provenance, Record
 from spamnb.store.settings import MAX_CLASSES, Settings
 from spamnb.store.state import State
 
@@ -148,7 +148,7 @@ class Trainer:
         self.model.apply(leaving)
         self.model.ledger.delete_excerpts(leaving["identity"].tolist())
         self._change.touched.update(leaving["identity"].tolist())
-        self._change.ends_history |= bool(len(places))
+        self._change.drops_old_revisions |= bool(len(places))
 
     def remove(self, places: NDArray[Any]) -> None:
         self.evict(places)
@@ -182,7 +182,7 @@ class Trainer:
 
     def _weigh_block(self, places: NDArray[Any]) -> NDArray[Any]:
         state, old = self.state, self.state.index.take(places)
-        features = stack(self.model.features_of(old["identity"].tolist()))
+        features = stack(self.model.stored_features(old["identity"].tolist()))
         known = state.known_classes.mask if state.slots else None
         weighed, margins = state.settings.algorithm.weigh(
             state.table, state.locate(features), weights_of(old), known
@@ -190,7 +190,7 @@ class Trainer:
         new = old.copy()
         new["weight"] = np.minimum(weighed.weights, _MAX_WEIGHTS[old["origin"]])
         new["rivals"], new["low_margin"] = weighed.rivals, margins < LOW_MARGIN
-        gains = self.model.amounts(new) - self.model.amounts(old)  # (messages, columns)
+        gains = state.amounts(new) - state.amounts(old)  # (messages, columns)
         moved = abs(gains).max(axis=1) > TOLERANCE * old["weight"] + STEP
         if some := moved.nonzero()[0].tolist():
             state.add(select(features, some), gains[some])

@@ -11,8 +11,7 @@ from spamnb.engine import reweighting
 from spamnb.engine.training import Example, Trainer
 from spamnb.store.index import Origin
 from spamnb.store.journal import Edit
-from spamnb.store.ledger import Provenance, Record
-from spamnb.store.rows import Row
+from spamnb.store.rows import Provenance, Record, Row
 from spamnb.store.settings import Settings
 
 # The other settings follow from the messages, or have edits of their own.

@@ -107,11 +107,11 @@ def _precedents(model: Replica, blend: Blend, features: Rows) -> list[Precedent]
     entries = entries[np.union1d(similar[:_CANDIDATES], weighty[:_CANDIDATES])]
 
     # Forgetting a message changes only the features that it shares with this one.
-    theirs = stack(model.features_of(entries["identity"].tolist()))
+    theirs = stack(model.stored_features(entries["identity"].tolist()))
     kept = np.isin(theirs.columns, features.columns).nonzero()[0]
     shared = state.locate(Rows(kept.searchsorted(theirs.starts), theirs.columns[kept]))
     with_it, _ = FOR_MAIL.sums(state.table, shared)
-    without, _ = FOR_MAIL.sums(state.table, shared, model.amounts(entries))
+    without, _ = FOR_MAIL.sums(state.table, shared, state.amounts(entries))
     scale = share * scorer.gain * state.settings.algorithm.scale(features.sizes)
     pulls = scale * (with_it - without)[:, SPAM]
 

@@ -14,7 +14,7 @@ from spamnb.filter.senders import tags_of
 from spamnb.filter.workers import in_order
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
-from spamnb.store.ledger import pack
+from spamnb.store.rows import pack
 
 Result = TypeVar("Result")
 

@@ -3,8 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from functools import cached_property
 from itertools import chain
@@ -15,25 +14,25 @@ from spamnb.engine import capacity, removal
 from spamnb.engine.training import Outcome, training
 from spamnb.errors import InputError
 from spamnb.filter import profiling
-from spamnb.filter.blend import Blend
 from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.labels import Label, is_spam, labels_in
 from spamnb.filter.mail_content import open_mail_model
+from spamnb.filter.model_stack import ModelStack
 from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
-from spamnb.filter.profile import boilerplate_of, trusted_servers
+from spamnb.filter.profile import Profile, boilerplate_of
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
 from spamnb.filter.rules import Rules
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.senders import tags_of_reply
 from spamnb.filter.site import check_linked, link_site, linked_site
-from spamnb.filter.training import LabelSource, learner_for
+from spamnb.filter.status import Status, status_of
+from spamnb.filter.training import LabelSource
 from spamnb.mail.binary import why_not_mail
 from spamnb.mail.verdict_headers import Mark
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Provenance
-from spamnb.store.settings import THRESHOLDS, Settings
-from spamnb.store.state import State
+from spamnb.store.rows import Provenance
+from spamnb.store.settings import Settings
 from spamnb.store.storage import Storage
 from spamnb.text.documents import several
 
@@ -42,22 +41,6 @@ if TYPE_CHECKING:
     from spamnb.filter.history import History
     from spamnb.filter.undo import Undo
     from spamnb.filter.unlabelled import Inferred
-
-
-@dataclass(frozen=True)
-class Status:
-    model: str  # where it is
-    spam: int  # messages learnt under each label
-    ham: int
-    by_program: int  # of those, the ones that no person labelled
-    pruned: int  # and the ones of which only the identity and label are left
-    spam_needed: int  # how many more the user must train for their own model to lead
-    ham_needed: int
-    starter: bool  # whether verdicts still rest mainly on it; later it is a second opinion
-    size: int  # bytes
-    settings: Settings
-    site: str | None  # the site's model that this one lies on top of
-    trusted_servers: list[str]  # whose Authentication-Results count
 
 
 class SpamFilter:
@@ -86,22 +69,23 @@ class SpamFilter:
         workers: int = 1,
         site: "SpamFilter | None" = None,
     ) -> None:
-        self.model = open_mail_model(model)
-        self.storage = Storage(self.model)
-        self.rules = Rules(self.model)
-        self._reader = Reader(workers, self.model.lock, lambda: boilerplate_of(self.model.settings))
+        self._model = open_mail_model(model)
+        self.storage = Storage(self._model)
+        self.rules = Rules(self._model)
+        self._reader = Reader(
+            workers, self._model.lock, lambda: boilerplate_of(self._model.settings)
+        )
         self.command = "library"  # recorded with each label; a command puts its own name here
-        self._starter, self._learner = starter, learner
-        chosen = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
-        self._thresholds: dict[str, Any] = {k: v for k, v in chosen.items() if v is not None}
-        self._judged: tuple[object, Judge] | None = None
-        self._site = site.model if site else None
+        given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
+        thresholds = {name: value for name, value in given.items() if value is not None}
         with ExitStack() as opened:
-            opened.callback(self.model.close)
-            if not site and (linked := linked_site(self.model.ledger.database)):
-                self._site = opened.enter_context(closing(open_mail_model(linked)))
-                check_linked(self.model.ledger.database, self._site.ledger.database)
-            self._settings(self.model.current())
+            opened.callback(self._model.close)
+            site_model = site._model if site else None
+            if not site and (linked := linked_site(self._model.ledger.database)):
+                site_model = opened.enter_context(closing(open_mail_model(linked)))
+                check_linked(self._model.ledger.database, site_model.ledger.database)
+            self._models = ModelStack(self._model, site_model, starter, learner, thresholds)
+            self._models.settings(self._model.current())  # raises if the options are invalid
             self._closing = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -119,14 +103,14 @@ class SpamFilter:
         """What was judged in the last 30 days."""
         from spamnb.filter.history import History
 
-        return self._closing.enter_context(closing(History(self)))
+        return self._closing.enter_context(closing(History(self, self._model)))
 
     @cached_property
     def undo(self) -> "Undo":
         """The commands that can be taken back."""
         from spamnb.filter.undo import Undo
 
-        return self._closing.enter_context(closing(Undo(self.model)))
+        return self._closing.enter_context(closing(Undo(self._model)))
 
     def classify(self, message: Mail) -> Verdict:
         return self.classify_many([message])[0]
@@ -151,11 +135,11 @@ class SpamFilter:
         """
 
         def verdicts(reading: Reading) -> list[Verdict]:
-            with self._locked():
+            with self._models.locked():
                 return judge.verdicts(reading)
 
-        with self._locked():
-            judge = self._judge_of(self.model.current())
+        with self._models.locked():
+            judge = self._models.judge_of(self._model.current())
             if thresholds:
                 judge = Judge(judge.blend, thresholds)
         return chain.from_iterable(self._reader.map(verdicts, messages))
@@ -169,19 +153,18 @@ class SpamFilter:
         from spamnb.filter.explaining import explain
 
         reading = read([as_bytes(message)])
-        with self._locked(), self.model.reading() as state:
-            return explain(self.model, self._judge_of(state), reading)
+        with self._models.locked(), self._model.reading() as state:
+            return explain(self._model, self._models.judge_of(state), reading)
 
     @contextmanager
     def judging(self) -> Iterator[Judge]:
         """The judge of the latest counts, which no other thread changes during the block."""
-        with self._locked():
-            yield self._judge_of(self.model.current())
+        with self._models.locked():
+            yield self._models.judge_of(self._model.current())
 
     def mark_of(self, verdict: Verdict) -> Mark:
         """A verdict that this filter has just given, as mail software reads it."""
-        assert self._judged
-        threshold = self._judged[1].settings.spam_threshold
+        threshold = self._models.last_judge.settings.spam_threshold
         return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)
 
     def learn(self, message: Mail, label: str, *, by_person: bool = True) -> Outcome:
@@ -200,8 +183,8 @@ class SpamFilter:
             return self.learn_from(Origin.PERSON, messages, labels)
         mail, spam = list(_only_mail(messages)), _checked_labels(labels)
         _check_counts(mail, spam)
-        with self.model.lock:
-            state = self.model.current()
+        with self._model.lock:
+            state = self._model.current()
             is_new = min(state.index.trained()) < ENOUGH
             checked = is_checked(state.settings.last_correction, time.time(), is_new)
         origins = [
@@ -254,7 +237,10 @@ class SpamFilter:
         from spamnb.filter.unlabelled import learn_unlabelled
 
         return learn_unlabelled(
-            self.model, self._reader.prepare(_only_mail(messages)), self._starter, self.command
+            self._model,
+            self._reader.prepare(_only_mail(messages)),
+            self._models.use_starter,
+            self.command,
         )
 
     def forget(self, message: Mail) -> bool:
@@ -269,20 +255,20 @@ class SpamFilter:
 
         erase_from_sorting(self.storage, identities)
         self.history.erase(identities)
-        with self.model.lock:
+        with self._model.lock:
             self._reader.forget()
             self.undo.journal.forget(identities)
-            return removal.forget(self.model, identities, profiling.update)
+            return removal.forget(self._model, identities, profiling.update)
 
     def labels_of(self, identities: Iterable[int]) -> dict[int, Label]:
         """The label and its origin, for those of these messages that were learnt."""
-        with self.model.lock:
-            return labels_in(self.model.current().index, identities)
+        with self._model.lock:
+            return labels_in(self._model.current().index, identities)
 
     def provenance_of(self, identities: Sequence[int]) -> dict[int, Provenance]:
         """When each of those labels was given, and by which command."""
-        with self.model.reading():
-            return self.model.ledger.provenance(identities)
+        with self._model.reading():
+            return self._model.ledger.provenance(identities)
 
     def prune(self, max_size: int | None = None, older_than: timedelta | None = None) -> int:
         """Evict the least weighty messages down to a size in bytes, and those learnt long ago.
@@ -292,14 +278,16 @@ class SpamFilter:
         if max_size is not None:
             Settings(max_size=max_size)
         max_age = None if older_than is None else older_than.total_seconds()
-        with self.model.lock:
-            return capacity.prune(self.model, max_size, max_age)
+        with self._model.lock:
+            return capacity.prune(self._model, max_size, max_age)
 
     def rebuild(self, learner: str | None = None) -> None:
         """Count and weigh every stored message again, with another learner if one is named."""
-        with self.model.lock:
-            removal.rebuild(self.model, profiling.update, **{"learner": learner} if learner else {})
-            self._learner = None
+        with self._model.lock:
+            removal.rebuild(
+                self._model, profiling.update, **{"learner": learner} if learner else {}
+            )
+            self._models.learner = None
 
     def configure(
         self,
@@ -322,66 +310,26 @@ class SpamFilter:
         if authserv_ids is not None:
             names = [authserv_ids] if isinstance(authserv_ids, str) else authserv_ids
             chosen["authserv_ids"] = " ".join(map(str, names))
-        with training(self.model) as trainer:
+        with training(self._model) as trainer:
             trainer.configure(**{k: v for k, v in chosen.items() if v is not None})
         if history == "off":
             self.history.erase()
 
     def remember_site(self) -> None:
         """Record the site's model in this one's folder, so that every command uses both."""
-        if self._site:
-            link_site(self.model.ledger.database, self._site.ledger.database)
+        if self._models.site:
+            link_site(self._model.ledger.database, self._models.site.ledger.database)
 
     def status(self) -> Status:
-        with self._locked():
-            state, size = self.model.state_and_size()
-            states = self._with_site(state)
-            is_new = all(min(each.index.trained()) < ENOUGH for each in states)
-            servers = {name.decode() for each in states for name in trusted_servers(each.settings)}
-            ham, spam = state.index.count()
-            trained_ham, trained_spam = state.index.trained()
-            return Status(
-                model=self.model.ledger.database.name,
-                spam=spam,
-                ham=ham,
-                by_program=ham + spam - sum(state.index.count(state.index.by_user())),
-                pruned=ham + spam - state.index.count_excerpts(),
-                spam_needed=max(ENOUGH - trained_spam, 0),
-                ham_needed=max(ENOUGH - trained_ham, 0),
-                starter=self._starter and is_new,
-                size=size,
-                settings=self._settings(*states),
-                site=self._site.ledger.database.name if self._site else None,
-                trusted_servers=sorted(servers),
-            )
+        return status_of(self._models)
+
+    def own_addresses_among(self, addresses: Iterable[str]) -> set[str]:
+        """Those of these lower-case addresses that the learnt mail shows to be the user's own."""
+        profile = Profile.parse(self._model.current().settings.profile)
+        return {address for address in addresses if profile.is_own(address.encode())}
 
     def _source(self, origin: Origin, in_bulk: bool | None = None) -> LabelSource:
-        return LabelSource(self.model, origin, self.command, self._learner, in_bulk)
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with self.model.lock, self._site.lock if self._site else nullcontext():
-            yield
-
-    def _with_site(self, state: State) -> list[State]:
-        return [state, self._site.current()] if self._site else [state]
-
-    def _settings(self, state: State, site: State | None = None) -> Settings:
-        """The model's settings, the site's where it has none of its own, and this object's."""
-        inherited = {}
-        if site and not state.settings.thresholds_set:
-            inherited = {name: getattr(site.settings, name) for name in THRESHOLDS}
-        if site and state.settings.history == Settings.history:
-            inherited["history"] = site.settings.history
-        learner = learner_for(state, self._learner)
-        return replace(state.settings, learner=learner, **inherited | self._thresholds)
-
-    def _judge_of(self, state: State) -> Judge:
-        states = self._with_site(state)
-        key = [(id(each), each.revision) for each in states]  # the judge keeps these states alive
-        if self._judged is None or self._judged[0] != key:
-            self._judged = key, Judge(Blend.of(states, self._starter), self._settings(*states))
-        return self._judged[1]
+        return LabelSource(self._model, origin, self.command, self._models.learner, in_bulk)
 
 
 def _as_mail(message: Mail) -> bytes:

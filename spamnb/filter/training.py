@@ -17,8 +17,8 @@ from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
 from spamnb.filter.scoring import ENOUGH
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Provenance
 from spamnb.store.replica import Replica
+from spamnb.store.rows import Provenance
 from spamnb.store.state import State
 
 TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn

@@ -23,9 +23,10 @@ from spamnb.mail.excerpt import Excerpt
 from spamnb.store import export
 from spamnb.store.database import FORMAT, Damaged
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Ledger, Provenance, Record
+from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
 from spamnb.store.replica import Replica
+from spamnb.store.rows import Provenance, Record
 from spamnb.store.salvage import Salvage
 
 _BATCH_MESSAGES = 2000

@@ -68,12 +68,19 @@ class Undo:
 
         Inside another such block, they belong to that one's run.
         """
-        recording = recording_of(self.model) or Recording(self, description)
+        recording = self.current_recording() or Recording(self, description)
         token = OBSERVER.set(recording)
         try:
             yield recording
         finally:
             OBSERVER.reset(token)
+
+    def current_recording(self) -> Recording | None:
+        """The run that this thread is recording for this model, if any."""
+        observer = OBSERVER.get()
+        if isinstance(observer, Recording) and observer.model is self.model:
+            return observer
+        return None
 
     def runs(self) -> list[Run]:
         """What can be undone, the newest first."""
@@ -106,12 +113,6 @@ class Undo:
         if all(_digest(ledger.metadata_value(edit.name) or b"") == edit.new for edit in edits):
             for edit in edits:
                 ledger.save_metadata(edit.name, None)
-
-
-def recording_of(model: Replica) -> Recording | None:
-    """The run that this thread is recording for a model, if any."""
-    observer = OBSERVER.get()
-    return observer if isinstance(observer, Recording) and observer.model is model else None
 
 
 def _digest(value: bytes) -> bytes:

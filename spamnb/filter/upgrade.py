@@ -12,8 +12,8 @@ from spamnb.filter.training import as_of_folder
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Record
 from spamnb.store.replica import Change, Replica
+from spamnb.store.rows import Record
 
 _BATCH_SIZE = 2000
 

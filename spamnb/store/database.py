@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from spamnb.errors import ModelError
+
+if TYPE_CHECKING:
+    from spamnb.store.side_tables import Schema, SideTables
 
 # The format version is raised, with a migration, whenever this or what is stored in it changes.
 FORMAT = 2
@@ -115,6 +118,9 @@ class Database(Protocol):
 
     def is_personal(self) -> bool:
         """Whether the mail in it is this user's own, and not a site's."""
+
+    def side_tables(self, schema: "Schema") -> "SideTables":
+        """Open tables that are stored beside the ledger, with a lock of their own."""
 
     def clone(self) -> "Database":
         """The same database, for another thread."""

@@ -18,8 +18,8 @@ from spamnb.bayes.weighted import MAX_RIVALS
 from spamnb.errors import InputError, LimitError
 from spamnb.store.database import FORMAT
 from spamnb.store.index import Origin
-from spamnb.store.ledger import Ledger, Record
-from spamnb.store.rows import MAX_EXCERPT_BYTES, is_plausible, unpack
+from spamnb.store.ledger import Ledger
+from spamnb.store.rows import MAX_EXCERPT_BYTES, Record, is_plausible, unpack
 from spamnb.store.settings import Settings
 from spamnb.store.state import class_capacity
 from spamnb.store.tags import MAX_TAGS, TAG_BYTES

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from spamnb.errors import InputError
 from spamnb.store.database import Database
-from spamnb.store.side_tables import Schema, Sql, open_side_tables, query_in
+from spamnb.store.side_tables import Schema, Sql, query_in
 
 RETENTION_SECONDS = 30 * 86_400
 MAX_RUNS = 2000
@@ -60,7 +60,7 @@ class Run:
 
 class Journal:
     def __init__(self, database: Database) -> None:
-        self._tables = open_side_tables(database, _SCHEMA)
+        self._tables = database.side_tables(_SCHEMA)
 
     def add(self, number: int | None, description: str, edits: Iterable[Edit]) -> int:
         """Add edits to a run, or with no number to a new one. Return its number."""

@@ -1,17 +1,13 @@
-"""The ledger: every learnt message with its label, weight and excerpt. It is the model's truth.
+"""The ledger: every learnt message with its label, weight and excerpt.
 
-Each write makes a revision, with the next position and a random token. Counts in memory record the
-revision that they reflect, and can catch up for as long as the ledger remembers it. Deleting an
-excerpt makes that impossible, so it ends the history, and older counts are loaded or built anew.
-
-Every row is checked as it is read, so damage is an error and is never copied or counted.
+It is the source of truth: the counts can always be rebuilt from it. Every row is checked against
+its checksum as it is read, so damage raises an error and is never copied or counted.
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -22,48 +18,23 @@ from spamnb.errors import ModelError
 from spamnb.store import migration
 from spamnb.store.database import FORMAT, Damaged, Database
 from spamnb.store.index import STORED, entries_of
-from spamnb.store.rows import Row, labels_checksum, pair_checksum, unpack, verified
+from spamnb.store.revisions import Revision, RevisionLog
+from spamnb.store.rows import (
+    Provenance,
+    Record,
+    Row,
+    labels_checksum,
+    pair_checksum,
+    unpack,
+    verified,
+)
 from spamnb.store.settings import Settings
 
-_REVISIONS_KEPT = 2000
 _BATCH_SIZE = 500
 _COLUMNS = [*Row._fields, "checksum"]
 _PUT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" * len(_COLUMNS))})
     ON CONFLICT (identity) DO UPDATE
     SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])}"""
-
-
-class Revision(NamedTuple):
-    position: int = 0
-    token: int = 0
-
-
-class Record(NamedTuple):
-    """All that the ledger has of one message."""
-
-    identity: int
-    label: int
-    origin: int
-    low_margin: bool
-    weight: float
-    learnt: int  # when its label was given, in Unix seconds
-    as_of: int
-    rivals: bytes
-    tags: bytes
-    command: str  # that gave its label, such as "train"; empty in format 1
-    packed: bytes  # its excerpt, or nothing once it has been pruned
-
-
-class Provenance(NamedTuple):
-    """When a label was given, in Unix seconds, and by which command."""
-
-    learnt: int
-    command: str
-
-
-def pack(excerpts: Iterable[bytes]) -> list[bytes]:
-    """Compress excerpts for the ledger, each with a checksum."""
-    return list(map(zstandard.ZstdCompressor(level=1, write_checksum=True).compress, excerpts))
 
 
 class Ledger:
@@ -72,9 +43,9 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.format = FORMAT  # as the last transaction found it
-        self._is_mid_revision = (
-            False  # rows have changed that the last revision's checksum does not cover
-        )
+        self.revisions = RevisionLog(database)
+        # True while this transaction has changed rows that the labels checksum does not cover.
+        self._is_mid_revision = False
 
     @contextmanager
     def reading(self, short_timeout: bool = False) -> Iterator[None]:
@@ -94,35 +65,17 @@ class Ledger:
     def must_exist(self) -> None:
         """A first transaction that failed leaves empty tables, which are no model either."""
         if not (
-            self.database.reach == "process" or self.revision().position or self.metadata_sizes()
+            self.database.reach == "process"
+            or self.revisions.latest().position
+            or self.metadata_sizes()
         ):
             raise ModelError(
                 f"there is no model in {self.database.name}; check --model, or train one first"
             )
 
-    def revision(self) -> Revision:
-        last = self._last_revision("position, token")
-        return Revision(*last[0]) if last else Revision()
-
-    def oldest_token(self) -> int:
-        """The token of the revision that began the history, for as long as that is remembered."""
-        first = self.database.query("SELECT token FROM steps ORDER BY position LIMIT 1")
-        return first[0][0] if first else 0
-
-    def remembers(self, revision: Revision) -> bool:
-        return bool(
-            self.database.query("SELECT 1 FROM steps WHERE position = ? AND token = ?", revision)
-        )
-
-    def add_revision(
-        self, after: Revision, ending_history: bool, entries: NDArray[Any]
-    ) -> Revision:
-        """Begin the next revision. `entries` are all that the model will have after it."""
-        revision = Revision(after.position + 1, int.from_bytes(os.urandom(7)))
-        oldest = revision.position if ending_history else revision.position - _REVISIONS_KEPT
-        self.database.execute("DELETE FROM steps WHERE position < ?", [(oldest,)])
-        row = (*revision, labels_checksum(entries))
-        self.database.execute("INSERT INTO steps VALUES (?, ?, ?)", [row])
+    def add_revision(self, after: Revision, drop_older: bool, entries: NDArray[Any]) -> Revision:
+        """Begin the next revision. `entries` is the whole message index as it will then be."""
+        revision = self.revisions.add(after, drop_older, labels_checksum(entries))
         self._is_mid_revision = True
         return revision
 
@@ -132,10 +85,9 @@ class Ledger:
 
     def check_complete(self, entries: NDArray[Any]) -> None:
         """Raise unless these are all the messages, with their labels, as of the last revision."""
-        if self.format == FORMAT and not self._is_mid_revision:
-            [(expected,)] = self._last_revision("labels_checksum") or [(0,)]
-            if labels_checksum(entries) != expected:
-                raise self._damaged("a message is missing")
+        can_check = self.format == FORMAT and not self._is_mid_revision
+        if can_check and labels_checksum(entries) != self.revisions.labels_checksum():
+            raise self._damaged("a message is missing")
 
     def entries(self) -> NDArray[Any]:
         """Every entry, in order of identity, without what is derived from excerpts."""
@@ -171,7 +123,7 @@ class Ledger:
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
         self.format, self._is_mid_revision = FORMAT, True
-        self._put(entries, old, self.revision(), {}, tags)
+        self._put(entries, old, self.revisions.latest(), {}, tags)
         for name, value in notes.items():
             self.save_metadata(name, value)
 
@@ -238,12 +190,6 @@ class Ledger:
         self.database.execute("DELETE FROM notes WHERE name = ?", [(name,)])
         if value is not None:
             self._insert("notes", {name: bytes(value)})
-
-    def _last_revision(self, columns: str) -> list[Any]:
-        rows = self.database.query(f"SELECT {columns} FROM steps ORDER BY position DESC LIMIT 1")
-        if not all(isinstance(value, int) for row in rows for value in row):
-            raise self._damaged("its last revision makes no sense")
-        return rows
 
     @property
     def _select_messages(self) -> str:

@@ -34,7 +34,7 @@ def open_database(location: str | os.PathLike[str] | None) -> Database:
 def stored_kind(location: str | os.PathLike[str]) -> str | None:
     """Whether a model is for "mail" or for "text". None if there is none yet."""
     with closing(open_database(location)) as database, (ledger := Ledger(database)).reading():
-        return ledger.settings().kind if ledger.revision().position else None
+        return ledger.settings().kind if ledger.revisions.latest().position else None
 
 
 def check_holds_model(folder: Path, may_be_absent: bool = False) -> None:

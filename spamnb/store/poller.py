@@ -9,7 +9,8 @@ from typing import Protocol
 
 from spamnb.errors import warn
 from spamnb.store.database import Database, Unreachable
-from spamnb.store.ledger import Ledger, Revision
+from spamnb.store.ledger import Ledger
+from spamnb.store.revisions import Revision
 
 _POLL_SECONDS = 0.4
 _SAVING_SHARE = 0.1  # of its time, at most, goes to snapshots for an idle model
@@ -75,10 +76,12 @@ class Poller:
         ours = model.revision
         with ledger.reading(short_timeout=True):
             self.in_outage = False
-            if (latest := ledger.revision()) == ours:
+            if (latest := ledger.revisions.latest()) == ours:
                 return
             counted = ours if ours and ours.position else None
-            too_old = counted and not any(map(ledger.remembers, (counted, self._saved)))
+            too_old = counted and not (
+                counted in ledger.revisions or self._saved in ledger.revisions
+            )
         if too_old:  # everything has to be counted again, and no verdict should wait for that
             self.has_changes.clear()
         # An idle model applies no changes, so keep the snapshot fresh in case of an outage.

@@ -24,8 +24,9 @@ from psycopg.conninfo import conninfo_to_dict
 
 from spamnb.batching import batched
 from spamnb.errors import InputError, ModelError
-from spamnb.store import side_tables
 from spamnb.store.database import TIMEOUT_SECONDS, Reach, Unreachable, schema
+from spamnb.store.side_tables import TIMEOUT_SECONDS as SIDE_TIMEOUT_SECONDS
+from spamnb.store.side_tables import Schema, Sql, empty_tables
 from spamnb.store.sqlite import SQLite
 
 Answer = TypeVar("Answer")
@@ -151,12 +152,12 @@ class PostgreSQL:
         self._script("VACUUM FULL " + ", ".join(f"spamnb.{table}" for table in tables))
 
     @contextmanager
-    def side_transaction(self, schema: side_tables.Schema, write: bool) -> Iterator[bool]:
+    def side_transaction(self, schema: Schema, write: bool) -> Iterator[bool]:
         """One that does not wait for the ledger's writers. It yields whether the tables exist."""
         find = "SELECT 1 FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = ?"
         try:
             self._seconds = _BEGIN_SECONDS
-            self._begin(write, side_tables.TIMEOUT_SECONDS)
+            self._begin(write, SIDE_TIMEOUT_SECONDS)
             self._seconds = _WORKING_SECONDS
             if write:
                 self._script(
@@ -175,6 +176,9 @@ class PostgreSQL:
 
     def is_personal(self) -> bool:
         return False
+
+    def side_tables(self, schema: Schema) -> "PostgreSQLSideTables":
+        return PostgreSQLSideTables(self, schema)
 
     def clone(self) -> "PostgreSQL":
         clone = PostgreSQL(self._url)
@@ -309,7 +313,7 @@ class PostgreSQL:
 class PostgreSQLSideTables:
     """Tables in the model's schema, reached over a connection of their own."""
 
-    def __init__(self, database: PostgreSQL, schema: side_tables.Schema) -> None:
+    def __init__(self, database: PostgreSQL, schema: Schema) -> None:
         self._database, self._schema, self._lock = database.clone(), schema, threading.Lock()
 
     def exists(self) -> bool:
@@ -317,11 +321,11 @@ class PostgreSQLSideTables:
             return found
 
     @contextmanager
-    def transaction(self, write: bool) -> Iterator[side_tables.Sql]:
+    def transaction(self, write: bool) -> Iterator[Sql]:
         with (
             self._lock,
             self._database.side_transaction(self._schema, write) as found,
-            nullcontext(self._database) if found else side_tables.empty(self._schema) as sql,
+            nullcontext(self._database) if found else empty_tables(self._schema) as sql,
         ):
             yield sql
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,15 +15,16 @@ from numpy.typing import NDArray
 
 from spamnb import atomic
 from spamnb.batching import slices
-from spamnb.bayes.rows import stack
 from spamnb.errors import ModelError
 from spamnb.store import snapshot
 from spamnb.store.content import Content
+from spamnb.store.counting import apply_entries
 from spamnb.store.database import FORMAT, ConcurrentWrite, Unreachable, gone
 from spamnb.store.feature_cache import FeatureCache
-from spamnb.store.index import weights_of
-from spamnb.store.ledger import Ledger, Provenance, Revision
+from spamnb.store.ledger import Ledger
 from spamnb.store.poller import Poller
+from spamnb.store.revisions import Revision
+from spamnb.store.rows import Provenance
 from spamnb.store.saving import Saver
 from spamnb.store.settings import Settings
 from spamnb.store.state import State
@@ -32,7 +32,6 @@ from spamnb.store.state import State
 _MAX_ATTEMPTS = 20
 _ROWS_PER_BATCH = 10_000
 _ROW_BYTES, _NEW_PAGES_BYTES = 190, 50_000
-_BATCH_SIZE = 256
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Change:
     touched: set[int] = field(default_factory=set)  # identities
     learnt: dict[int, Provenance] = field(default_factory=dict)  # by identity, for new labels
     tags: dict[int, bytes] = field(default_factory=dict)  # identity: its tags, where new
-    ends_history: bool = False
+    drops_old_revisions: bool = False
     erases: bool = False
 
 
@@ -125,7 +124,7 @@ class Replica:
                         self._migrate(change)
                     yield change
                     self._write(change, revision, settings)
-                    if change.ends_history:
+                    if change.drops_old_revisions:
                         # Ready before the commit, or each reader would count everything again.
                         draft = self.saver.draft(self.state)
             except BaseException:
@@ -162,35 +161,12 @@ class Replica:
         unwritten = rows and _ROW_BYTES * rows + _NEW_PAGES_BYTES
         return self.ledger.database.size() + snapshot.size_of(self.state) + unwritten
 
-    def features_of(self, identities: list[int]) -> list[NDArray[Any]]:
+    def stored_features(self, identities: list[int]) -> list[NDArray[Any]]:
         return self.features.of(identities, self.settings)
 
-    def amounts(self, entries: NDArray[Any]) -> NDArray[Any]:
-        """(entries, columns): what these entries add to the counts of their features."""
-        return self.settings.algorithm.amounts(weights_of(entries), self.state.table.classes)
-
     def apply(self, entries: NDArray[Any]) -> None:
-        """Put these entries in the index, and move the counts by the difference."""
-        index = self.state.index = self.state.index.including(entries["identity"])
-        for batch in slices(len(entries), _BATCH_SIZE):
-            new = entries[batch].copy()
-            places = index.places(new["identity"])
-            old = index.take(places)
-            gains = self.amounts(new) - self.amounts(old)
-            kept = new["has_excerpt"] & old["has_excerpt"]
-            for derived in ("sketch", "topic", "everyday"):
-                new[derived][kept] = old[derived][kept]
-                new[derived][~new["has_excerpt"]] = 0
-            # A recount hands in entries that have their sketches already.
-            is_arriving = new["has_excerpt"] & ~(old["has_excerpt"] | new["sketch"].any(axis=1))
-            to_sketch = is_arriving | (kept & (new["label"] != old["label"]))
-            to_sketch &= self.content.has_sketches
-            needed = to_sketch | gains.any(axis=1)
-            features = self.features_of(new["identity"][needed].tolist())
-            self.state.add(stack(features), gains[needed])
-            if some := list(compress(features, to_sketch[needed].tolist())):
-                new[to_sketch] = self.content.add_sketches(new[to_sketch], stack(some))
-            self.state.put(places, new)
+        """Add or replace these entries in the index, and update the counts to match."""
+        apply_entries(self.state, entries, self.content, self.stored_features)
 
     def recount(self, change: Change, entries: NDArray[Any], **settings: Any) -> None:
         """Make these entries the index, and count their messages into a new table."""
@@ -203,7 +179,7 @@ class Replica:
             entries = entries.copy()
             entries["sketch"] = 0
         self.apply(entries)
-        change.ends_history = True
+        change.drops_old_revisions = True
 
     def _open_at_latest(self, short_timeout: bool = False) -> ExitStack:
         """A reading transaction for the caller to close, with the state caught up."""
@@ -255,7 +231,7 @@ class Replica:
         self.features.clear()
 
     def _catch_up(self) -> None:
-        revision = self.ledger.revision()
+        revision = self.ledger.revisions.latest()
         if self._has_existed and not revision.position:
             raise gone(self.ledger.database.name)
         self._has_existed = revision.position > 0
@@ -263,7 +239,7 @@ class Replica:
             return
         settings = self._stored_settings(revision)
         try:
-            if not (self._state and self.ledger.remembers(self._state.revision)):
+            if not (self._state and self._state.revision in self.ledger.revisions):
                 self.features.clear()
                 self._state = self.saver.load_remembered() or State.empty(settings)
             if self.ledger.format == FORMAT:
@@ -300,7 +276,9 @@ class Replica:
         state.tags = state.tags.including(tags)
         self.apply(changed)
         self.ledger.check_complete(state.index.entries)
-        self.saver.unsaved += max(len(changed), int(self.ledger.revision() != state.revision))
+        self.saver.unsaved += max(
+            len(changed), int(self.ledger.revisions.latest() != state.revision)
+        )
 
     def _read_format_1(self, settings: Settings) -> None:
         """Work out in memory what the ledger will hold once it is migrated."""
@@ -312,20 +290,20 @@ class Replica:
     def _migrate(self, change: Change) -> None:
         self.ledger.migrate(self.state.index.entries, self.state.tags.by_identity())
         self.ledger.save_settings(self.state.settings)
-        change.ends_history = True
+        change.drops_old_revisions = True
 
     def _write(self, change: Change, revision_before: Revision, settings_before: Settings) -> None:
         state = self.state
         has_new_settings = state.settings != settings_before
-        if not (has_new_settings or change.touched or change.ends_history):
+        if not (has_new_settings or change.touched or change.drops_old_revisions):
             return
         if has_new_settings or not revision_before.position:
             self.ledger.save_settings(state.settings)
         if change.erases and state.slots:
             state.table = state.slots.compact(state.table)
-        change.ends_history |= not revision_before.position
+        change.drops_old_revisions |= not revision_before.position
         state.revision = self.ledger.add_revision(
-            revision_before, change.ends_history, state.index.entries
+            revision_before, change.drops_old_revisions, state.index.entries
         )
         places, found = state.index.find(np.array(sorted(change.touched), np.int64))
         for some in slices(len(places), _ROWS_PER_BATCH):

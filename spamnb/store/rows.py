@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import zstandard
@@ -36,6 +36,29 @@ class Row(NamedTuple):
         return zlib.crc32(content) - _SIGN
 
 
+class Record(NamedTuple):
+    """All that the ledger has of one message."""
+
+    identity: int
+    label: int
+    origin: int
+    low_margin: bool
+    weight: float
+    learnt: int  # when its label was given, in Unix seconds
+    as_of: int
+    rivals: bytes
+    tags: bytes
+    command: str  # that gave its label, such as "train"; empty in format 1
+    packed: bytes  # its excerpt, or nothing once it has been pruned
+
+
+class Provenance(NamedTuple):
+    """When a label was given, in Unix seconds, and by which command."""
+
+    learnt: int
+    command: str
+
+
 def verified(stored: Sequence[Any]) -> Row | None:
     """The row that these columns hold, if they match the checksum that follows them."""
     row = Row._make(stored[:-1])
@@ -59,6 +82,11 @@ def labels_checksum(entries: NDArray[Any]) -> int:
 
 def is_plausible(weight: float, learnt: int, has_excerpt: bool) -> bool:
     return 0 <= weight <= MAX_WEIGHT * has_excerpt and learnt > 0
+
+
+def pack(excerpts: Iterable[bytes]) -> list[bytes]:
+    """Compress excerpts for the ledger, each with a checksum."""
+    return list(map(zstandard.ZstdCompressor(level=1, write_checksum=True).compress, excerpts))
 
 
 def unpack(packed: bytes, unpacker: zstandard.ZstdDecompressor) -> bytes:

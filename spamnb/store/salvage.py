@@ -6,8 +6,8 @@ from typing import Any
 
 from spamnb.batching import batched
 from spamnb.store.database import Damaged, Database
-from spamnb.store.ledger import Ledger, Record
-from spamnb.store.rows import Row
+from spamnb.store.ledger import Ledger
+from spamnb.store.rows import Record, Row
 from spamnb.store.settings import Settings
 
 _BATCH_SIZE = 500

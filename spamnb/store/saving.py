@@ -49,12 +49,15 @@ class Saver:
         """Counts that can catch up with the ledger, which must be open."""
         if self._path:
             # A writer that has just ended the history may not have renamed its draft yet.
-            for path in (atomic.draft_path(self._path, self._ledger.oldest_token()), self._path):
+            for path in (
+                atomic.draft_path(self._path, self._ledger.revisions.oldest_token()),
+                self._path,
+            ):
                 state = self._load(path)
-                if state and self._ledger.remembers(state.revision):
+                if state and state.revision in self._ledger.revisions:
                     self.unsaved = 0 if path == self._path else _MAX_UNSAVED
                     return state
-        self.unsaved = _MAX_UNSAVED if self._ledger.revision().position else 0
+        self.unsaved = _MAX_UNSAVED if self._ledger.revisions.latest().position else 0
         return None
 
     def make_due(self) -> None:
@@ -112,7 +115,7 @@ class Saver:
     def _is_remembered(self, state: State) -> bool:
         """Counts from before another process's forget or prune must not replace its snapshot."""
         with suppress(ModelError), self._ledger.reading():
-            return self._ledger.remembers(state.revision)
+            return state.revision in self._ledger.revisions
         return False
 
 

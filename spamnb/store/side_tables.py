@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, Protocol
 
 from spamnb.batching import batched
 from spamnb.errors import ModelError
-from spamnb.store.database import Database
 
 TIMEOUT_SECONDS = 20  # for a writer's turn
 _BATCH_SIZE = 20_000
@@ -47,15 +46,6 @@ class SideTables(Protocol):
         """Remove what was deleted from the files."""
 
     def close(self) -> None: ...
-
-
-def open_side_tables(database: Database, schema: Schema) -> SideTables:
-    if database.reach == "network":
-        from spamnb.store.postgresql import PostgreSQL, PostgreSQLSideTables
-
-        assert isinstance(database, PostgreSQL)
-        return PostgreSQLSideTables(database, schema)
-    return _SQLiteFile(database.file, schema) if database.file else InMemory(schema)
 
 
 def query_in(sql: Sql, select: str, numbers: Sequence[int]) -> Iterator[Any]:
@@ -95,12 +85,12 @@ class InMemory:
 
 
 @contextmanager
-def empty(schema: Schema) -> Iterator[Sql]:
+def empty_tables(schema: Schema) -> Iterator[Sql]:
     with closing(InMemory(schema)) as tables, tables.transaction(write=False) as sql:
         yield sql
 
 
-class _SQLiteFile:
+class SQLiteFile:
     """Each transaction has its own connection, so nothing is held between them, or over a fork."""
 
     def __init__(self, ledger: Path, schema: Schema) -> None:
@@ -123,7 +113,7 @@ class _SQLiteFile:
                     yield connection
                     connection.commit()
                     return
-        with empty(self._schema) as sql:
+        with empty_tables(self._schema) as sql:
             yield sql
 
     def erase(self) -> None:

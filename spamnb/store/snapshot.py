@@ -20,7 +20,7 @@ from spamnb.atomic import DRAFTS, drafting
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.slots import SlotMap
 from spamnb.store.index import ENTRY, MessageIndex
-from spamnb.store.ledger import Revision
+from spamnb.store.revisions import Revision
 from spamnb.store.settings import Settings
 from spamnb.store.state import State
 from spamnb.store.tags import TAG_BYTES, TagIndex

@@ -9,12 +9,16 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakSet
 
 from spamnb.atomic import draft_path
 from spamnb.errors import ModelError
 from spamnb.store.database import TIMEOUT_SECONDS, ConcurrentWrite, Damaged, Reach, gone, schema
+from spamnb.store.locks import wait_for_lock
+
+if TYPE_CHECKING:
+    from spamnb.store.side_tables import Schema, SideTables
 
 LEDGER, SNAPSHOT = "ledger.sqlite", "counts.snapshot"
 _SCHEMA = schema("WITHOUT ROWID")
@@ -125,6 +129,11 @@ class SQLite:
         status = self.file.stat()
         return status.st_uid == os.geteuid() and not status.st_mode & 0o044
 
+    def side_tables(self, schema: "Schema") -> "SideTables":
+        from spamnb.store.side_tables import InMemory, SQLiteFile
+
+        return SQLiteFile(self.file, schema) if self.file else InMemory(schema)
+
     def clone(self) -> "SQLite":
         return SQLite(self.file and self.file.parent)
 
@@ -160,11 +169,8 @@ class SQLite:
         except OSError as error:
             raise self._explained(error) from error
         try:
-            deadline = time.monotonic() + TIMEOUT_SECONDS
-            while not _try_lock(log):
-                if time.monotonic() > deadline:
-                    raise self._busy()
-                time.sleep(_LOCK_POLL_SECONDS)
+            if not wait_for_lock(log, TIMEOUT_SECONDS, _LOCK_POLL_SECONDS):
+                raise self._busy()
             yield
         finally:
             fcntl.flock(log, fcntl.LOCK_UN)  # closing is not enough if a forked child shares it
@@ -317,14 +323,6 @@ def _code(error: Exception) -> int:
 def _text(stored: bytes) -> str:
     """Damaged text must fail its row's checksum, and not the whole query."""
     return stored.decode(errors="replace")
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:

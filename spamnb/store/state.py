@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from spamnb.bayes.counts import CountTable
 from spamnb.bayes.rows import Rows, in_slots
 from spamnb.bayes.slots import SlotMap
-from spamnb.store.index import MessageIndex
-from spamnb.store.ledger import Revision
+from spamnb.store.index import MessageIndex, weights_of
+from spamnb.store.revisions import Revision
 from spamnb.store.settings import Settings
 from spamnb.store.tags import TagIndex
 
@@ -51,6 +51,10 @@ class State:
     def locate(self, features: Rows) -> Rows:
         """These features as rows of the table."""
         return self.slots.locate(self.hashed(features)) if self.slots else self.hashed(features)
+
+    def amounts(self, entries: NDArray[Any]) -> NDArray[Any]:
+        """(entries, columns): what each of these entries adds to the counts of its features."""
+        return self.settings.algorithm.amounts(weights_of(entries), self.table.classes)
 
     def add(self, features: Rows, amounts: NDArray[Any]) -> None:
         """Move the counts of these messages' features by `amounts`, (messages, columns)."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from spamnb.store.ledger import Revision
 from spamnb.store.replica import Replica
+from spamnb.store.revisions import Revision
 
 
 class Storage:

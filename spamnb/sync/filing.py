@@ -8,7 +8,6 @@ from operator import eq
 
 from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
-from spamnb.filter.undo import recording_of
 from spamnb.store.journal import Edit
 from spamnb.sync.state.messages import LabelStatus
 from spamnb.sync.state.store import SyncStore
@@ -49,7 +48,7 @@ def record_moves(
     spam_filter: SpamFilter, identities: Sequence[int], source: FolderView, target: FolderView
 ) -> None:
     """Call it before the messages move, so that they can be moved back even after a kill."""
-    if recording := recording_of(spam_filter.model):
+    if recording := spam_filter.undo.current_recording():
         old, new = os.fsencode(source.source), os.fsencode(target.source)
         recording.add(Edit("move", old, new, each, source.source) for each in identities)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from spamnb.errors import InputError, ModelError
 from spamnb.filter import Label, Origin, SpamFilter, Verdict
 from spamnb.filter.sorting_models import check_can_sort
-from spamnb.filter.undo import recording_of
 from spamnb.mail.sources.messages import RawMessage
 from spamnb.sync import health, plan_edits, planning
 from spamnb.sync.filing import destinations, spam_to_file
@@ -91,7 +90,7 @@ class Syncer:
         with exclusive_run(self.filter.storage):
             store = SyncStore(self.filter.storage)
             self._apply(store.plan, changes)
-            if recording := recording_of(self.filter.model):
+            if recording := self.filter.undo.current_recording():
                 recording.add(plan_edits.edits_between(self.plan(), store.plan))
             store.load_messages()
             store.save()

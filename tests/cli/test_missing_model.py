@@ -83,7 +83,7 @@ def test_an_open_filter_waits_for_the_import_that_restores_its_model(model):
         shutil.rmtree(model)
         with (
             SpamFilter(model) as restoring,
-            restoring.model.changing(),
+            restoring._model.changing(),
             pytest.raises(ModelError, match="is gone"),
         ):
             spam_filter.classify(SPAM)

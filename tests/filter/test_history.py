@@ -128,6 +128,6 @@ def test_a_locked_or_damaged_history_stops_no_verdict(model, caplog):
 
 
 def test_it_is_written_while_the_ledger_is_locked(history, location):
-    with SpamFilter(location) as writer, writer.model.changing():
+    with SpamFilter(location) as writer, writer._model.changing():
         history.record([HAM])
     assert len(history.search()) == 4

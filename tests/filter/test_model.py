@@ -76,11 +76,11 @@ def test_any_sequence_of_changes_leaves_all_counts_equal_to_the_ledgers_sum(
             each.identity: (each.label, each.origin == Origin.PERSON) for each in records(location)
         } == expected
         assert_sound(reader)
-        with reader.model.reading():
+        with reader._model.reading():
             stored = snapshot.load(snapshot_of(location), VERSION)
-            assert reader.model.ledger.remembers(stored.revision)
-            if stored.revision == reader.model.revision:
-                assert_is_the_sum(stored, reader.model.ledger)
+            assert stored.revision in reader._model.ledger.revisions
+            if stored.revision == reader._model.revision:
+                assert_is_the_sum(stored, reader._model.ledger)
     assert_opens_sound(location)  # the snapshot, with the steps since
 
 
@@ -119,18 +119,18 @@ def test_after_a_failure_a_filter_does_not_settle_for_an_older_snapshot(model, m
 def test_learning_what_is_known_writes_nothing(location):
     train(location)
     with SpamFilter(location) as spam_filter:
-        revision = spam_filter.model.revision
+        revision = spam_filter._model.revision
         assert spam_filter.learn(MAIL[0], "ham") == "known"
-        assert spam_filter.model.revision == revision
+        assert spam_filter._model.revision == revision
 
 
 def test_a_reader_follows_settings_and_a_table_that_grows(location):
     train(location)
     with SpamFilter(location) as reader, SpamFilter(location) as writer:
-        slots = reader.model.state.table.features
+        slots = reader._model.state.table.features
         writer.configure(spam_threshold=0.75)
         writer.partial_fit([f"note {number}" for number in range(2100)], ["ham", "spam"] * 1050)
         assert reader.status().settings.spam_threshold == 0.75
-        assert reader.model.state.table.features > slots
+        assert reader._model.state.table.features > slots
         assert_sound(reader)
     assert len(labels_in(location)) == 2140

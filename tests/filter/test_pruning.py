@@ -127,7 +127,7 @@ def test_a_failure_to_prune_itself_is_a_warning_and_the_mail_is_learnt(
 ):
     with SpamFilter(location) as spam_filter:
         spam_filter.configure(max_size=700_000)
-        ledger = spam_filter.model.ledger
+        ledger = spam_filter._model.ledger
         with monkeypatch.context() as patch:
             broken = (ledger.database, "erase") if step == "erasing" else (ledger, "delete")
             patch.setattr(*broken, fail)
@@ -142,7 +142,7 @@ def test_a_failure_to_prune_itself_is_a_warning_and_the_mail_is_learnt(
 def test_a_failure_to_erase_says_that_the_message_is_forgotten_but_not_erased(model, monkeypatch):
     train(model)
     with SpamFilter(model) as spam_filter:
-        monkeypatch.setattr(spam_filter.model.ledger.database, "erase", fail)
+        monkeypatch.setattr(spam_filter._model.ledger.database, "erase", fail)
         for _ in range(2):  # the second try erases too, though it finds nothing to forget
             with pytest.raises(ModelError, match=r"have left the model.*text may still be"):
                 spam_filter.forget(MAIL[0])

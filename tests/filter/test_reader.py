@@ -36,7 +36,7 @@ def test_workers_are_not_forked_while_another_thread_holds_the_counts():
     spam_filter, holding = SpamFilter(workers=2), threading.Event()
 
     def hold():
-        with spam_filter.model.lock:
+        with spam_filter._model.lock:
             holding.set()
             time.sleep(0.3)
 

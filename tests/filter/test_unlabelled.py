@@ -88,7 +88,7 @@ def test_mail_of_one_kind_is_not_split_in_two(seeded, mail):
 def test_spam_that_only_the_program_vouches_for_makes_a_young_model_cautious(seeded, monkeypatch):
     def gain(doubt):
         monkeypatch.setattr(scoring, "GUESSED_DOUBT", doubt)
-        return scoring.Scorer.of(seeded.model.state).gain
+        return scoring.Scorer.of(seeded._model.state).gain
 
     assert gain(0.7) == gain(0)
     novel = one_offs(200)

@@ -138,7 +138,7 @@ def test_a_reader_does_not_overlook_a_correction_whose_position_is_damaged(train
     stale = snapshot_of(trained).read_bytes()
     with SpamFilter(trained) as spam_filter:
         spam_filter.learn(MAIL[0], "spam")
-        assert spam_filter.model.revision.position == 3
+        assert spam_filter._model.revision.position == 3
     flip(trained, "messages", "changed", bit=1)
     snapshot_of(trained).write_bytes(stale)
     with pytest.raises(ModelError, match=REMEDY):

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from spamnb import InputError, ModelError, SpamFilter
-from spamnb.store import ledger as ledger_module
+from spamnb.store import revisions
 from spamnb.store.ledger import Ledger
 from spamnb.store.location import open_database
 from tests.letters import letter
@@ -71,23 +71,23 @@ def test_a_reader_does_not_wait_for_a_writer_or_see_its_work(location, spamnb):
 def test_a_reader_keeps_one_view_while_others_commit(location):
     train(location)
     with closing(open_database(location)) as database, (ledger := Ledger(database)).reading():
-        revision = ledger.revision()
+        revision = ledger.revisions.latest()
         train(location, *noise(2))
-        assert (ledger.revision(), len(ledger.entries())) == (revision, 40)
+        assert (ledger.revisions.latest(), len(ledger.entries())) == (revision, 40)
 
 
 def test_a_later_writer_cannot_commit_first_so_a_follower_misses_nothing(location):
     train(location)
     with SpamFilter(location) as slow, SpamFilter(location) as follower:
         quick = threading.Thread(target=train, args=(location, *noise(2)))
-        with slow.model.changing() as change:
+        with slow._model.changing() as change:
             quick.start()
             quick.join(0.5)
             assert quick.is_alive()
             assert follower.status().spam == 20
-            entry = slow.model.state.index.entries[:1].copy()
+            entry = slow._model.state.index.entries[:1].copy()
             entry["weight"] += 1
-            slow.model.apply(entry)
+            slow._model.apply(entry)
             change.touched.add(int(entry["identity"][0]))
         quick.join()
         assert follower.status().spam == 21
@@ -95,13 +95,13 @@ def test_a_later_writer_cannot_commit_first_so_a_follower_misses_nothing(locatio
 
 
 def test_a_reader_that_is_further_behind_than_the_history_starts_again(location, monkeypatch):
-    monkeypatch.setattr(ledger_module, "_REVISIONS_KEPT", 2)
+    monkeypatch.setattr(revisions, "MAX_REVISIONS", 2)
     train(location)
     with SpamFilter(location) as reader, SpamFilter(location) as writer:
         for message in noise(5)[0]:
             writer.learn(message, "spam")
-        with writer.model.reading():
-            assert not writer.model.ledger.remembers(reader.model.revision)
+        with writer._model.reading():
+            assert reader._model.revision not in writer._model.ledger.revisions
         assert_sound(reader)
 
 

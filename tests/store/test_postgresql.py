@@ -85,7 +85,7 @@ def test_scoring_outlasts_the_server_and_learning_resumes(
 
 def test_a_host_that_was_idle_until_an_outage_has_what_was_learnt_before(url, other_host, server):
     train(url, [FIRST], ["ham"])
-    path = other_host.model.ledger.database.snapshot
+    path = other_host._model.ledger.database.snapshot
     wait_for(lambda: len(snapshot.load(path, VERSION).index) == 41)
     with server.down():
         assert is_ham(other_host, FIRST)
@@ -99,10 +99,10 @@ def test_the_first_lesson_after_a_restart_is_learnt(other_host, server):
 
 def test_a_connection_lost_in_a_transaction_leaves_nothing_of_it(other_host, server):
     def lose_it():
-        with other_host.model.changing() as change, server.down():
-            entries = other_host.model.state.index.entries.copy()
+        with other_host._model.changing() as change, server.down():
+            entries = other_host._model.state.index.entries.copy()
             entries["label"] = 0
-            other_host.model.apply(entries)
+            other_host._model.apply(entries)
             change.touched.update(entries["identity"].tolist())
 
     with pytest.raises(ModelError, match="cannot reach"):
@@ -192,7 +192,7 @@ def test_nothing_outlives_a_transaction_that_a_pooler_would_lose(url):
         for message in MAIL[:10]:
             spam_filter.learn(message, "ham")
         spam_filter.forget(MAIL[0])
-        database = spam_filter.model.ledger.database
+        database = spam_filter._model.ledger.database
         assert database.query("SELECT name FROM pg_prepared_statements") == []
         assert database.query("SELECT name FROM pg_settings WHERE source = 'session'") == []
 

@@ -19,8 +19,8 @@ def assert_nothing_is_lost(location, kept):
         status = spam_filter.status()
         assert (status.ham, status.spam, status.by_program, status.pruned) == (23, 22, 2, 3)
         assert (status.settings.ham_threshold, status.settings.spam_threshold) == (0.125, 0.875)
-        with spam_filter.model.reading():
-            assert spam_filter.model.ledger.metadata_value("fixture") == b"\0a note"
+        with spam_filter._model.reading():
+            assert spam_filter._model.ledger.metadata_value("fixture") == b"\0a note"
         assert spam_filter.partial_fit([ham, spam], ["ham", "spam"]) == ["known", "known"]
         assert spam_filter.forget(ham)
         assert spam_filter.learn(MAIL[0], "ham") == "new"

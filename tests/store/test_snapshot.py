@@ -16,9 +16,9 @@ UNSEEN = letters("ham", 5, start=50) + letters("spam", 5, start=50)
 
 
 def assert_is_rebuilt(location):
-    with SpamFilter(location) as spam_filter, spam_filter.model.reading() as state:
-        assert_is_the_sum(state, spam_filter.model.ledger)
-        assert_is_the_sum(snapshot.load(snapshot_of(location), VERSION), spam_filter.model.ledger)
+    with SpamFilter(location) as spam_filter, spam_filter._model.reading() as state:
+        assert_is_the_sum(state, spam_filter._model.ledger)
+        assert_is_the_sum(snapshot.load(snapshot_of(location), VERSION), spam_filter._model.ledger)
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_damaged_counts_are_rebuilt(model, sparse, damage):
     train(model)
     with SpamFilter(model) as spam_filter:
         spam_filter.prune(2_000_000 if sparse else None)
-        assert spam_filter.model.state.settings.sparse == sparse
-        size = snapshot.table_bytes(spam_filter.model.state)
+        assert spam_filter._model.state.settings.sparse == sparse
+        size = snapshot.table_bytes(spam_filter._model.state)
     before, last = verdicts(model), snapshot_of(model).read_bytes()[8192 + size - 1]
     start, content = {
         "zeroed": (0, bytes(size)),
@@ -129,7 +129,7 @@ def test_readers_need_not_count_again_when_a_writer_dies_right_after_its_commit(
 def test_a_reader_with_old_counts_does_not_replace_the_snapshot_after_a_forget(model):
     train(model)
     with SpamFilter(model) as behind:
-        behind.model.saver.not_before = float("inf")
+        behind._model.saver.not_before = float("inf")
         behind.partial_fit(*noise(70))
         with SpamFilter(model) as spam_filter:
             spam_filter.forget(MAIL[0])

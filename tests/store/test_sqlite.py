@@ -251,7 +251,7 @@ def test_every_write_and_checkpoint_is_made_under_the_lock_on_the_log(model):
             seen.add((sql, is_locked(model / "ledger.sqlite-wal")))
 
     with SpamFilter(model) as spam_filter:
-        spam_filter.model.ledger.database._connection.set_trace_callback(trace)
+        spam_filter._model.ledger.database._connection.set_trace_callback(trace)
         spam_filter.forget(MAIL[0])
         assert not is_locked(model / "ledger.sqlite-wal")
     assert [locked for _, locked in seen] == [True] * 4

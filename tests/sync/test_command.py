@@ -145,8 +145,8 @@ def test_a_run_stops_when_another_host_has_saved_meanwhile(maildir, sync, spam_f
 def test_a_later_format_or_damage_is_an_error(maildir, sync, spam_filter, name, value, complaint):
     sync(maildir)
     maildir.add("Inbox", HAM[0])
-    with spam_filter.model.ledger.writing():
-        spam_filter.model.ledger.save_metadata(name, value)
+    with spam_filter._model.ledger.writing():
+        spam_filter._model.ledger.save_metadata(name, value)
     with pytest.raises(ModelError, match=complaint):
         sync()
 

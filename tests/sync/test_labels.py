@@ -231,6 +231,6 @@ def test_training_on_a_sent_message_stores_the_message_and_not_its_reply(maildir
     with SpamFilter(model) as spam_filter:
         spam_filter.learn(SPAM[0], "spam")
         identity = Delivery.of(SPAM[0]).identity
-        with spam_filter.model.reading():
-            [excerpt] = excerpts_of(spam_filter.model, [identity])
+        with spam_filter._model.reading():
+            [excerpt] = excerpts_of(spam_filter._model, [identity])
     assert excerpt.header.startswith(SPAM[0].partition(b"\n")[0].replace(b":", b""))

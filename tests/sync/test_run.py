@@ -36,12 +36,12 @@ def test_a_run_with_nothing_new_reads_no_message_and_writes_nothing(
     home.add("Inbox", HAM[3])
     time.sleep(0.06)
     sync(home)
-    with spam_filter.model.ledger.reading():
-        plan = spam_filter.model.ledger.metadata_value("sync")
+    with spam_filter._model.ledger.reading():
+        plan = spam_filter._model.ledger.metadata_value("sync")
     monkeypatch.delattr(FolderView, "ensure_listed")
     assert not sync().has_changes
-    with spam_filter.model.ledger.reading():
-        assert spam_filter.model.ledger.metadata_value("sync") == plan
+    with spam_filter._model.ledger.reading():
+        assert spam_filter._model.ledger.metadata_value("sync") == plan
 
 
 def test_a_move_is_a_correction_each_way(home, sync, spam_filter):
@@ -208,8 +208,8 @@ def test_sync_keeps_no_text_of_a_forgotten_message(maildir, sync, spam_filter, m
     maildir.add("Inbox", secret, days=30)
     sync(maildir)
     assert forget(spam_filter, [secret]) == [True]
-    with spam_filter.model.ledger.reading():
-        progress = zstandard.decompress(spam_filter.model.ledger.metadata_value("sync progress"))
+    with spam_filter._model.ledger.reading():
+        progress = zstandard.decompress(spam_filter._model.ledger.metadata_value("sync progress"))
     assert not any(b"zanzibar" in path.read_bytes() for path in model.iterdir())
     assert b"zanzibar" not in progress
 

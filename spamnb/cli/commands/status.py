@@ -9,7 +9,7 @@ from spamnb.cli import options
 from spamnb.cli.terminal import local_time, megabytes
 from spamnb.filter import SpamFilter
 from spamnb.filter.history import DayCounts
-from spamnb.filter.spam_filter import Status
+from spamnb.filter.status import Status
 from spamnb.store.settings import INTERNAL
 from spamnb.sync.health import AccountHealth, health
 from spamnb.text.printable import printable

@@ -33,8 +33,8 @@ from spamnb.filter.training import LabelSource
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.heading import Heading, bare_message_id
 from spamnb.store.index import Origin
-from spamnb.store.ledger import pack
-from spamnb.store.rows import unpack
+from spamnb.store.replica import Replica
+from spamnb.store.rows import pack, unpack
 from spamnb.store.side_tables import TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
@@ -56,8 +56,8 @@ class History:
     'spam'
     """
 
-    def __init__(self, spam_filter: "SpamFilter") -> None:
-        self._filter, self._model = spam_filter, spam_filter.model
+    def __init__(self, spam_filter: "SpamFilter", model: Replica) -> None:
+        self._filter, self._model = spam_filter, model
         self._table = HistoryTable(self._model.ledger.database)
 
     def record(

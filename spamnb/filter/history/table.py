@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from spamnb.filter.history.entries import HistoryEntry, Order
 from spamnb.store.database import Database
-from spamnb.store.side_tables import Schema, Sql, open_side_tables, query_in
+from spamnb.store.side_tables import Schema, Sql, query_in
 
 RETENTION_SECONDS = 30 * 86_400
 MAX_ENTRIES = 100_000
@@ -63,7 +63,7 @@ class Query(NamedTuple):
 
 class HistoryTable:
     def __init__(self, database: Database) -> None:
-        self._tables = open_side_tables(database, _SCHEMA)
+        self._tables = database.side_tables(_SCHEMA)
 
     def add(self, judged: Sequence[Judged], merge: bool = False) -> None:
         """With `merge`, a message that has an entry gets no second one.

@@ -1,12 +1,11 @@
 """One run of sync at a time."""
 
-import fcntl
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spamnb.errors import ModelError
+from spamnb.store.locks import wait_for_lock
 from spamnb.store.storage import Storage
 
 TIMEOUT_SECONDS = 60  # for another run to finish
@@ -21,11 +20,8 @@ def exclusive_run(storage: Storage) -> Iterator[None]:
     storage.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = os.open(storage.folder, os.O_RDONLY)
     try:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not _try_lock(folder):
-            if time.monotonic() > deadline:
-                raise already_running(storage)
-            time.sleep(0.05)
+        if not wait_for_lock(folder, TIMEOUT_SECONDS, poll_seconds=0.05):
+            raise already_running(storage)
         yield
     finally:
         os.close(folder)
@@ -33,11 +29,3 @@ def exclusive_run(storage: Storage) -> Iterator[None]:
 
 def already_running(storage: Storage) -> ModelError:
     return ModelError(f"another sync is running on {storage.name}; try again later")
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
