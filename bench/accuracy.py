@@ -6,7 +6,6 @@ STREAMS holds the streams that corpora/streams.py makes.
 """
 
 import random
-import re
 from collections import defaultdict
 from contextlib import contextmanager
 from functools import cache
@@ -22,7 +21,6 @@ from spamnb import SpamFilter
 from spamnb.evaluation.bogofilter import Bogofilter
 from spamnb.evaluation.metrics import calibration_error
 from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
-from spamnb.filter.reading import read
 from spamnb.mail.sources.labelled import read_csv, read_index
 
 STREAMS = ["spamassassin", "enron1", "enron3", "enron5"]
@@ -93,26 +91,6 @@ class Bench:
                         teach(spam_filter, lessons[start : start + size])
                     run = score(spam_filter, rest)
                 yield [name, size, roca(run), *rates([run])]
-
-    def padding(self):
-        """Held-out spam that reaches "ham" with 500 words of the user's own ham added"""
-        yield ["Stream", "Words", "Filter", *DISGUISES]
-        for name in STREAMS[:2]:
-            ham, spam, rest = self._split(name)
-            words = b" ".join(each.text for each in read(m.raw for m in ham).excerpts).split()
-            targets = [message for message in rest if message.label == "spam"][:300]
-            with self._contestants() as contestants:
-                for contestant in contestants.values():
-                    teach(contestant, shuffled(ham + spam))
-                for kind, padding in (("running text", running_text), ("at random", word_salad)):
-                    for filter_name, contestant in contestants.items():
-                        cells = []
-                        for disguise in DISGUISES.values():
-                            chance = random.Random(0)
-                            mail = [padded(m, disguise, padding(words, chance)) for m in targets]
-                            labels = [each.label for each in contestant.classify_many(mail)]
-                            cells.append(f"{labels.count('ham') / len(labels):.1%}")
-                        yield [name, kind, filter_name, *cells]
 
     def sms(self):
         """Short texts: the SMS Spam Collection"""
@@ -213,35 +191,6 @@ def rates(runs):
     called = np.concatenate([run.verdicts for run in runs])
     shares = [called[~spam] == "spam", called[spam] == "spam", called[spam] == "ham"]
     return [f"{share.mean():.2%}" for share in [*shares, called == "unsure"]]
-
-
-PLAIN = b"Content-Type: text/plain; charset=utf-8\n\n"
-HTML = b"Content-Type: text/html; charset=utf-8\n\n<html><body>"
-DISGUISES = {
-    "None": PLAIN + b"%(spam)s",
-    "In front": PLAIN + b"%(ham)s\n\n%(spam)s",
-    "Behind": PLAIN + b"%(spam)s\n\n%(ham)s",
-    "Hidden": HTML + b'<div style="display:none">%(ham)s</div><p>%(spam)s</p>',
-    "Plain alternative": b"Content-Type: multipart/alternative; boundary=b0\n\n--b0\n"
-    + (PLAIN + b"%(ham)s\n--b0\n" + HTML + b"%(spam)s\n--b0--\n"),
-}
-
-
-def running_text(words, chance):
-    start = chance.randrange(len(words) - 500)
-    return b" ".join(words[start : start + 500])
-
-
-def word_salad(words, chance):
-    return b" ".join(chance.choices(words, k=500))
-
-
-def padded(message, disguise, padding):
-    """The message's own header and text, in a new body."""
-    header = re.split(rb"\r?\n\r?\n", message.raw, maxsplit=1)[0] + b"\n"
-    header = re.sub(rb"(?im)^content-.*\n(?:[ \t].*\n)*", b"", header)
-    texts = {b"spam": read([message.raw]).excerpts[0].text, b"ham": padding}
-    return header + disguise % {name: text.replace(b"<", b" ") for name, text in texts.items()}
 
 
 @click.command(help=__doc__)

@@ -30,6 +30,7 @@ EVERYDAY_WEIGHT = 100
 MAX_IN_PASSAGE = 10  # features that count, of those that have only ever been seen together
 SECOND_OPINION_GAIN = 3.0
 SECOND_OPINION_OFFSET = 1.6  # it only has to bear out a trained model, not to convict alone
+_ALPHA = FOR_MAIL.alpha or 0.0
 
 
 class Blend(NamedTuple):
@@ -63,6 +64,25 @@ class Blend(NamedTuple):
     def knows_both_classes(self) -> bool:
         return bool(self.starter) or any(scorer.fewest for scorer, _ in self.models)
 
+    @property
+    def strength(self) -> float:
+        """How far trained models have taken over: from 0, to 1 for a large one."""
+        return sum(share * scorer.strength for scorer, share in self.models)
+
+    @property
+    def lean(self) -> float:
+        """The log-odds that make up for classes of different sizes."""
+        return sum(share * scorer.offset for scorer, share in self.models if scorer.is_weighted)
+
+    def log_ratios(self, features: Rows) -> NDArray[Any]:
+        """(entries,): the log ratio of each feature's counts, times the models' strength."""
+        total = np.zeros(len(features.columns), np.float32)
+        for scorer, share in self.models:
+            if share:
+                ham, spam = (scorer.counts(features) + _ALPHA).T
+                total += share * scorer.strength * np.log(spam / ham)
+        return total
+
     def log_odds(self, features: Rows) -> NDArray[Any]:
         total = np.zeros(len(features))
         for scorer, share in self.models:
@@ -81,9 +101,7 @@ class Blend(NamedTuple):
         """
         assert self.starter
         text = text_only(features)
-        prior = (FOR_MAIL.alpha or 0) + EVERYDAY_WEIGHT * self.starter.frequencies(
-            text
-        )  # (entries,)
+        prior = _ALPHA + EVERYDAY_WEIGHT * self.starter.frequencies(text)  # (entries,)
         evidence = np.zeros(len(text))
         for scorer, share in self.models:
             if share:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from spamnb.bayes.rows import select
 from spamnb.errors import ModelError
 from spamnb.filter.blend import Blend
 from spamnb.filter.labels import spam_among
+from spamnb.filter.padding import padded_among
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
 from spamnb.filter.reading import Reading
 from spamnb.filter.rules import Rule, match, rules_in
@@ -34,10 +34,6 @@ OPENING_BYTES = 16  # stand in for the subject of a message that has none
 # limit, wanted mail is lost in any language that the user has had only spam in.
 MAX_AGAINST_CONSISTENT = 7.0
 MAX_AGAINST_NO_LINKS = 5.0  # likewise for a message without links, such as a sign-in code
-# 700 bytes let twice as much short, padded spam through. These leave about 0.3% of ham unsure.
-PASSAGE_BYTES = 280
-PADDED_BYTES = 1400  # a shorter text has no room for a disguise
-PASSAGE_LOG_ODDS = 0.0
 
 
 @dataclass(slots=True)
@@ -139,23 +135,10 @@ class Examiner:
 
     def _find_padding(self, reading: Reading, found: list[Findings]) -> None:
         """Which would be ham, but for a passage that is spam: innocent text may be a disguise."""
-        owners, passages = [], []
-        for each, excerpt in zip(found, reading.excerpts, strict=True):
-            for text in self._passages(excerpt) if each.log_odds <= self.ham_edge else ():
-                owners.append(each)
-                passages.append(Document(excerpt.subject, text, b""))
-        if passages:
-            spammy = self.blend.log_odds(hash_features(passages)) >= PASSAGE_LOG_ODDS
-            for each in compress(owners, spammy.tolist()):
-                each.padded = True
-
-    def _passages(self, excerpt: Excerpt) -> list[bytes]:
-        text = self.boilerplate.stripped(excerpt.text)
-        if len(text) >= PADDED_BYTES:
-            return [text[:PASSAGE_BYTES], text[-PASSAGE_BYTES:]]
-        if len(text) < PASSAGE_BYTES and (unseen := excerpt.unseen):
-            return [unseen]  # a reader may see what we took for hidden
-        return []
+        log_odds = [each.log_odds for each in found]
+        hams = [index for index, score in enumerate(log_odds) if score <= self.ham_edge]
+        for index in padded_among(self.blend, reading, hams, log_odds):
+            found[index].padded = True
 
     def _ask_second_opinion(
         self, reading: Reading, sketches: NDArray[Any], found: list[Findings]

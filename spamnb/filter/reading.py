@@ -11,7 +11,7 @@ from spamnb.bayes.rows import Rows, split, stack
 from spamnb.errors import InputError, LimitError
 from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
 from spamnb.mail.decoding import from_text
-from spamnb.mail.excerpt import Excerpt, excerpt_of
+from spamnb.mail.excerpt import Excerpt, excerpt_and_text_of
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
@@ -34,30 +34,34 @@ class Reading(NamedTuple):
     excerpts: list[Excerpt]
     features: Rows
     boilerplate: Boilerplate  # what was left out of the features
+    texts: list[bytes] | None = None  # those that the excerpts were cut from, which are not stored
 
     def without(self, boilerplate: Boilerplate) -> "Reading":
         """The same messages, with features that leave out this boilerplate."""
         if boilerplate == self.boilerplate:
             return self
         features = features_of(self.excerpts, boilerplate)
-        return Reading(self.identities, self.excerpts, features, boilerplate)
+        return self._replace(features=features, boilerplate=boilerplate)
 
     def each(self) -> Iterator["Reading"]:
         """Each message's reading, as if it had been read alone."""
         for index, columns in enumerate(split(self.features)):
             one = slice(index, index + 1)
+            features, texts = stack([columns]), self.texts and self.texts[one]
             yield Reading(
-                self.identities[one], self.excerpts[one], stack([columns]), self.boilerplate
+                self.identities[one], self.excerpts[one], features, self.boilerplate, texts
             )
 
 
 def read(messages: Iterable[bytes], boilerplate: Boilerplate = NO_BOILERPLATE) -> Reading:
-    identities, excerpts = [], []
+    identities, excerpts, texts = [], [], []
     for message in map(parse, messages):
         identities.append(identity_of(message))
-        excerpts.append(excerpt_of(message))
+        excerpt, text = excerpt_and_text_of(message)
+        excerpts.append(excerpt)
+        texts.append(text)
     features = features_of(excerpts, boilerplate)
-    return Reading(np.array(identities, np.int64), excerpts, features, boilerplate)
+    return Reading(np.array(identities, np.int64), excerpts, features, boilerplate, texts)
 
 
 def excerpts_of(model: Replica, identities: list[int]) -> list[Excerpt]:

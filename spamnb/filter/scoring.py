@@ -56,6 +56,11 @@ class Scorer(NamedTuple):
         return not isinstance(self.state.settings.algorithm, ClassicLearner)
 
     @property
+    def strength(self) -> float:
+        """The share of their full size that its log-odds have reached."""
+        return self.gain / SLOPE if self.is_weighted else self.gain
+
+    @property
     def is_sure_of_copies(self) -> bool:
         """Whether near copies of a message that the counts are sure of get its label, or none."""
         return self.fewest >= ENOUGH and self.is_weighted

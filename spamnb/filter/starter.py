@@ -68,5 +68,13 @@ def scale(sizes: NDArray[Any]) -> NDArray[Any]:
 
 
 def text_only(features: Rows) -> Rows:
-    kept = (features.columns < CONTEXT).nonzero()[0]
+    return _only(features, features.columns < CONTEXT)
+
+
+def context_only(features: Rows) -> Rows:
+    return _only(features, features.columns >= CONTEXT)
+
+
+def _only(features: Rows, wanted: NDArray[Any]) -> Rows:
+    kept = wanted.nonzero()[0]
     return Rows(kept.searchsorted(features.starts), features.columns[kept])

@@ -5,15 +5,22 @@ still evidence.
 """
 
 import binascii
+import encodings
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from encodings.aliases import aliases
 
 import webencodings
+
+Decoder = Callable[[bytes, bytes], bytes]  # from a text and the name of its charset to UTF-8
 
 # Charsets that mail still uses, and that browsers refuse.
 _MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr": "iso2022-kr"}
 _MAIL_CHARSETS |= {"csiso2022kr": "iso2022-kr", "hz-gb-2312": "hz"}
 _MAIL_CHARSETS |= dict.fromkeys(["gb2312", "gbk"], "gb18030")
+_CODECS = {name for name in aliases.values() if not name.endswith("_codec")}
+_CODECS -= {"ascii", "mbcs", "rot_13", "tactis"}  # these are no charsets, or have no codec
 
 _ENCODED_WORD = rb"=\?([^?\s*]++)[^?\s]*+\?([bBqQ])\?([^?]*+)\?="
 _ENCODED_WORDS = re.compile(rb"%s(?:\s*+%s){0,200}" % (_ENCODED_WORD, _ENCODED_WORD))
@@ -47,17 +54,60 @@ def from_transfer_encoding(body: bytes, encoding: bytes) -> bytes:
 
 
 def to_utf8(text: bytes, charset: bytes) -> bytes:
+    """The names of charsets are those that browsers know, and then those that Python does.
+
+    >>> to_utf8(b"caf\\xe9", b"Latin1").decode(), to_utf8(b"\\x96\\xb3", b"cp932").decode()
+    ('café', '無')
     """
-    >>> to_utf8(b"caf\\xe9", b"Latin1").decode()
-    'café'
-    """
-    label = charset.decode("latin-1").partition("(")[0].strip().lower()
+    decoded = from_web_charset(text, charset)
+    if decoded is text and (codec := _python_codec(_label(charset))) and _needs(text, codec):
+        return text.decode(codec, "replace").encode(errors="replace")
+    return decoded
+
+
+def from_web_charset(text: bytes, charset: bytes) -> bytes:
+    """`to_utf8` without Python's names. Identities depend on it, so it cannot change."""
+    label = _label(charset)
     if label in _MAIL_CHARSETS:
         return text.decode(_MAIL_CHARSETS[label], "replace").encode(errors="replace")
     encoding = None if label in ("", "us-ascii") else webencodings.lookup(label)
     if encoding is None or encoding.name == "replacement":
         return text
     return webencodings.decode(text, encoding, errors="replace")[0].encode()
+
+
+def _label(charset: bytes) -> str:
+    return charset.decode("latin-1").partition("(")[0].strip().lower()
+
+
+def _python_codec(label: str) -> str | None:
+    """Not by `codecs.lookup`, which keeps every name that it is asked for, and knows Punycode."""
+    if label in ("", "us-ascii", "utf-8"):
+        return None
+    name = encodings.normalize_encoding(label[:40].removeprefix("x-"))
+    name = re.sub("^(?:windows|ms|ibm|cp)_?(?=[0-9])", "cp", name)
+    codec = aliases.get(name) or aliases.get(name.replace("_", "")) or name
+    return codec if codec in _CODECS else None
+
+
+def _needs(text: bytes, codec: str) -> bool:
+    """False for text that is readable as it is: a mail reader may not know the name at all."""
+    if b"\x1b" in text if "2022" in codec else b"\0" in text and codec.startswith("utf"):
+        return True
+    try:
+        text.decode()
+    except UnicodeError:
+        return b"Aa1".decode(codec, "replace") == "Aa1"
+    return False
+
+
+def from_flowed(text: bytes) -> bytes:
+    r"""Join the lines of `format=flowed; delsp=yes` (RFC 3676), which may break inside a word.
+
+    >>> from_flowed(b"> Via \n> gra  \n> now\n-- \nAnn")
+    b'> Viagra now\n-- \nAnn'
+    """
+    return re.sub(rb" (?<!\n-- )\r?\n>*+ ?", b"", text)
 
 
 def from_text(message: str) -> bytes:
@@ -69,8 +119,8 @@ def from_text(message: str) -> bytes:
     if message.isascii():
         return message.encode()
     message = re.sub(_HALF_CHARACTER, "\ufffd", message)
-    encodings = set(map(webencodings.lookup, set(re.findall(_DECLARED, "\n" + message))))
-    if len(encodings) == 1 and (encoding := encodings.pop()) and "utf" not in encoding.name:
+    declared = set(map(webencodings.lookup, set(re.findall(_DECLARED, "\n" + message))))
+    if len(declared) == 1 and (encoding := declared.pop()) and "utf" not in encoding.name:
         with suppress(UnicodeError):  # then it was not decoded as it declares
             header, *body = re.split(r"(?<=\n)(?=\r?\n)", message, maxsplit=1)
             encoded, _ = encoding.codec_info.encode("".join(body), "surrogateescape")
@@ -78,20 +128,22 @@ def from_text(message: str) -> bytes:
     return message.encode(errors="surrogateescape")
 
 
-def from_encoded_words(value: bytes) -> bytes:
+def from_encoded_words(value: bytes, decode: Decoder = to_utf8) -> bytes:
     """Decode the encoded words of a header field (RFC 2047).
 
     >>> from_encoded_words(b"Re: =?utf-8?q?caf=C3?= =?utf-8?b?qQ==?=!").decode()
     'Re: café!'
     """
-    return _ENCODED_WORDS.sub(_decode_adjacent, value) if b"=?" in value else value
+    if b"=?" not in value:
+        return value
+    return _ENCODED_WORDS.sub(lambda words: _decode_adjacent(words, decode), value)
 
 
-def _decode_adjacent(words: re.Match[bytes]) -> bytes:
+def _decode_adjacent(words: re.Match[bytes], decode: Decoder) -> bytes:
     """Words in one charset are joined before it is applied: senders split them mid-character."""
     runs: list[tuple[bytes, list[bytes]]] = []
     for charset, encoding, text in re.findall(_ENCODED_WORD, words[0]):
         if not runs or runs[-1][0] != charset:
             runs.append((charset, []))
         runs[-1][1].append(from_base64(text) if encoding in b"bB" else binascii.a2b_qp(text, True))
-    return b"".join(to_utf8(b"".join(texts), charset) for charset, texts in runs)
+    return b"".join(decode(b"".join(texts), charset) for charset, texts in runs)

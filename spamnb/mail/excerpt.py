@@ -4,23 +4,27 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spamnb.mail.decoding import from_encoded_words, to_utf8
+from spamnb.mail.decoding import from_encoded_words, from_flowed, to_utf8
 from spamnb.mail.fields import without_verdict
 from spamnb.mail.header import header_lines
-from spamnb.mail.mime import Message, Part
+from spamnb.mail.mime import Message, Part, parse
+from spamnb.text.folding import undisguise
 from spamnb.text.shortening import BLANKS, spread, squeeze
 
 MAX_TEXT_BYTES = 4 << 20  # of all the parts' text and HTML together
 MAX_TAGS = 100_000
 MAX_FIELDS = 200
+MAX_SIGNED = 4  # opaque signatures, of which each may hold a message as large as the limits allow
 
 SUBJECT_BYTES = 300
 TEXT_BYTES = 3000  # 2,000 and 6,000 made as many errors, within 3%
+FULL_TEXT_BYTES = 1 << 18  # searched for a passage of spam, and not stored
 UNSEEN_BYTES = 300
 TAG_BYTES = 600
 LINKS = 12
 PARTS = 12
 
+_CALENDARS = (b"text/calendar", b"application/ics")
 _URL = re.compile(rb"://[^\s<>\"']++")
 _STARTS_AS_HTML = re.compile(rb"\s*+<(?:html|!doctype html|body|head)\b", re.IGNORECASE)
 
@@ -49,29 +53,40 @@ class Excerpt(NamedTuple):
 
 
 def excerpt_of(message: Message) -> Excerpt:
+    return excerpt_and_text_of(message)[0]
+
+
+def excerpt_and_text_of(message: Message) -> tuple[Excerpt, bytes]:
+    """The excerpt, and the text that its own is cut from."""
     content = _Content(whole=message.whole and len(message.root.fields) <= MAX_FIELDS)
     content.read(message.root, shown=True)
     for part, shown in content.enclosed:  # this grows as messages inside messages are met
         content.read_now(part, shown)
-    text = b" ".join(content.shown)
+    text = _legible(b" ".join(content.shown))
     links = dict.fromkeys(link.partition(b"://")[2][:80] for link in content.links)
     lines = [
         *_evenly(content.parts, PARTS),
         *(b"link " + link for link in _evenly([link for link in links if link], LINKS)),
         b"tags " + squeeze(spread(b" ".join(content.tags), TAG_BYTES)),
-        b"unseen " + squeeze(spread(b" ".join(content.unseen), UNSEEN_BYTES)),
+        b"unseen " + _legible(spread(b" ".join(content.unseen), UNSEEN_BYTES)),
     ]
-    return Excerpt(
-        spread(squeeze(subject_of(message.root)), SUBJECT_BYTES),
-        spread(squeeze(text), TEXT_BYTES),
+    excerpt = Excerpt(
+        spread(_legible(subject_of(message.root)), SUBJECT_BYTES),
+        spread(text, TEXT_BYTES),
         header_lines(message.root.fields),
         b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
         content.whole,
     )
+    return excerpt, spread(text, FULL_TEXT_BYTES)
 
 
 def subject_of(part: Part) -> bytes:
     return without_verdict(from_encoded_words(part.named.get(b"subject", b"")))
+
+
+def _legible(text: bytes) -> bytes:
+    """Done before a text is cut, so that what a reader does not notice uses up no room."""
+    return squeeze(undisguise(text))
 
 
 def _evenly(items: list[bytes], count: int) -> list[bytes]:
@@ -93,6 +108,7 @@ class _Content:
     enclosed: list[tuple[Part, bool]] = field(default_factory=list)  # and whether each is shown
     bytes_left: int = MAX_TEXT_BYTES
     tags_left: int = MAX_TAGS
+    signed_left: int = MAX_SIGNED
 
     def read(self, part: Part, shown: bool) -> None:
         """Read a part, or put it off if it is a message or an attached text."""
@@ -118,29 +134,58 @@ class _Content:
 
     def _read_leaf(self, part: Part, shown: bool) -> None:
         charset = part.parameter(b"content-type", b"charset")
+        name = b""
         if b"content-type" in part.named or part.is_attachment:
             name = part.file_name[-60:].translate(BLANKS)
             kind = b"file" if name else b"part"
             self.parts.append(b" ".join([kind, part.media_type[:80], name]).strip())
-        if not part.media_type.startswith(b"text/"):
+        texts, suffix = self.shown if shown else self.unseen, name[-4:].lower()
+        if part.media_type in _CALENDARS or suffix == b".ics":
+            self._read_calendar(to_utf8(self._content(part), charset))
+        elif part.media_type.endswith(b"pkcs7-mime") or suffix == b".p7m":
+            self._read_signed(part, shown)
+        elif not part.media_type.startswith(b"text/"):
             return
         # An attached log or table is not what the message says, unless it says nothing else.
-        if part.is_attachment and any(text.strip() for text in self.shown):
+        elif part.is_attachment and any(text.strip() for text in self.shown):
             self.unseen.append(to_utf8(part.content(4 * UNSEEN_BYTES), charset))
-            return
-        text = part.content(self.bytes_left)
-        self.whole &= part.end - part.start <= self.bytes_left
-        self.bytes_left = max(self.bytes_left - (part.end - part.start), 0)
-        texts = self.shown if shown else self.unseen
-        if part.media_type == b"text/html" or (part.start == 0 and _STARTS_AS_HTML.match(text)):
-            texts.append(self._read_html(text, charset))
         else:
-            texts.append(to_utf8(text, charset))
+            text = self._content(part)
+            if part.media_type == b"text/html" or (part.start == 0 and _STARTS_AS_HTML.match(text)):
+                texts.append(self._read_html(text, charset))
+                return
+            text = to_utf8(text, charset)
+            texts.append(from_flowed(text) if _deletes_spaces(part) else text)
             if shown:
                 self.links += _URL.findall(texts[-1])
 
+    def _content(self, part: Part) -> bytes:
+        content = part.content(self.bytes_left)
+        self.whole &= part.end - part.start <= self.bytes_left
+        self.bytes_left = max(self.bytes_left - (part.end - part.start), 0)
+        return content
+
+    def _read_calendar(self, calendar: bytes) -> None:
+        """A mail reader shows an invitation beside the text, as an alternative or attached."""
+        from spamnb.mail.calendars import event_texts
+
+        text = b"\n".join(event_texts(calendar))
+        self.links += _URL.findall(text)
+        self.shown.append(self._read_html(text, b"utf-8") if b"</" in text else text)
+
+    def _read_signed(self, part: Part, shown: bool) -> None:
+        from spamnb.mail.smime import signed_content
+
+        self.signed_left -= 1
+        if self.signed_left < 0:
+            self.whole = False
+        elif content := signed_content(part.content()):
+            signed = parse(content)
+            self.whole &= signed.whole
+            self.read_now(signed.root, shown)
+
     def _read_html(self, source: bytes, charset: bytes) -> bytes:
-        from spamnb.mail.html import declared_charset, read_html  # 4 ms that plain mail is spared
+        from spamnb.mail.html.page import declared_charset, read_html  # plain mail is spared this
 
         source = to_utf8(source, charset or declared_charset(source))
         tags = source.count(b"<")
@@ -149,10 +194,18 @@ class _Content:
             source = b"<".join(source.split(b"<", self.tags_left)[:-1])
         self.tags_left = max(self.tags_left - tags, 0)
         page = read_html(source)
+        self.whole &= page.whole
         self.unseen.append(page.hidden)
         self.links += page.links
         self.tags.append(page.tags)
         return page.shown
+
+
+def _deletes_spaces(part: Part) -> bool:
+    if b"delsp" not in part.named.get(b"content-type", b"").lower():
+        return False
+    found = [part.parameter(b"content-type", name).lower() for name in (b"format", b"delsp")]
+    return found == [b"flowed", b"yes"]
 
 
 def _alternative_shown(alternatives: Part) -> Part:

@@ -15,7 +15,7 @@ from spamnb.bayes.rows import Rows
 from spamnb.text.folding import fold
 
 # Counts made under another version are rebuilt from the ledger. Raise it with any change here.
-VERSION = 2
+VERSION = 3
 HASH_BITS = 24
 # Features of the title and body are below this, and those of the context are not.
 CONTEXT = 1 << (HASH_BITS - 1)

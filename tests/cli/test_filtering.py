@@ -162,4 +162,5 @@ def test_one_piped_message_imports_nothing_heavy(spamnb):
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "spamnb.filter" in imported
     heavy = {"scipy", "regex", "email", "multiprocessing", "spamnb.network", "spamnb.bayes.em"}
+    heavy |= {"tinycss2", "spamnb.mail.css"}
     assert not heavy & imported

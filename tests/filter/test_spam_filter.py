@@ -151,7 +151,7 @@ def test_the_starter_returns_when_pruning_starves_a_class_and_training_mends_it(
 
 
 def test_spam_that_is_wrongly_taken_for_hidden_is_not_ham(trained):
-    page = "<style>.a{display:none} p .a{display:block}</style><p>agenda<b class=a>"
+    page = "<style>.a{display:none} p:has(b) .a{display:block}</style><p>agenda<b class=a>"
     raw = letter(page + words("spam", 40, 0), "minutes", fields="Content-Type: text/html\n")
     assert trained.classify(raw).label == "unsure"
 

@@ -1,6 +1,7 @@
 import base64
 import email.policy
 import quopri
+import subprocess
 from email.message import EmailMessage
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamnb.mail import mime
-from spamnb.mail.excerpt import Excerpt, excerpt_of
+from spamnb.mail.excerpt import MAX_SIGNED, Excerpt, excerpt_of
 from spamnb.mail.mime import parse
 from tests.letters import letter
 
@@ -184,3 +185,120 @@ PIECES = [
 def test_any_bytes_give_an_excerpt_that_can_be_stored(pieces):
     found = excerpt(b"".join(pieces))
     assert Excerpt.from_bytes(found.to_bytes()) == found
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        *((label, "cp932", "無料の髙級品") for label in ("cp932", "MS932", "windows-932")),
+        ("cp949", "cp949", "무료 경품"),
+        ("CP936", "gbk", "免费奖品"),
+        ("cp950", "cp950", "免費獎品"),
+        ("ibm850", "cp850", "Größe"),
+        ("latin_1", "latin-1", "Größe"),
+        ("x-mac-greek", "mac-greek", "Δωρεάν"),
+        ("ISO-2022-JP-2", "iso2022-jp-2", "無料"),
+        ("utf-32", "utf-32", "Größe"),
+        ("cp932", "utf-8", "無料"),  # mislabelled, as when a message is given as a str
+        *((label, "ascii", "prize-1") for label in ("cp037", "utf-32", "punycode", "rot13")),
+    ],
+)
+def test_any_charset_gives_the_same_words(label, codec, text):
+    data = base64.b64encode(text.encode(codec))
+    subject = b"Subject: =?%b?b?%b?=\n" % (label.encode(), data)
+    found = excerpt(subject + encoded(data, label, "base64"))
+    assert found.subject.decode() == found.text.decode() == text
+
+
+@pytest.mark.parametrize(
+    ("parameters", "text"),
+    [
+        ('format=flowed; DelSp="Yes"', b"Viagra now -- Ann"),
+        ("format=flowed", b"Via gra now -- Ann"),
+        ("delsp=yes", b"Via gra now -- Ann"),
+    ],
+)
+def test_flowed_lines_are_joined_as_their_header_says(parameters, text):
+    raw = encoded(b"Via \r\ngra  \r\nnow\r\n-- \r\nAnn", "utf-8; " + parameters)
+    assert excerpt(raw).text == text
+
+
+EVENT = (
+    b"BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:81c2\r\nSUMMARY:Your pri\r\n ze\r\n"
+    b'DESCRIPTION;ALTREP="cid:a":Claim it\\, <b>now</b>\\nhttps://example.org/pay\r\n'
+    b"ATTACH;ENCODING=BASE64;VALUE=BINARY:AAAA\r\nEND:VEVENT\r\nEND:VCALENDAR"
+)
+
+
+@pytest.mark.parametrize(
+    ("kind", "header"),
+    [
+        ("alternative", b"Content-Type: text/calendar; method=REQUEST"),
+        ("mixed", b"Content-Type: text/calendar\nContent-Disposition: attachment"),
+        ("mixed", b"Content-Type: application/ics"),
+        ("mixed", b"Content-Type: application/octet-stream; name=invite.ICS"),
+    ],
+)
+def test_an_invitations_title_description_and_links_are_text(kind, header):
+    found = excerpt(multipart(kind, encoded(b"Invitation"), header + b"\n\n" + EVENT))
+    assert found.text == b"Invitation Your prize Claim it, now https://example.org/pay"
+    assert b"link example.org/pay\n" in found.structure
+
+
+@pytest.fixture(scope="module")
+def openssl(program, tmp_path_factory):
+    """Runs `openssl cms` with a new certificate, and gives a message."""
+    folder, path = tmp_path_factory.mktemp("smime"), program("openssl")
+
+    def run(arguments, data=None):
+        command = [path, *arguments.split()]
+        return subprocess.run(command, input=data, cwd=folder, check=True, capture_output=True)
+
+    run("req -x509 -newkey rsa:2048 -nodes -subj /CN=example.org -keyout key -out cert")
+    return lambda arguments, data: b"Subject: hi\n" + run("cms " + arguments, data).stdout
+
+
+SIGN = "-sign -nodetach -signer cert -inkey key"
+
+
+@pytest.mark.parametrize("options", ["", " -stream", " -nocerts -noattr"])
+def test_the_text_inside_an_opaque_signature_is_read(openssl, options):
+    inner = multipart("mixed", encoded(b"AAAA\n" * 2000, media_type="a/b"), encoded(b"A prize"))
+    found = excerpt(openssl(SIGN + options, inner))
+    assert (found.text, found.whole) == (b"A prize", True)
+
+
+def test_encrypted_mail_has_no_text(openssl):
+    found = excerpt(openssl("-encrypt -recip cert", encoded(b"A prize")))
+    assert (found.text, found.whole) == (b"", True)
+
+
+def test_signatures_are_opened_up_to_a_limit(openssl):
+    raw = encoded(b"A prize")
+    for _ in range(MAX_SIGNED):
+        raw = openssl(SIGN, raw)
+    assert excerpt(raw).text == b"A prize"
+    assert not excerpt(openssl(SIGN, raw)).whole
+
+
+@pytest.mark.parametrize(
+    "unnoticed", [*"\u064b\u200b\u00ad\u034f\u0336\u0e31\u2062\u3164\ufe0f\u20dd\U000e0041\u200a"]
+)
+def test_what_a_reader_does_not_notice_changes_nothing_and_takes_no_room(unnoticed):
+    text = "Claim your prize today " * 120
+    disguised = "".join(each + unnoticed * each.isalpha() for each in text)
+    assert excerpt(letter(disguised, disguised[:199])) == excerpt(
+        letter(text, disguised[:199].replace(unnoticed, ""))
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["Frее ргizе", "𝐅𝐫𝐞𝐞 ｐｒｉｚｅ", "ꓝree prizе", "Free \u202eezirp\u202c"]
+)
+def test_letters_that_pose_as_latin_are_latin(text):
+    assert excerpt(letter(text)).text == b"Free prize"
+
+
+@pytest.mark.parametrize("text", ["Скидка на iPhone", "मुफ़्त इनाम", "شكرًا", "ฟรีวันนี้", "Tiếng Việt"])
+def test_other_scripts_keep_their_letters_and_marks(text):
+    assert excerpt(letter(text)).text.decode() == text

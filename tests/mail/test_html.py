@@ -1,9 +1,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from spamnb.mail.html import read_html
-
-STYLE = "<style>p,.gone{display:none}</style>"
+from spamnb.mail.html.page import read_html
 
 
 def shown(source):
@@ -20,6 +18,8 @@ def shown(source):
         "<!DOCTYPE html><?xml x?>a&amp;b&#233;&#xe9;&eacute;&bogus;&lt",
         "a<b c",
         'a<b c=d"e>f',
+        'a<b c=d="e>f">g',
+        "<style>a</styles>b</style/>c&#0000000000000000000000000000000000000000065;",
         "a<!-- never closed <p>b",
     ],
 )
@@ -33,50 +33,22 @@ def test_blocks_part_words_and_inline_tags_do_not():
     assert shown("<td>Vi<b>ag</b>ra</td><td>now<br>here") == "Viagra now here"
 
 
-@pytest.mark.parametrize(
-    "attributes",
-    [
-        'style="DISPLAY: none"',
-        'style="visibility:hidden"',
-        'style="opacity:0.0"',
-        'style="font-size:0"',
-        "style='font-size: 1px'",
-        'style="color:#FFFFFF"',
-        "hidden",
-        'style="height:0;overflow:hidden"',
-        'style="color: transparent !important"',
-        'class="x gone"',
-    ],
-)
-def test_hidden_text_is_set_apart(attributes):
-    page = read_html(f"{STYLE}<div {attributes}>a <div>b</div> c</div>pills".encode())
-    assert (page.shown.split(), page.hidden.split()) == ([b"pills"], [b"a", b"b", b"c"])
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        '<div style="font-size:0"><p style="font-size:14px">seen</p></div>',
-        '<td bgcolor="#000"><font color="white">seen</font></td>',
-        '<p style="opacity:0.9; overflow: hidden; font-size:0.9em">seen</p>',
-        '<p title="a hidden gem" style="background-color:#fff">seen</p>',
-        '<img style="display:none">seen',
-        "<div><span hidden>gone</div>seen",
-        '<table><tr><td style="display:none">gone<table><td>gone</table><td>seen</table>',
-        "<ul><li hidden>gone<li>seen</ul>",
-        '<a title="display:none" href="http://example.org/?display:none">seen</a>',
-        '<p style="-webkit-backface-visibility:hidden;display:none;display:block">seen</p>',
-        '<div style="font-size:0"><font size=3>seen</font></div>',
-        "<STYLE>body{background:black}</STYLE><font color=white>seen</font>",
-        "<style>@media print{.a{color:red}.b{display:none}}</style><p class=b>seen",
-        "<template>gone</template>seen",
-        '<p style="display:none">gone<p>seen',
-    ],
-)
-def test_ordinary_layout_hides_nothing(source):
-    assert shown(source) == "seen"
-
-
 def test_links_are_found():
     page = read_html(b'<a href="https://Example.org/pay">bank</a><img src=http://example.net/i>')
     assert page.links == [b"://example.org/pay", b"://example.net/i"]
+
+
+@pytest.mark.parametrize(
+    "attribute",
+    [
+        'href="https&#58;&#47;&#47;example.org/pay"',
+        "href=https&colon;&sol;&sol;example&period;org/pay",
+        'href="ht\ntps:/\t/exam\nple.org/pay"',
+        r'href="https:\\example.org\pay"',
+        'href="https:example.org/pay"',
+        'href = " //example.org/pay"',
+        'href="https://%65xample%2Eorg/pay"',
+    ],
+)
+def test_a_link_leads_where_a_browser_would_go(attribute):
+    assert read_html(f"<a {attribute}>bank</a>".encode()).links == [b"://example.org/pay"]

@@ -60,3 +60,8 @@ def test_identity_survives_conversion_between_mailboxes(tmp_path_factory, lines)
         box.close()
         found = read_source(str(folder / kind.__name__))
         assert [identity(each.raw) for each in found] == [identity(raw)]
+
+
+def test_a_charset_that_only_python_knows_is_not_decoded_for_the_identity():
+    raw = b"From: =?cp932?b?lrM=?= <a@example.org>\nSubject: =?cp932?b?lrM=?=\n\nHi"
+    assert identity_of(parse(raw)) == -1109449811247496487

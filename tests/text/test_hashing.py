@@ -21,6 +21,10 @@ def test_case_accents_and_look_alikes_make_no_difference():
     assert features("Ｆr\u200bее 𝐕ÍAGRA") == features("free viagra")
 
 
+def test_stray_marks_make_no_difference_in_text_that_was_stored_with_them():
+    assert features("fr\u064bee vi\u0e31agra ꓑills") == features("free viagra pills")
+
+
 def test_a_paraphrase_in_a_script_without_spaces_shares_features():
     first, second = features("恭喜您获得一等奖"), features("您已获得大奖")
     assert 4 <= len(first & second) < len(second)

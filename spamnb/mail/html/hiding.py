@@ -1,0 +1,119 @@
+"""Which texts of an HTML part a reader cannot see.
+
+A text is hidden only if it is so on a desktop, on a phone and in dark mode: a responsive layout
+has parts for each. Only elements that hold text are styled.
+"""
+
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from spamnb.mail.css.properties import EMPTY, Block, cascaded
+from spamnb.mail.css.selectors import SELECTORS, Selector
+from spamnb.mail.css.sheets import ANY, SHEETS, Sheet
+from spamnb.mail.css.styles import GONE, PAGE, Style, computed
+from spamnb.mail.css.syntax import simplified
+from spamnb.mail.css.values import Screen, matches
+from spamnb.mail.html.elements import BLOCKS_BY_CSS, ELEMENTS
+from spamnb.mail.html.matching import Matcher
+from spamnb.mail.html.tags import Markup, attributes_of
+from spamnb.mail.html.tree import Tree
+
+DESKTOP, PHONE, DARK = Screen(1000), Screen(375), Screen(1000, is_dark=True)
+# Steps of styling that a page may take. Of 3,000 real ones, none took a third of its allowance.
+MIN_STEPS, STEPS_PER_TAG = 50_000, 10
+
+
+class _Rule(NamedTuple):
+    rank: tuple[int, int]  # the later in this order wins
+    selector: Selector | None  # None if the tag alone shows that it matches
+    block: Block
+
+
+def hidden_texts(markup: Markup) -> list[int]:
+    """The numbers of the hidden texts, in order. Raises `OverBudgetError`."""
+    tree, css = Tree(markup), " ".join(map(_css_of, markup.sheets))
+    sheet = SHEETS[css]
+    matcher = Matcher(tree, markup.tags, MIN_STEPS + STEPS_PER_TAG * len(tree.tags))
+    numbers = [*tree.owners]
+    for screen, sign in ((DESKTOP, ""), (PHONE, "@media"), (DARK, "prefers-color-scheme")):
+        if numbers and sign in css:
+            numbers = _Cascade(tree, sheet, matcher, screen).hidden_among(numbers)
+    return numbers
+
+
+class _Cascade:
+    """The styles of one page on one screen."""
+
+    def __init__(self, tree: Tree, sheet: Sheet, matcher: Matcher, screen: Screen) -> None:
+        self._tree, self._sheet, self._matcher, self._screen = tree, sheet, matcher, screen
+        self._by_key: dict[str, list[_Rule]] = {}
+        self._by_tag: dict[bytes, list[_Rule]] = {}
+        self._settled: dict[bytes, tuple[Block, str]] = {}  # tags whose place does not matter
+
+    def hidden_among(self, texts: list[int]) -> list[int]:
+        owners, parents, tags = self._tree.owners, self._tree.parents, self._tree.tags
+        styles: dict[int | None, Style] = {None: PAGE}
+        hidden, settled = [], self._settled
+        for text in texts:
+            number: Any = owners[text]
+            path = []
+            while number not in styles:
+                path.append(number)
+                number = parents[number]
+            style = styles[number]
+            for number in reversed(path):
+                if style is not GONE:
+                    block, display = settled.get(tags[number]) or self._declared(number)
+                    if block is not EMPTY:
+                        style = computed(style, block, display)
+                styles[number] = style
+            if style.is_hidden:
+                hidden.append(text)
+        return hidden
+
+    def _declared(self, number: int) -> tuple[Block, str]:
+        """All the declarations that apply to an element, and its `display` by default."""
+        element = ELEMENTS[tag := self._tree.tags[number]]
+        block, is_settled = element.hints, True
+        for _, selector, declarations in self._rules_for_tag(tag) if self._sheet else ():
+            self._matcher.spend(1)
+            is_settled = is_settled and not selector
+            if not selector or self._matcher.matches(selector, number):
+                block = cascaded(block, declarations)
+        declared = cascaded(block, element.style), element.display
+        if is_settled:
+            self._settled[tag] = declared
+        return declared
+
+    def _rules_for_tag(self, tag: bytes) -> list[_Rule]:
+        if (rules := self._by_tag.get(tag)) is None:
+            rules = self._by_tag[tag] = []
+            for key in (ANY, *ELEMENTS[tag].keys):
+                if key in self._sheet:
+                    if key not in self._by_key:
+                        self._by_key[key] = [*self._rules_for_key(key)]
+                    rules += self._by_key[key]
+            rules.sort(key=itemgetter(0))
+        return rules
+
+    def _rules_for_key(self, key: str) -> Iterator[_Rule]:
+        for order, text, declarations, conditions in self._sheet[key]:
+            self._matcher.spend(5)
+            if conditions and not all(matches(each, self._screen) for each in conditions):
+                continue
+            if (block := BLOCKS_BY_CSS[declarations]) is EMPTY or not (selector := SELECTORS[text]):
+                continue
+            if text == key:
+                yield _Rule((selector.specificity, order), None, block)
+            elif self._matcher.may_match(selector):
+                yield _Rule((selector.specificity, order), selector, block)
+
+
+def _css_of(sheet: tuple[bytes, bytes]) -> str:
+    attributes, css = attributes_of(sheet[0]), simplified(sheet[1].decode(errors="replace"))
+    if attributes.get("type", "").strip() not in ("", "text/css"):
+        return ""
+    css += "}" * (css.count("{") - css.count("}"))
+    media = simplified(attributes.get("media", "")).strip()
+    return f"@media {media}{{{css}}}" if media else css

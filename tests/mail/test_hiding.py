@@ -1,0 +1,171 @@
+"""In each page, the word SEEN can be read in a browser, and the word GONE cannot."""
+
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+from spamnb.mail.html.page import read_html
+
+HIDING = [
+    *("DISPLAY: none", "display:/* ; */none", r"d\69 splay:n\6f ne", "display&#58;none"),
+    *("display:none!important;display:block", "display:none;display:nonsense"),
+    *("content:';display:block;';display:none", "visibility:hidden", "visibility:collapse"),
+    *("opacity:0.0", "opacity:.03", "opacity:2%", "filter:opacity(0)", "filter:blur(30px)"),
+    *("font-size:0", "font-size: 1px", "font-size:.1em", "font-size:5%", "font-size:2pt"),
+    *("font:1px/1px serif", "font-size:calc(10px - 9px)", "zoom:.01", "transform:scale(0)"),
+    *("color:#FFFFFF", "color:#fefefe", "color:#f5f5f5", "color:snow", "color:rgb(99%,99%,99%)"),
+    *("color:hsl(0,0%,99%)", "color:rgba(0,0,0,0.01)", "color:#0000", "color:transparent"),
+    *("color:rgb(254 254 254)", "color:oklch(1 0 0)", "-webkit-text-fill-color:#fff"),
+    *("color:#123;background:#112234", "background:black", "background:currentcolor"),
+    *("--a:#fff;color:var(--a)", "color:var(--none,#fff)", "content-visibility:hidden"),
+    "color:#036;background:linear-gradient(#036,#036)",
+    *("height:0;overflow:hidden", "max-height:1px;overflow-y:hidden", "width:0;overflow:hidden"),
+    *("line-height:0;overflow:hidden", "text-indent:-9999px", "margin-left:-200em"),
+    *("position:absolute;left:-9999px", "position:fixed;top:-100vh", "float:left;margin:-9999px"),
+    *("position:relative;right:9999px", "transform:translateX(-9999px)"),
+    *("position:absolute;clip:rect(0,0,0,0)", "clip-path:inset(50%)", "clip-path:circle(0)"),
+]
+HIDING_SHEETS = [
+    *(".a", "/* b */.a", "#b", "div.a", "body .a", "section>div", "p+section div", "p~* *"),
+    *("[class]", "[id=b]", "[class^='a']", "div:first-child", "div:nth-child(2n+1)", ".x,.a"),
+    *(":not(p,html,body)", ":is(.x,.a)", r".\61", ".a:not(:hover)", "div:last-of-type"),
+]
+PAGES = [
+    *(f'<div style="{style}">GONE</div><p>SEEN</p>' for style in HIDING),
+    *(
+        f"<style>{selector}{{display:none}}</style><p>SEEN</p>"
+        "<section><div class='a c' id=b>GONE</div></section>"
+        for selector in HIDING_SHEETS
+    ),
+    # Attributes and elements
+    "<div hidden>GONE <div>GONE</div> GONE</div>SEEN",
+    "<font color=fefefe>GONE</font>SEEN",
+    "<body text=white>GONE<font color=black>SEEN",
+    "<table bgcolor=navy><td><font color=#000081>GONE</font><font color=white>SEEN</table>",
+    "<template>GONE</template><dialog>GONE</dialog><iframe>GONE</iframe>SEEN",
+    "<details><summary>SEEN</summary>GONE</details><details open>SEEN</details>",
+    "<textarea>SEEN</textarea><textarea hidden>GONE</textarea>",
+    # The cascade
+    "<style>#a{display:none}.b{display:block}</style><p id=a class=b>GONE<p class=b>SEEN",
+    "<style>p{display:none}p{display:block}</style><p>SEEN",
+    "<style>p{color:#fff!important}</style><p style=color:red>GONE</p>SEEN",
+    "<style>p{color:#fff}</style><p style=color:red>SEEN<p>GONE",
+    "<style>.a{color:#fff}</style><style>.b{background:#000}</style><p class='a b'>SEEN",
+    "<style>:root{--a:#fff}p{color:var(--a)}</style><p>GONE</p>SEEN",
+    "<style>div{& p{display:none}}</style><div><p>GONE</div><p>SEEN",
+    "<style>a{content:'}'}p{display:none}</style><p>GONE</p>SEEN",
+    "<style>@import url(a;b);<!-- p{display:none} --></style><p>GONE</p>SEEN",
+    "<style>}p{display:none} a{};p{display:none}</style><p>SEEN",
+    "<p style='display:none;display:\"var(\"'>GONE</p>SEEN",
+    "<style>/* p{display:none} */ p:hover,p::after,.b p{display:none}</style><p>SEEN",
+    "<style>@media screen and (min-width:1px){p{display:none}}</style><p>GONE</p>SEEN",
+    "<style>p{display:none}@media print{p{display:block}}</style><p>GONE</p>SEEN",
+    "<style>@media print{.a{color:red}.b{display:none}}</style><p class=b>SEEN",
+    "<style media=print>p{display:none}</style><p>SEEN",
+    "<style>body{color:#fff}</style>GONE<a href=#>SEEN</a>",
+    "<p class=a>GONE</p>SEEN<style>.a{display:none",
+    # Inheritance
+    '<div style="color:#fff"><p><b>GONE</b><i style="color:#000">SEEN</i></div>',
+    '<div style="font-size:0">GONE<p style="font-size:14px">SEEN<p style="font-size:2em">GONE',
+    '<div style="font-size:0"><font size=3>SEEN</font></div>',
+    '<p style="font-size:30%"><b style="font-size:30%">GONE</b></p>SEEN',
+    '<p style="opacity:.2"><b style="opacity:.2">GONE</b></p>SEEN',
+    '<p style="visibility:hidden">GONE<b style="visibility:visible">SEEN',
+    '<p style="display:none"><b style="display:block">GONE</b></p>SEEN',
+    '<div style="background:#000;color:#fff">SEEN<p style="background:#fff">GONE',
+    # Where an element ends
+    '<img style="display:none">SEEN',
+    "<div><span hidden>GONE</div>SEEN",
+    "<span hidden><div></span>GONE</div></span>SEEN",
+    "<div hidden></b></p></table>GONE</div>SEEN",
+    '<table><tr><td style="display:none">GONE<table><td>GONE</table><td>SEEN</table>',
+    "<table hidden>SEEN<tr><b>SEEN</b><td>GONE</table>",
+    "<td hidden>SEEN",
+    "<ul><li hidden>GONE<ul><li>GONE</ul><li>SEEN</ul>",
+    '<p style="display:none">GONE<p>SEEN',
+    "<p><font color=white>GONE<p>GONE</font>SEEN",
+    "<a hidden>GONE<a>SEEN",
+    # Ordinary layout
+    '<p style="opacity:0.9; overflow: hidden; font-size:0.9em">SEEN</p>',
+    '<p title="a hidden gem" style="background-color:#fff">SEEN</p>',
+    '<a title="display:none" href="#display:none">SEEN</a>',
+    '<p style="-webkit-backface-visibility:hidden;display:none;display:block">SEEN</p>',
+    "<STYLE>body{background:black}</STYLE><font color=white>SEEN</font>",
+    '<p style="color:#bbb;font-size:9px">SEEN</p>',
+    '<p style="color:#fff;background:linear-gradient(#036,#09c)">SEEN</p>',
+    '<p style="color:#fff;text-shadow:0 0 2px #000">SEEN</p>',
+    '<p style="color:transparent;background:red;-webkit-background-clip:text">SEEN</p>',
+    '<p style="height:0">SEEN</p>',
+    '<p style="left:-9999px;mso-hide:all">SEEN</p>',
+    '<span style="height:0;overflow:hidden">SEEN</span>',
+    '<table><td style="height:1px;overflow:hidden">SEEN</table>',
+]
+# These are seen on some screen, at some time, or once a picture is loaded.
+SOMETIMES_SEEN = [
+    "<style>p{display:none}@media (max-width:600px){p{display:block}}</style><p>SEEN",
+    "<style>@media (max-width:600px){p{display:none}}</style><p>SEEN",
+    "<style>@media only screen and (max-width:480px){.m{display:block!important;"
+    "max-height:none!important}}</style>"
+    "<p class=m style=display:none;max-height:0;overflow:hidden>SEEN",
+    "<style>@media (prefers-color-scheme:dark){p{display:block!important}}</style><p hidden>SEEN",
+    "<style>@media (prefers-color-scheme:dark){p{color:#fff}}</style><p>SEEN",
+    "<style>[data-ogsc] p{color:#fff}</style><p>SEEN",
+    '<table><td background="hero.png" style="color:#fff">SEEN</table>',
+    '<p style="background:url(hero.png) #fff;color:#fff">SEEN',
+    '<p style="opacity:0;animation:fade 1s forwards">SEEN',
+]
+
+
+@pytest.mark.parametrize("source", PAGES + SOMETIMES_SEEN)
+def test_text_is_set_apart_if_and_only_if_a_reader_cannot_see_it(source):
+    page = read_html(source.encode())
+    assert re.findall(b"SEEN|GONE", page.shown) == [b"SEEN"] * source.count("SEEN")
+    assert b"SEEN" not in page.hidden
+    assert b"GONE" in page.hidden or "GONE" not in source or "<textarea" in source
+
+
+def test_hidden_letters_do_not_part_a_word():
+    assert read_html(b'Vi<i style="font-size:0">x</i>agra').shown == b"Viagra"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: "<b style=color:red>a" * n + "</i>" * n,
+        lambda n: "<p><b><i><u><s>" + "<p style=top:0>a" * n,
+        lambda n: "<style>" + "i b b b b b{top:0}" * n + "</style><i></i>" + "<b>a" * n,
+        lambda n: "<style>i~b~b~b~b{top:0}</style>" + "<b>a</b>" * n + "<i>",
+        lambda n: "<style>" + "a{" * n + "(" * n + "'" * n + "/*" * n,
+        lambda n: "<style>" + "a," * n + "a{" + "top:0;a{top:0}" * n + "</style><a>a",
+        lambda n: "".join(f"<b style=--a{i}:var(--a{i - 1})var(--a{i - 1})>a" for i in range(n)),
+        lambda n: "<style>p{" + "top:0;" * n + "a{}top:0;" * n + "}</style>" + "<p>a" * n,
+        lambda n: "<body style=top:0>a" * n + "<table>" * n + "a<i>" * n,
+        lambda n: "<a " + "href=&" * n + ">",
+    ],
+    ids=range(10),
+)
+def test_hostile_pages_take_linear_time(make):
+    def seconds(size):
+        source, start = make(size).encode(), time.process_time()
+        read_html(source)
+        return time.process_time() - start
+
+    assert seconds(16_000) < 24 * max(seconds(2000), 0.02)
+
+
+def test_a_page_too_costly_to_style_is_not_whole():
+    page = read_html(b"<style>" + b"i~b{top:0}" * 500 + b"</style>" + b"<b>a</b>" * 500 + b"<i>")
+    assert (page.whole, page.shown.count(b"a")) == (False, 500)
+
+
+@pytest.mark.parametrize(("css", "is_needed"), [("font:9px 'A';color:#123", False), (r"\61", True)])
+def test_tinycss2_is_imported_only_for_css_that_needs_it(css, is_needed):
+    code = (
+        "import sys; from spamnb.mail.html.page import read_html;"
+        "read_html(sys.argv[1].encode()); print('tinycss2' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, f"<style>p{{{css}}}</style><p>a"]
+    assert subprocess.check_output(command, text=True).strip() == str(is_needed)
