@@ -12,9 +12,11 @@ from spamnb.bayes.counts import CountTable
 from spamnb.bayes.rows import Rows, split, stack
 from spamnb.bayes.slots import SlotMap
 from spamnb.bayes.weighted import FOR_MAIL, FOR_TEXT, WeightedLearner, Weights, weigh_in_blocks
-from spamnb.errors import InputError
+from spamnb.errors import InputError, warn
 
 _PRESETS = {"text": FOR_TEXT, "mail": FOR_MAIL}
+_MAX_RELATIVE_WEIGHT = 10  # times the median; at 20, noisy weights cost one more point of accuracy
+_MIN_ROWS_TO_WARN = 20
 
 
 class WeightedNB(NaiveBayes):
@@ -76,7 +78,12 @@ class WeightedNB(NaiveBayes):
         self._slots.assign(present := Rows(X.indptr, X.indices), table)
         features, state = split(self._slots.locate(present)), Weights.zeros(labels)
         known = self.class_count_ + np.bincount(labels, weights, len(self.classes_)) > 0
-        relative = weights / weights.max(initial=1e-300)  # a whole correction is the most
+        relative = _relative(weights)
+        if known.sum() == 1 and len(labels) >= _MIN_ROWS_TO_WARN:
+            warn(
+                f"WeightedNB learns nothing from these {len(labels):,} rows, as it knows only one "
+                "class; mix the classes in each batch, or use TextClassifier, which takes any order"
+            )
 
         def weigh(block: NDArray[Any]) -> NDArray[Any]:
             rows = stack([features[place] for place in block.tolist()])
@@ -113,3 +120,11 @@ class WeightedNB(NaiveBayes):
         self._slots.rows[seen] = np.arange(1, len(seen) + 1)
         counts = state["counts"].reshape(len(seen) + 1, columns)
         self._table = CountTable(counts, class_weights=state["class_weights"])
+
+
+def _relative(weights: NDArray[Any]) -> NDArray[Any]:
+    """Sample weights with a mean of 1. A few heavy rows must not leave the others with nothing."""
+    if not (used := weights > 0).any():
+        return weights
+    capped = np.minimum(weights, _MAX_RELATIVE_WEIGHT * np.median(weights[used]))
+    return capped / capped[used].mean()

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from spamnb.batching import batched
 from spamnb.bayes.archive import State
@@ -13,6 +12,7 @@ from spamnb.bayes.rows import in_slots
 from spamnb.errors import InputError
 from spamnb.text.documents import Text, TextExcerpt, several
 from spamnb.text.hashing import HASH_BITS, VERSION, hash_features
+from spamnb.text.vectorizer import TermMatrix
 
 _BATCH_SIZE = 4800
 
@@ -55,9 +55,12 @@ class HashingVectorizer(Estimator):
             columns.append(rows.columns.astype(np.int32))
         starts, indices = np.concatenate(sizes).cumsum(), np.concatenate(columns)
         ones = np.ones(len(indices), np.float32)
-        matrix = csr_matrix((ones, indices, starts), (len(starts) - 1, self.n_features))
+        matrix = TermMatrix((ones, indices, starts), (len(starts) - 1, self.n_features))
         matrix.sum_duplicates()  # of features that share a column
         matrix.data[:] = 1
+        # With other parameters every column means something else, so no checksum may agree.
+        first = 2 * self.n_features + bool(self.words_only)
+        matrix.checksums = range(first, first + self.n_features + 1)
         return matrix
 
     def set_output(self, *, transform: str | None = None) -> Self:

@@ -1,7 +1,7 @@
 """Texts to sparse vectors of word counts, with a vocabulary that grows and can be pruned."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from typing import Any, Self
 from zlib import crc32
@@ -25,7 +25,7 @@ OUTPUTS = ("default", "pandas", "polars")
 class TermMatrix(csr_matrix):  # type: ignore[misc]
     """A CSR matrix that tells a model whose terms its columns are: see `bayes.vocabulary`."""
 
-    checksums: "array[int] | None" = None
+    checksums: Sequence[int] | None = None
 
     def __getitem__(self, key: Any) -> Any:
         """A choice of rows, as a split into folds makes, has the same columns."""

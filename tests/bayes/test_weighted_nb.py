@@ -51,3 +51,29 @@ def test_the_vectorizer_gives_the_features_of_the_stored_models():
     assert HashingVectorizer().transform([]).shape == (0, 2**21)
     with pytest.raises(InputError, match="power of two"):
         HashingVectorizer(n_features=1000).transform(["a"])
+
+
+@pytest.mark.parametrize("other", [{"n_features": 2**12}, {"words_only": True}])
+def test_the_columns_of_another_hashing_vectorizer_are_refused(other):
+    model = WeightedNB().fit(HashingVectorizer(n_features=2**10).transform(TEXTS[:40]), LABELS[:40])
+    with pytest.raises(InputError, match="use the Vectorizer that it was trained with"):
+        model.predict(HashingVectorizer(**{"n_features": 2**10, **other}).transform(NEW_TEXTS))
+
+
+def test_one_heavy_row_does_not_silence_the_others():
+    weights = [1e6] + [1] * (len(LABELS) - 1)
+    plain, weighted = (WeightedNB().fit(X, LABELS, each) for each in (None, weights))
+    assert weighted.score(NEW_X, NEW_LABELS) > plain.score(NEW_X, NEW_LABELS) - 0.05
+
+
+def test_a_heavier_class_is_predicted_more():
+    weights = [5 if label == "topic 0" else 1 for label in LABELS]
+    plain, weighted = (WeightedNB().fit(X, LABELS, each).predict(NEW_X) for each in (None, weights))
+    assert (weighted == "topic 0").sum() > 1.2 * (plain == "topic 0").sum()
+
+
+def test_a_first_batch_of_one_class_is_not_dropped_in_silence(caplog):
+    WeightedNB().partial_fit(X[:30], LABELS[:30])
+    assert not caplog.text
+    WeightedNB().partial_fit(X[:30], ["ham"] * 30, classes=["ham", "spam"])
+    assert "mix the classes" in caplog.text
