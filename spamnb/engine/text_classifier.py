@@ -157,7 +157,7 @@ class TextClassifier:
         self, labelled: Iterable[tuple[Text, ClassLabel] | tuple[Text, ClassLabel, TextId | None]]
     ) -> Iterator[Outcome]:
         """Learn any number of (text, label) or (text, label, id), and yield each outcome."""
-        return self._trainer.train_stream(LabelledText.of(*each) for each in labelled)
+        return self._trainer.train_stream(map(LabelledText.of_row, labelled))
 
     def relabel(self, id: TextId, label: ClassLabel) -> Outcome:
         """Give a learnt text another label. Return "relabelled", or "known" if it had this one."""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
@@ -50,6 +50,15 @@ class LabelledText(NamedTuple):
     def of(cls, text: Text, label: ClassLabel, id: TextId | None = None) -> "LabelledText":
         excerpt = TextExcerpt.of(text)
         return cls(identity_of(text if id is None else id), checked_label(label), excerpt)
+
+    @classmethod
+    def of_row(cls, row: Any) -> "LabelledText":
+        """A dict or a str would unpack too, into its keys or its letters."""
+        if isinstance(row, str | bytes | Mapping) or not (
+            isinstance(row, Collection) and len(row) in (2, 3)
+        ):
+            raise InputError(f"each item is (text, label) or (text, label, id), not {row!r:.100}")
+        return cls.of(*row)
 
 
 class TextTrainer:
@@ -178,20 +187,18 @@ def identity_of(id: TextId) -> int:
     """The same for 7 and "7", since a file cannot tell them apart."""
     if isinstance(id, StoredId):
         return id.identity
-    if isinstance(id, str | Integral):
-        name = str(id).encode(errors="replace")
+    if isinstance(plain := _plain(id), str | int):
+        name = str(plain).encode(errors="replace")
     elif hasattr(id, "items"):
         name = TextExcerpt.of(id).to_bytes()  # type: ignore[arg-type]
     else:
-        raise InputError(f"an id is text or a whole number, not {id!r}")
+        raise InputError(f"an id is text or a whole number, not {id!r}; give str(id)")
     return int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
 
 
 def checked_label(label: object) -> ClassLabel:
-    if isinstance(label, bool | np.bool_):
-        return bool(label)
-    if isinstance(label, Integral) or (isinstance(label, float) and label.is_integer()):
-        return int(label)
+    if isinstance(label := _plain(label), int):
+        return label
     if not isinstance(label, str) or not label.strip() or _SURROGATE.search(label):
         raise InputError(f"a label is a name or a whole number, not {label!r}")
     if len(label) > MAX_LABEL_CHARACTERS:
@@ -199,4 +206,17 @@ def checked_label(label: object) -> ClassLabel:
             f"a label has {len(label):,} characters, and the limit is {MAX_LABEL_CHARACTERS}; "
             "check that the text and the label are not swapped"
         )
-    return str(label)
+    return label
+
+
+def _plain(value: object) -> object:
+    """A str, a bool or a whole number as Python's own type, if it is numpy's or an enum's."""
+    if isinstance(value, str):
+        return str.__str__(value)  # str() gives the name of an enum's member
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral) or (
+        isinstance(value, float | np.floating) and value.is_integer()
+    ):
+        return int(value)
+    return value

@@ -4,7 +4,7 @@ Which messages to weigh is decided in `reweighting`, and which to evict in `capa
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -91,6 +91,8 @@ class Trainer:
         """The number of each label's class. A new label adds a class."""
         classes = list(self.state.settings.labels)
         numbers = dict(self.state.settings.class_numbers)
+        if any(label not in numbers for label in labels):
+            labels = _in_one_spelling(labels, numbers)
         if new := [label for label in dict.fromkeys(labels) if label not in numbers]:
             if (count := len(classes) - classes.count(None) + len(new)) > MAX_CLASSES:
                 raise LimitError(
@@ -211,6 +213,16 @@ def count_ahead(state: State, example: Example, features: Rows, scores: NDArray[
         return example
     state.add(features, FOR_TEXT.amounts(weighed, state.table.classes))
     return example._replace(weight=weighed.weights.item(), rivals=weighed.rivals.item())
+
+
+def _in_one_spelling(labels: Sequence[str | int], known: Collection[str | int]) -> list[str | int]:
+    """1 and "1" are one class, as are True and "true": a file has one, and a program the other."""
+    first = {_spelling(label): label for label in known}
+    return [each if each in known else first.setdefault(_spelling(each), each) for each in labels]
+
+
+def _spelling(label: str | int) -> str:
+    return str(label).lower() if str(label).lower() in ("true", "false") else str(label)
 
 
 def _entry(example: Example, is_stored: bool) -> tuple[Any, ...]:

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from spamnb.bayes.rows import Rows
 from spamnb.errors import InputError, LimitError
 from spamnb.text.hashing import Document, hash_features
@@ -42,6 +44,8 @@ class TextExcerpt(NamedTuple):
         }
         if len(lines) > MAX_FIELDS:
             raise LimitError(f"a record has {len(lines):,} fields, and the limit is {MAX_FIELDS}")
+        if isinstance(text.get("text"), bytes | bytearray):
+            raise InputError('the "text" of a record is a str; decode bytes first')
         prose = " ".join(_values(text.get("text")))
         return cls(_cut(prose, max_bytes), b"\n".join(sorted(lines)))
 
@@ -86,10 +90,12 @@ def _cut(text: str, size: int | None) -> bytes:
     return spread(whole, size) if size else whole
 
 
-def _values(field: object) -> Iterator[str]:
+def _values(field: Any) -> Iterator[str]:
     """Those of a field that are not missing. A whole number is the same as a float or as text."""
+    field = list(field.flat) if isinstance(field, np.ndarray) else field
     for value in field if isinstance(field, list | tuple | set | frozenset) else [field]:
-        text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        is_whole = isinstance(value, float | np.floating) and value.is_integer()
+        text = str(int(value) if is_whole else value)
         if value is not None and text.strip() and (isinstance(value, str) or text not in _MISSING):
             yield text
 

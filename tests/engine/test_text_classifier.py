@@ -1,3 +1,4 @@
+import enum
 import io
 import math
 import random
@@ -272,7 +273,10 @@ def test_a_thousand_classes_work_and_too_many_are_refused_with_nothing_learnt():
         (lambda model: model.learn("a", float("nan")), "a label is"),
         (lambda model: model.learn("a", "long " * 50), "swapped"),
         (lambda model: model.learn(b"a", "x"), "decode bytes"),
+        (lambda model: model.learn({"text": b"a"}, "x"), "decode bytes"),
         (lambda model: model.learn("a", "x", id=1.5), "an id is"),
+        (lambda model: [*model.learn_stream([{"text": "a", "label": "x"}])], "each item is"),
+        (lambda model: [*model.learn_stream(pd.DataFrame({"id": ["a"]}))], "each item is"),
         (lambda model: model.partial_fit(["a", "b"], ["x"]), "2 texts but 1 labels"),
         (lambda model: model.partial_fit("ab", "xy"), "several texts"),
         (lambda model: model.classify_many(pd.DataFrame({"text": ["a"]})), "not a table"),
@@ -300,3 +304,37 @@ def test_a_model_of_mail_and_one_of_text_are_not_mixed_up(tmp_path):
         TextClassifier(tmp_path / "mail")
     with pytest.raises(ModelError, match="is for text"):
         SpamFilter(tmp_path / "text")
+
+
+class Team(str, enum.Enum):  # noqa: UP042 - unlike a StrEnum's, its str() is "Team.BUGS"
+    BUGS = "bugs"
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("1", 1),
+        (1, "1"),
+        ("1", np.float32(1)),
+        ("true", True),
+        (False, "False"),
+        ("bugs", Team.BUGS),
+    ],
+)
+def test_a_label_of_another_type_names_the_same_class(first, later):
+    with TextClassifier() as model:
+        model.partial_fit(["apple", "pear"], [first, later])
+        model.learn("plum", later)
+        assert model.status().classes == {first: 3}
+
+
+def test_an_id_may_be_a_whole_float_or_an_enum():
+    with TextClassifier() as model:
+        model.partial_fit(["apple", "pear"], ["a", "b"], [np.float64(7), Team.BUGS])
+        assert model.labels_of([7, "bugs"]) == ["a", "b"]
+
+
+def test_numpy_values_in_a_record_are_like_pythons():
+    with TextClassifier() as model:
+        model.learn({"tags": np.array(["x", "y"]), "floor": np.float32(3)}, "a")
+        assert model.stored()[0].fields == ["floor: 3", "tags: x", "tags: y"]
