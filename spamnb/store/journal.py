@@ -5,6 +5,7 @@ that was never made, or was overruled since, is passed over.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -106,6 +107,7 @@ class Journal:
                 [(number, number, number)],
             )
             sql.execute("DELETE FROM undo_changes WHERE run = ?", [(number,)])
+            sql.execute("UPDATE undo SET description = '' WHERE number = ?", [(number,)])
 
     def forget(self, identities: Sequence[int]) -> None:
         """Erase all that is recorded of these messages, so that no undo brings them back."""
@@ -117,6 +119,11 @@ class Journal:
             sql.execute(
                 "DELETE FROM undo_changes WHERE run = ? AND kind = ? AND identity = ?", found
             )
+            # A run's arguments go too: mail programs name a saved message after its subject.
+            select = "SELECT number, description FROM undo WHERE number IN ({})"
+            runs = query_in(sql, select, sorted({run for run, _, _ in found}))
+            rows = [(re.sub(" .*", " ...", text, flags=re.DOTALL), run) for run, text in runs]
+            sql.execute("UPDATE undo SET description = ? WHERE number = ?", rows)
         self._tables.erase()
 
     def close(self) -> None:

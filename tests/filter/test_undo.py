@@ -111,3 +111,15 @@ def test_training_goes_on_if_the_journal_cannot_be_written(model, caplog):
         assert run(spam_filter, NEW, "ham") is None
         assert label(spam_filter, NEW[0]) == "ham!"
     assert "not be possible to undo" in caplog.text
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_forget_erases_the_name_of_the_file_that_was_trained(model, is_undone):
+    with SpamFilter(model) as spam_filter:
+        with spam_filter.undo.recording("train --ham Your diagnosis.eml --ham b.eml"):
+            spam_filter.partial_fit(MAIL[:2], ["ham", "ham"])
+        if is_undone:
+            undo(spam_filter)
+        spam_filter.forget(MAIL[0])
+        assert [run.description for run in spam_filter.undo.runs()] == ["train ..."][is_undone:]
+    assert not any(b"diagnosis" in file.read_bytes() for file in model.iterdir())
