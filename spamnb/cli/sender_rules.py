@@ -14,6 +14,9 @@ from spamnb.mail.addresses import Address
 from spamnb.mail.sender import Sender
 from spamnb.text.printable import printable
 
+# These would pass for domains, though none is a top-level domain.
+_OTHER_FILES = (".eml", ".emlx", ".msg", ".mbox", ".ldif", ".xls", ".xlsx", ".json")
+
 senders = click.argument("senders", type=options.PLACE, nargs=-1, metavar="[ADDRESS|DOMAIN]...")
 remove = click.option("--remove", is_flag=True, help="Remove these rules.")
 
@@ -21,11 +24,18 @@ remove = click.option("--remove", is_flag=True, help="Remove these rules.")
 def run(action: Action, senders: Sequence[str], remove: bool, model: str) -> None:
     if remove and not senders:
         raise click.UsageError("--remove needs an address or a domain.")
+    for name in senders:
+        if name.lower().endswith(_OTHER_FILES):
+            raise InputError(
+                f"{name} is a file of a kind that `{action}` does not read; give the sender's "
+                "address or domain, or an address book as .vcf or .csv"
+            )
     books = [each for each in senders if _is_file_name(each)]
     named = [pattern_of(each) for each in senders if each not in books]
     listed = [pattern for book in books for pattern in _patterns_in(book)]
     options.check_model(model, may_be_created=bool(senders) and not remove)
-    with SpamFilter(model) as spam_filter:
+    description = " ".join([action, *["--remove"] * remove, *senders])[:200]
+    with SpamFilter(model) as spam_filter, spam_filter.undo.recording(description):
         rules = spam_filter.rules
         if not senders:
             if patterns := [rule.pattern for rule in rules.list(action)]:
@@ -40,8 +50,19 @@ def run(action: Action, senders: Sequence[str], remove: bool, model: str) -> Non
             new = rules.allow(wanted) if action == "allow" else rules.block(wanted)
             known = f", {len(wanted) - len(new)} already" if len(wanted) > len(new) else ""
             click.echo(f"{len(new)} {action}ed{known}")
-            for domain in filter(_is_public_provider, named):
-                warn(f"anyone can have an address at {domain}, so this {action}s them all")
+            _warn_of_risks(spam_filter, action, named)
+
+
+def _warn_of_risks(spam_filter: SpamFilter, action: Action, named: list[str]) -> None:
+    domains = [pattern for pattern in named if "@" not in pattern]
+    for domain in filter(_is_public_provider, domains):
+        warn(f"anyone can have an address at {domain}, so this {action}s them all")
+    if action == "allow":
+        for address in spam_filter.own_addresses_among(named):
+            warn(f"{address} is your own address, which spammers forge; `spamnb undo` removes it")
+    elif domains and (wanted := spam_filter.rules.wanted_senders_blocked(domains)):
+        some = ", ".join(wanted[:3]) + " and others" * (len(wanted) > 3)
+        warn(f"this blocks senders of your good mail: {printable(some)}; `spamnb undo` removes it")
 
 
 def _is_file_name(argument: str) -> bool:
@@ -82,4 +103,4 @@ def _without_exceptions(spam_filter: SpamFilter, action: Action, listed: list[st
 
 def _is_public_provider(pattern: str) -> bool:
     sender = Sender(Address(b"", b"@" + pattern.encode()), {}, b"")
-    return "@" not in pattern and sender.is_at_public_provider
+    return sender.is_at_public_provider

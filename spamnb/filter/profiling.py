@@ -10,6 +10,7 @@ from spamnb.engine.training import Trainer
 from spamnb.filter.labels import HAM, SPAM
 from spamnb.filter.profile import Profile, boilerplate_of
 from spamnb.filter.reading import excerpts_of
+from spamnb.mail.excerpt import Excerpt
 from spamnb.store.index import Origin
 from spamnb.store.replica import Replica
 
@@ -38,14 +39,17 @@ def update(trainer: Trainer) -> None:
 
 def profile_of(model: Replica, entries: NDArray[Any]) -> Profile:
     """What a sample of these entries shows. They are in order of identity, which is random."""
-    received = entries["has_excerpt"] & (entries["origin"] != Origin.SENT)
-    samples = []
-    for label in (HAM, SPAM):
-        members = (received & (entries["label"] == label)).nonzero()[0]
-        newest = entries["as_of"][members].argsort(kind="stable")[-SAMPLE_SIZE:]
-        chosen = sorted({*members[newest].tolist(), *members[:SAMPLE_SIZE].tolist()})
-        samples.append(excerpts_of(model, entries["identity"][chosen].tolist()))
+    samples = [sample_of(model, entries, label) for label in (HAM, SPAM)]
     return Profile.parse(model.state.settings.profile).updated(*samples)
+
+
+def sample_of(model: Replica, entries: NDArray[Any], label: int) -> list[Excerpt]:
+    """Some received messages of one class. The ledger must be open."""
+    received = entries["has_excerpt"] & (entries["origin"] != Origin.SENT)
+    members = (received & (entries["label"] == label)).nonzero()[0]
+    newest = entries["as_of"][members].argsort(kind="stable")[-SAMPLE_SIZE:]
+    chosen = sorted({*members[newest].tolist(), *members[:SAMPLE_SIZE].tolist()})
+    return excerpts_of(model, entries["identity"][chosen].tolist())
 
 
 def _size_class(count: int) -> int:

@@ -5,14 +5,16 @@ Each is a line: + to allow or - to block, and then an address or a domain.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from spamnb.engine.training import Trainer, training
 from spamnb.errors import InputError, LimitError
+from spamnb.filter.labels import HAM
 from spamnb.mail.addresses import addresses_in
+from spamnb.mail.sender import Sender
 from spamnb.store.replica import Replica
 from spamnb.store.settings import Settings
 
@@ -77,6 +79,20 @@ class Rules:
     def match(self, address: str) -> Rule | None:
         """This model's most specific rule for an address."""
         return match([rules_in(self._model.current().settings)], address.lower().encode())
+
+    def wanted_senders_blocked(self, patterns: Container[str]) -> Sequence[str]:
+        """Senders of learnt ham whom one of these rules blocks, from a sample of that ham."""
+        from spamnb.filter.profiling import sample_of
+
+        with self._model.reading() as state:
+            ham = sample_of(self._model, state.index.entries, HAM)
+        senders = dict.fromkeys(Sender.of(excerpt).author.address for excerpt in ham)
+        found = {sender: match([rules_in(state.settings)], sender) for sender in senders}
+        return [
+            sender.decode(errors="replace")
+            for sender, rule in found.items()
+            if rule and rule.action == "block" and rule.pattern in patterns
+        ]
 
     def _set(self, action: Action, senders: str | Iterable[str]) -> Sequence[Rule]:
         patterns = _patterns(senders)

@@ -182,3 +182,22 @@ def test_import_and_sync_ask_too(terminal, model, tmp_path):
     for command in (["import", "export"], ["sync", "--spam", home.source("Inbox")]):
         status, shown = terminal(*command, answer="n")
         assert (status, "Go on?" in shown, labels_in(model)) == (3, True, before)
+
+
+def test_undo_takes_back_a_rule_and_not_the_training_before_it(spamnb, tmp_path):
+    (tmp_path / "spam.eml").write_bytes(SPAM)
+    spamnb("train", "--spam", "spam.eml")
+    spamnb("allow", "shop.example")
+    spamnb("block", "shop.example")
+    assert spamnb("undo").stdout == "undid block shop.example (1 rule)\n"
+    assert spamnb("allow").stdout == "shop.example\n"
+
+
+def test_a_rule_that_is_likely_a_mistake_gets_a_warning(spamnb, model):
+    train(model)
+    with SpamFilter(model) as spam_filter:
+        spam_filter.learn(letter(words("ham", 60, 904), "Agenda", "bo@hr.work.example"), "ham")
+    assert "good mail: bo@hr.work.example;" in spamnb("block", "work.example").stderr
+    assert spamnb("block", "lotto.example").stderr == ""
+    assert "your own address" in spamnb("allow", "you@example.com").stderr
+    assert "does not read" in spamnb("block", "prize.eml", status=3).stderr
