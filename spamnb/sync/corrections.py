@@ -15,9 +15,11 @@ from spamnb.filter import Origin, SpamFilter
 from spamnb.filter.labels import is_spam
 from spamnb.store.journal import Edit, Run
 from spamnb.sync import plan_edits
+from spamnb.sync.filing import delivery_of
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.moving import Mover
 from spamnb.sync.state.locking import exclusive_run
+from spamnb.sync.state.messages import Delivery
 from spamnb.sync.state.store import SyncStore
 
 
@@ -64,8 +66,8 @@ def undo(spam_filter: SpamFilter, number: int | None = None) -> Undone:
     if run.counts.keys() & {"move", "folder"} and SyncStore.exists(spam_filter.storage):
         with _mover(spam_filter) as mover:
             labels, moves = spam_filter.undo.revert(run.number), journal.edits(run.number, "move")
-            for (source, destination), identities in _routes_back(spam_filter, run, moves).items():
-                moved += mover.move_back(identities, source, destination)
+            for (source, destination), some in _routes_back(spam_filter, run, moves).items():
+                moved += mover.move_back(some, source, destination)
             unfiled = {edit.identity for edit in moves}
             plan_edits.revert(mover.store, journal.edits(run.number, "folder"), unfiled)
     else:
@@ -76,15 +78,16 @@ def undo(spam_filter: SpamFilter, number: int | None = None) -> Undone:
 
 def _routes_back(
     spam_filter: SpamFilter, run: Run, moves: list[Edit]
-) -> dict[tuple[str, str], set[int]]:
+) -> dict[tuple[str, str], set[Delivery]]:
     """By the folders that they move from and to. What a person has labelled since stays put."""
     identities = [edit.identity for edit in moves]
     labels, given = spam_filter.labels_of(identities), spam_filter.provenance_of(identities)
     routes = defaultdict(set)
-    for _, old, new, identity, _ in moves:
+    for move in moves:
+        _, old, new, identity, _ = move
         is_persons = identity in labels and labels[identity].origin == Origin.PERSON
         if not (is_persons and given[identity].learnt > run.time):
-            routes[os.fsdecode(new), os.fsdecode(old)].add(identity)
+            routes[os.fsdecode(new), os.fsdecode(old)].add(delivery_of(move))
     return routes
 
 

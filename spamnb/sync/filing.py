@@ -9,7 +9,7 @@ from operator import eq
 from spamnb.errors import InputError
 from spamnb.filter import SpamFilter
 from spamnb.store.journal import Edit
-from spamnb.sync.state.messages import LabelStatus
+from spamnb.sync.state.messages import Delivery, LabelStatus
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import FolderView, batches, classified
 
@@ -45,12 +45,20 @@ def levels_in_common(one: FolderView, other: FolderView) -> int:
 
 
 def record_moves(
-    spam_filter: SpamFilter, identities: Sequence[int], source: FolderView, target: FolderView
+    spam_filter: SpamFilter, keys: Sequence[int], source: FolderView, target: FolderView
 ) -> None:
     """Call it before the messages move, so that they can be moved back even after a kill."""
     if recording := spam_filter.undo.current_recording():
         old, new = os.fsencode(source.source), os.fsencode(target.source)
-        recording.add(Edit("move", old, new, each, source.source) for each in identities)
+        recording.add(
+            Edit("move", old, new, identity, f"{route} {source.source}")
+            for identity, route in (source.copies[key].delivery for key in keys)
+        )
+
+
+def delivery_of(move: Edit) -> Delivery:
+    """Which copy was moved. The same spam is often sent again, and only its route differs."""
+    return Delivery(move.identity, int(move.name.partition(" ")[0]))
 
 
 def file_spam(
@@ -73,7 +81,7 @@ def file_spam(
         if not leaving:
             continue
         identities = [inbox.copies[key].delivery.identity for key in leaving]
-        record_moves(spam_filter, identities, inbox, junk)
+        record_moves(spam_filter, leaving, inbox, junk)
         # Save before moving, or after a crash this move would be taken for the user's.
         inbox.followed.token = None
         store.save()

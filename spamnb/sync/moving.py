@@ -9,7 +9,7 @@ from spamnb.mail.sources import is_imap
 from spamnb.sync.filing import levels_in_common, record_moves
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.report import SyncErrors
-from spamnb.sync.state.messages import LabelStatus, MessageState, keyword_code
+from spamnb.sync.state.messages import Delivery, LabelStatus, MessageState, keyword_code
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Cache, FolderView
 
@@ -52,21 +52,23 @@ class Mover:
             if keys := self._keys(view := self._view(source), {identity}):
                 others = junk if spam else [each for each in sources if each in inboxes]
                 target = self._nearest(view, [*map(self._view, others)])
-                record_moves(self._filter, [identity], view, target)
+                record_moves(self._filter, keys, view, target)
                 self._move(view, keys, target, LabelStatus.FINAL)
                 return target.source
         return None
 
-    def move_back(self, identities: Collection[int], source: str, destination: str) -> int:
+    def move_back(self, deliveries: Collection[Delivery], source: str, destination: str) -> int:
         """Move those of these messages that are still in `source`. Return how many."""
         if not {source, destination} <= self.store.plan.folders.keys():
             return 0
         view, target = self._view(source), self._view(destination)
-        self._cancel_filing(target, identities)
-        if keys := self._keys(view, identities):
+        self._cancel_filing(target, deliveries)
+        keys = self._keys_of_deliveries(view, deliveries)
+        found = {view.copies[key].delivery for key in keys}
+        if keys:
             self._move(view, keys, target, LabelStatus.NO_LABEL)
-        self._filter.history.set_filed(list(identities), "")
-        return len(keys)
+        self._filter.history.set_filed([each.identity for each in deliveries], "")
+        return len(found)
 
     def _view(self, source: str) -> FolderView:
         if source not in self._views:
@@ -86,12 +88,21 @@ class Mover:
         self._check()
         return [key for key, copy in view.copies.items() if copy.delivery.identity in identities]
 
-    def _cancel_filing(self, inbox: FolderView, identities: Collection[int]) -> None:
+    def _keys_of_deliveries(self, view: FolderView, deliveries: Collection[Delivery]) -> list[int]:
+        """All the folder's new mail is read, since a delivery may have several copies."""
+        view.refresh(self.store.copies[view.source])
+        view.ensure_listed()
+        for _ in view.read(view.new_keys()):
+            pass
+        self._check()
+        return [key for key, copy in view.copies.items() if copy.delivery in deliveries]
+
+    def _cancel_filing(self, inbox: FolderView, deliveries: Collection[Delivery]) -> None:
         """Messages that an interrupted run had yet to file stay where they are."""
         inbox.refresh(self.store.copies[inbox.source])
         self._check()
         for key, (delivery, _) in inbox.copies.items():
-            state = self.store.messages.get(delivery) if delivery.identity in identities else None
+            state = self.store.messages.get(delivery) if delivery in deliveries else None
             if state and (key in (state.filed_key, state.sorted_key) or not state.skip_filing):
                 state = state.unsorted().finalised(inbox.is_junk, state.since)
                 self.store.messages[delivery] = state._replace(status=LabelStatus.NO_LABEL)

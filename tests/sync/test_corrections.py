@@ -109,6 +109,28 @@ def test_undo_moves_filed_mail_back_for_good(filed, sync, spam_filter, monkeypat
     assert [label(spam_filter, raw) for raw in SPAM[:3]] == [None] * 3
 
 
+@pytest.mark.parametrize("syncs", [1, 2])
+def test_undo_leaves_an_earlier_delivery_of_the_same_spam(trained, live, sync, spam_filter, syncs):
+    earlier, again = (b"Received: by %b.example.org\n" % host + SPAM[0] for host in (b"a", b"b"))
+    live.add("Junk", earlier)
+    sync(live)
+    live.add("Inbox", again)
+    assert sum(sync(move=True).filed for _ in range(syncs)) == 1
+    [filing] = [run for run in spam_filter.undo.runs() if "move" in run.counts]
+    assert undo(spam_filter, filing.number).moves == 1
+    assert (live.messages("Junk"), live.messages("Inbox")) == ([earlier], [again])
+
+
+def test_two_copies_of_one_delivery_are_one_move(trained, live, sync, spam_filter):
+    sync(live)
+    live.add("Inbox", SPAM[0], SPAM[0])
+    sync()
+    correct(spam_filter, number_of(spam_filter, SPAM[0]), "spam")
+    undone = undo(spam_filter)
+    assert undone.moves == undone.run.counts["move"] == 1
+    assert live.messages("Inbox") == [SPAM[0]] * 2
+
+
 def test_undo_leaves_what_a_person_has_since_confirmed(filed, spam_filter, monkeypatch):
     later(monkeypatch, 1)
     spam_filter.learn(SPAM[0], "spam")

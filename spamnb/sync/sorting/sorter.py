@@ -181,7 +181,7 @@ class Sorter:
             for target, keys in routes.items()
         }
         for target in routes:
-            record_moves(self.filter, identities[target], inbox, target)
+            record_moves(self.filter, routes[target], inbox, target)
         # Save before moving, or after a crash these moves would be taken for the user's.
         inbox.followed.token = None
         self.store.save()
