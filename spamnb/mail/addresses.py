@@ -14,7 +14,8 @@ NAME_BYTES = 100
 
 # An address in angle brackets, a bare one, a quoted string, a comment, a separator, or a word.
 _TOKEN = re.compile(
-    rb"""<\s*+([^<>\s]{1,254}+)\s*+> | ([^<>()",;:@\s]{1,64}+@[^<>()",;:\s]{1,190}+)
+    rb"""<\s*+((?:"[^"]{0,64}+"(?=@))?+[^<>\s]{1,254}+)\s*+>
+       | ((?:"[^"]{0,64}+"|[^<>()",;:@\s]{1,64}+)@[^<>()",;:\s]{1,190}+)
        | "((?:[^"\\]|\\.)*+)" | \(((?:[^()]|\([^()]*+\))*+)\) | ([,;]) | ([^<>()",;\s]++)""",
     re.VERBOSE,
 )
@@ -45,6 +46,8 @@ def addresses_in(value: bytes) -> list[Address]:
 
     >>> [*map(bytes, addresses_in(b'"Help <a@bank.example>" <B@example.org>, c@example.org (C)'))]
     [b'Help a@bank.example <b@example.org>', b'C <c@example.org>']
+    >>> [*map(bytes, addresses_in(b'"ann"@example.org, <"a@bank.example b"@example.org>'))]
+    [b'ann@example.org', b'a_bank.example_b@example.org']
     """
     found: list[Address] = []
     words: list[bytes] = []
@@ -87,4 +90,7 @@ def _address(words: list[bytes], bracketed: bytes, bare: bytes) -> Address:
     name = from_encoded_words(b" ".join([bare, *words] if bracketed else words))
     name = b" ".join(name.translate(_NOT_IN_NAME).split())[:NAME_BYTES].strip()
     address = (bracketed or bare).lower()
+    if address.startswith(b'"') and b'"@' in address:  # a quoted local part: "ann"@ is ann@
+        local, _, host = address.partition(b'"@')
+        address = re.sub(rb'[<>()",;:@\s\\]', b"_", local[1:] or b"_") + b"@" + host
     return Address(name if address else name.replace(b"@", b" "), address)

@@ -17,6 +17,7 @@ MAX_CHARACTERS = 10_000_000
 MAX_FIELDS = 100  # values of one record
 TEXT_BYTES = 3000  # twice as many gain nothing on newsgroup posts
 FIELD_BYTES = 300
+_MAX_FIELD_WORDS = 12  # in a record that has no "text"
 _TOKENS_PER_FIELD = 4  # so a field weighs about as much as two words do with their pairs
 _LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
 _MISSING = ("nan", "<NA>", "NaT")  # as numpy and pandas spell it
@@ -44,6 +45,11 @@ class TextExcerpt(NamedTuple):
         }
         if len(lines) > MAX_FIELDS:
             raise LimitError(f"a record has {len(lines):,} fields, and the limit is {MAX_FIELDS}")
+        if "text" not in text and any(line.count(b" ") > _MAX_FIELD_WORDS for line in lines):
+            raise InputError(
+                'a record has prose in a field, which would only match whole; put it under "text", '
+                'or add "text": "" if that is meant'
+            )
         if isinstance(text.get("text"), bytes | bytearray):
             raise InputError('the "text" of a record is a str; decode bytes first')
         prose = " ".join(_values(text.get("text")))

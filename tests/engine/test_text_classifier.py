@@ -272,6 +272,7 @@ def test_a_thousand_classes_work_and_too_many_are_refused_with_nothing_learnt():
         (lambda model: model.learn("a", None), "a label is"),
         (lambda model: model.learn("a", float("nan")), "a label is"),
         (lambda model: model.learn("a", "long " * 50), "swapped"),
+        (lambda model: model.learn({"body": "word " * 20}, "x"), 'under "text"'),
         (lambda model: model.learn(b"a", "x"), "decode bytes"),
         (lambda model: model.learn({"text": b"a"}, "x"), "decode bytes"),
         (lambda model: model.learn("a", "x", id=1.5), "an id is"),

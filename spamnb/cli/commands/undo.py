@@ -44,7 +44,7 @@ def command(number: int | None, listing: bool, yes: bool, model: str) -> None:
     click.echo(f"undid {printable(run.description)} ({_counted(counts) or 'nothing was left'})")
     stale = {kind: run.counts.get(kind, 0) - counts[kind] for kind in ("label", "move")}
     if left := _counted(stale):
-        warn(f"left as they are, having changed since: {left}")
+        warn(f"left as they are, changed since or in folders no longer followed: {left}")
     if "folder" in run.counts:
         warn("sync follows the folders that it did before; see `spamnb sync --list`")
 
