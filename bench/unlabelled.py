@@ -53,11 +53,11 @@ def draw(trial, folder, seed):
     messages = random.Random(seed).sample(stream(folder), len(stream(folder)))
     held_out, rest = messages[: len(messages) // 4], messages[len(messages) // 4 :]
     ham, spam = ([each for each in rest if each.label == label] for label in ("ham", "spam"))
-    seeds = ham[: trial.labels] + spam[: trial.labels]
+    labelled = ham[: trial.labels] + spam[: trial.labels]
     if trial.spam_to_ham is not None:
         spam = spam[: trial.labels + int(trial.spam_to_ham * len(ham))]
     with SpamFilter(starter=trial.starter) as spam_filter:
-        spam_filter.partial_fit([each.raw for each in seeds], [each.label for each in seeds])
+        spam_filter.partial_fit([each.raw for each in labelled], [each.label for each in labelled])
         before = rates(spam_filter, held_out)
         unsorted = ham[trial.labels :] + spam[trial.labels :]
         inferred = spam_filter.learn_unlabelled(each.raw for each in unsorted)

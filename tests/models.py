@@ -79,10 +79,12 @@ def assert_is_the_sum(state, ledger):
     """The counts are those of the open ledger's messages, added up one by one."""
     counts, weights = np.zeros((1 << ledger.settings().table_bits, 2)), np.zeros(2)
     everything = list(ledger.records())
-    held = [record for record in everything if record.packed]
-    excerpts = map(Excerpt.from_bytes, ledger.excerpts([record.identity for record in held]))
+    with_excerpt = [record for record in everything if record.packed]
+    excerpts = map(
+        Excerpt.from_bytes, ledger.excerpts([record.identity for record in with_excerpt])
+    )
     rows = features_of(excerpts, boilerplate_of(ledger.settings()))
-    for record, features in zip(held, split(rows), strict=True):
+    for record, features in zip(with_excerpt, split(rows), strict=True):
         np.add.at(counts[:, record.label], features % len(counts), record.weight)
         weights[record.label] += record.weight
     assert np.array_equal(state.table.counts, counts)
@@ -94,7 +96,7 @@ def assert_is_the_sum(state, ledger):
     assert state.tags.by_identity() == {
         each.identity: each.tags for each in everything if each.tags
     }
-    assert ledger.database.query("SELECT COUNT(*) FROM excerpts") == [(len(held),)]
+    assert ledger.database.query("SELECT COUNT(*) FROM excerpts") == [(len(with_excerpt),)]
 
 
 def assert_sound(spam_filter):

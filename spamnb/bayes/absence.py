@@ -39,17 +39,17 @@ class AbsenceSum:
 
     def release(self, counts: NDArray[Any], features: NDArray[Any]) -> None:
         """Take these distinct features out of the series, before their counts change."""
-        held = counts[features]
-        rare = held <= self._limit
-        self._power_sums -= _power_sums(held[rare])
+        current = counts[features]
+        rare = current <= self._limit
+        self._power_sums -= _power_sums(current[rare])
         self._common = np.concatenate([self._common, features[rare]])
 
     def settle(self, counts: NDArray[Any], weight: float) -> None:
         """Move the features that are rare now into the series."""
         self._limit = max(self._limit, RARE * float(weight))
-        held = counts[self._common]
-        rare = held <= self._limit
-        self._power_sums += _power_sums(held[rare])
+        current = counts[self._common]
+        rare = current <= self._limit
+        self._power_sums += _power_sums(current[rare])
         self._common = self._common[~rare]
 
 

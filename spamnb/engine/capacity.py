@@ -21,15 +21,17 @@ from spamnb.store.state import State
 _SLOTS_PER_MESSAGE = 256
 _MIN_BITS, _MAX_BITS = 19, 22
 _SPARSE_BITS = 3  # a table that is stored without its zeros has eight times the slots
-_NOVELTY = 0.7  # distinct features grow as this power of the text (Heaps' law)
+_HEAPS_EXPONENT = 0.7  # distinct features grow as this power of the text (Heaps' law)
 _TABLE_SHARE = 0.45  # of a size limit
 _IDENTITY_SHARE = 0.25
 _EMPTY_LEDGER_BYTES = 190_000
 _ENTRY_BYTES = 165  # in the ledger and the snapshot together
-_PACKING = 1.12  # an excerpt's bytes in the ledger, to its own
-_AFTER_CAP = 0.75  # a model that reaches its cap prunes itself to this share of it
-_HARMLESS_LOSS = 0.05  # of the weight. After losing a fifth, not weighing again tripled the error
-_MAX_ROUNDS, _FAR_OFF = 8, 1.6
+_LEDGER_OVERHEAD = 1.12  # an excerpt's bytes in the ledger, to its own
+_SHARE_AFTER_PRUNING = 0.75  # a model that reaches its cap prunes itself to this share of it
+_MAX_LOSS_WITHOUT_REPLAY = (
+    0.05  # of the weight. After losing a fifth, not weighing again tripled the error
+)
+_MAX_ROUNDS, _MAX_OVERSHOOT = 8, 1.6
 
 
 @contextmanager
@@ -85,7 +87,7 @@ def prune(model: Replica, max_size: int | None, max_age: float | None) -> int:
     with model.reading():
         model.ledger.must_exist()
         if max_size is not None and model.size() > max_size:
-            least = int(_AFTER_CAP * MIN_SIZE) + _metadata_bytes(model)
+            least = int(_SHARE_AFTER_PRUNING * MIN_SIZE) + _metadata_bytes(model)
             if max_size < least:
                 raise InputError(f"with its record of mailboxes, this model needs {least} bytes")
     return _shrink(model, max_size, max_size, max_age)
@@ -99,26 +101,26 @@ def _prune_to_cap(model: Replica) -> None:
                 return
             metadata = _metadata_bytes(model)
             cap = max(state.settings.max_size, MIN_SIZE + metadata)
-        _shrink(model, cap, int(_AFTER_CAP * (cap - metadata)) + metadata, None)
+        _shrink(model, cap, int(_SHARE_AFTER_PRUNING * (cap - metadata)) + metadata, None)
     except ModelError as error:
         warn(f"all was learnt, but the model could not prune itself: {error}")
 
 
-def _shrink(model: Replica, max_size: int | None, aim: int | None, max_age: float | None) -> int:
-    """Evict down to what should take `aim` bytes, and then on until `max_size` is truly met."""
+def _shrink(model: Replica, max_size: int | None, target: int | None, max_age: float | None) -> int:
+    """Evict down to what should take `target` bytes, and then on until `max_size` is truly met."""
     evicted = 0
     for _ in range(_MAX_ROUNDS):
         with training(model) as trainer:
-            evicted += _evict(trainer, aim, max_age)
+            evicted += _evict(trainer, target, max_age)
         with model.reading():
             size = model.size()
-        if max_size is None or aim is None or size <= max_size:
+        if max_size is None or target is None or size <= max_size:
             return evicted
         # The size on disk is known only after the commit. If it is far too large, the database is
         # keeping deleted rows, and evicting more would not help.
-        if size > _FAR_OFF * max_size:
+        if size > _MAX_OVERSHOOT * max_size:
             break
-        aim = int(aim * max_size / size * 0.98)
+        target = int(target * max_size / size * 0.98)
     raise ModelError(
         f"the model in {model.ledger.database.name} still takes {size} bytes, after evicting "
         f"{evicted} messages; run this again when no other program is using its database"
@@ -147,7 +149,7 @@ def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int
     weights = trainer.state.index.entries["weight"].copy()
     trainer.evict(evicted)
     trainer.remove(dropped.nonzero()[0])
-    if weights[evicted].sum() > _HARMLESS_LOSS * weights.sum():
+    if weights[evicted].sum() > _MAX_LOSS_WITHOUT_REPLAY * weights.sum():
         replay(trainer, 2 * len(weights))
     trainer.erase_afterwards()
     return len(evicted)
@@ -169,7 +171,9 @@ def _bytes_needed(state: State, sizes: NDArray[Any], order: NDArray[Any]) -> NDA
     """About what the table and the excerpts take, with each further message in this order."""
     counted = (sizes * (state.index.entries["weight"] > 0))[order].cumsum()
     share = counted / counted.max(initial=1) if state.settings.sparse else 1
-    return (_PACKING * sizes[order] + 30).cumsum() + table_bytes(state) * share**_NOVELTY
+    return (_LEDGER_OVERHEAD * sizes[order] + 30).cumsum() + table_bytes(
+        state
+    ) * share**_HEAPS_EXPONENT
 
 
 def _metadata_bytes(model: Replica) -> int:

@@ -8,10 +8,10 @@ from spamnb.engine.reweighting import recover, weigh_all
 from spamnb.engine.training import Trainer, training
 from spamnb.store.replica import Replica
 
-Hook = Callable[[Trainer], None]  # brings up to date what a model derives from its messages
+Refresh = Callable[[Trainer], None]  # brings up to date what a model derives from its messages
 
 
-def forget(model: Replica, identities: Sequence[int], refresh: Hook) -> list[bool]:
+def forget(model: Replica, identities: Sequence[int], refresh: Refresh) -> list[bool]:
     """Remove messages and erase their text. Return which of them were there."""
     with model.reading():
         if not model.ledger.database.exists():
@@ -28,7 +28,7 @@ def forget(model: Replica, identities: Sequence[int], refresh: Hook) -> list[boo
     return found.tolist()
 
 
-def rebuild(model: Replica, refresh: Hook, **settings: object) -> None:
+def rebuild(model: Replica, refresh: Refresh, **settings: object) -> None:
     """Count and weigh every message again, trusting nothing but the ledger."""
     with model.reading():
         model.ledger.must_exist()

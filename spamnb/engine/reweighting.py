@@ -22,14 +22,14 @@ MAX_QUICK_REMOVED = 100  # otherwise it recovers as if from this many
 
 class Schedule(NamedTuple):
     min_rounds: int  # of replay, that are allowed after a batch of any size
-    reviews: int  # after a long batch, this many times its size are weighed again
-    max_reviewed: int  # which bounds the time for which it keeps other writers waiting
+    replay_factor: int  # after a long batch, this many times its size are weighed again
+    max_replayed: int  # which bounds the time for which it keeps other writers waiting
 
 
 # A learner that is not here gives each message the same weight, whatever the others have.
 _SCHEDULES: dict[object, Schedule] = {
-    FOR_MAIL: Schedule(min_rounds=4, reviews=3, max_reviewed=10_000),
-    FOR_TEXT: Schedule(min_rounds=0, reviews=2, max_reviewed=200_000),
+    FOR_MAIL: Schedule(min_rounds=4, replay_factor=3, max_replayed=10_000),
+    FOR_TEXT: Schedule(min_rounds=0, replay_factor=2, max_replayed=200_000),
 }
 
 
@@ -52,13 +52,13 @@ def weigh_new(trainer: Trainer, identities: list[int], is_last: bool) -> None:
         trainer.weigh(new)
 
 
-def review(trainer: Trainer, batch_size: int) -> None:
+def replay_after_batch(trainer: Trainer, batch_size: int) -> None:
     """After a long training batch, weigh more again: the class that came last has the upper hand.
 
     Without this, all the ham and then all the spam lost twice as much ham as a mixed order.
     """
     if batch_size >= LONG_BATCH and (schedule := _schedule(trainer)):
-        replay(trainer, schedule.reviews * batch_size)
+        replay(trainer, schedule.replay_factor * batch_size)
 
 
 def recover(trainer: Trainer, removed: int) -> None:
@@ -92,7 +92,7 @@ def recover_quickly(trainer: Trainer, relabelled: list[int], changed: int) -> No
 def replay(trainer: Trainer, count: int) -> None:
     """Weigh up to this many messages again, none more than twice, and others each time."""
     if schedule := _schedule(trainer):
-        count = min(count, schedule.max_reviewed)
+        count = min(count, schedule.max_replayed)
         places = trainer.state.index.entries["has_excerpt"].nonzero()[0]
         places = np.roll(places, trainer.state.revision.position * count)
         trainer.weigh(np.tile(places, 2)[:count])

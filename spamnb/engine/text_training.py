@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from spamnb.batching import batched_with_end
 from spamnb.bayes.rows import Rows, split, stack
 from spamnb.engine import capacity, reweighting
-from spamnb.engine.training import Example, Outcome, Trainer, count_ahead
+from spamnb.engine.training import Example, Outcome, Trainer, count_before_storing
 from spamnb.errors import InputError, LimitError
 from spamnb.store.index import Origin
 from spamnb.store.replica import Replica
@@ -80,18 +80,18 @@ class TextTrainer:
         """One transaction of a training batch, of which `earlier` texts were learnt before."""
         self.flush()
         with capacity.bounded_training(self._model) as trainer:
-            outcomes, examples, undone = self._accepted(trainer, texts)
+            outcomes, examples, replaced = self._accepted(trainer, texts)
             if examples:
                 features = stack([each.features for each in examples if each.features is not None])
                 capacity.make_room(trainer, features)
                 trainer.add(examples)
                 reweighting.weigh_new(trainer, [each.identity for each in examples], is_last)
-            if undone:
+            if replaced:
                 trainer.drop_empty_classes()
-            if undone > 1:  # the replay above is enough for one
-                reweighting.recover(trainer, undone)
+            if replaced > 1:  # the replay above is enough for one
+                reweighting.recover(trainer, replaced)
             if is_last:
-                reweighting.review(trainer, earlier + len(examples))
+                reweighting.replay_after_batch(trainer, earlier + len(examples))
         return outcomes
 
     def train_stream(self, texts: Iterable[LabelledText]) -> Iterator[Outcome]:
@@ -130,7 +130,7 @@ class TextTrainer:
         ):
             return False
         example = self._example(text.identity, number, text.excerpt.to_bytes(), features.columns)
-        self._buffer[text.identity] = count_ahead(state, example, features, scores)
+        self._buffer[text.identity] = count_before_storing(state, example, features, scores)
         if len(self._buffer) >= BUFFERED_TEXTS:
             self.flush()
         return True

@@ -29,7 +29,7 @@ Outcome = Literal["new", "known", "relabelled"]
 MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
 _MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
 LOW_MARGIN = 1.25
-MIN_WEIGHT_AHEAD = 0.15  # a lighter text waits for its first replay, at a tenth of a point
+MIN_BUFFERED_WEIGHT = 0.15  # a lighter text waits for its first replay, at a tenth of a point
 TOLERANCE = 0.1  # a weight that would change by less than this share stays, which spares the ledger
 
 
@@ -125,11 +125,15 @@ class Trainer:
         model, change = self.model, self._change
         known = self.state.index.lookup(each.identity for each in examples)
         stored = {identity for identity, each in known.items() if each.has_excerpt}
-        arriving = [each for each in examples if each.identity not in stored]
-        model.ledger.add_excerpts({each.identity: each.packed for each in arriving if each.packed})
-        self.add_tags({each.identity: each.tags for each in arriving if each.tags})
-        features = {each.identity: each.features for each in arriving if each.features is not None}
-        model.features.keep(features, model.settings)
+        without_excerpt = [each for each in examples if each.identity not in stored]
+        model.ledger.add_excerpts(
+            {each.identity: each.packed for each in without_excerpt if each.packed}
+        )
+        self.add_tags({each.identity: each.tags for each in without_excerpt if each.tags})
+        features = {
+            each.identity: each.features for each in without_excerpt if each.features is not None
+        }
+        model.features.add_new(features, model.settings)
         entries = entries_of([_entry(each, each.identity in stored) for each in examples])
         if is_counted:
             index = self.state.index = self.state.index.including(entries["identity"])
@@ -145,7 +149,7 @@ class Trainer:
 
     def evict(self, places: NDArray[Any]) -> None:
         """Take these out of the counts and delete their excerpts. Their labels stay."""
-        leaving = _unweighed(self.state.index.take(places))
+        leaving = _with_zero_weights(self.state.index.take(places))
         leaving["has_excerpt"] = False
         self.model.apply(leaving)
         self.model.ledger.delete_excerpts(leaving["identity"].tolist())
@@ -158,7 +162,7 @@ class Trainer:
         self.model.ledger.delete(identities.tolist())
         state.tags, state.index = state.tags.without(identities), state.index.without(places)
 
-    def make_way(self, identities: list[int]) -> None:
+    def remove_for_replacement(self, identities: list[int]) -> None:
         """Remove these, for other messages that are about to be added under their identities."""
         self.replaced += self.model.ledger.records_of(identities)
         self.remove(self.state.index.places(np.unique(identities)))
@@ -175,7 +179,7 @@ class Trainer:
     def reset_weights(self, entries: NDArray[Any], **settings: Any) -> None:
         """Start again from these entries, with every weight at 0."""
         self._change.touched.update(entries["identity"][entries["has_excerpt"]].tolist())
-        self.recount(_unweighed(entries.copy()), **settings)
+        self.recount(_with_zero_weights(entries.copy()), **settings)
 
     def weigh(self, places: NDArray[Any]) -> NDArray[Any]:
         """Give these entries the weights that they now deserve. Return the changes."""
@@ -192,10 +196,10 @@ class Trainer:
         new = old.copy()
         new["weight"] = np.minimum(weighed.weights, _MAX_WEIGHTS[old["origin"]])
         new["rivals"], new["low_margin"] = weighed.rivals, margins < LOW_MARGIN
-        gains = state.amounts(new) - state.amounts(old)  # (messages, columns)
-        moved = abs(gains).max(axis=1) > TOLERANCE * old["weight"] + STEP
+        differences = state.amounts(new) - state.amounts(old)  # (messages, columns)
+        moved = abs(differences).max(axis=1) > TOLERANCE * old["weight"] + STEP
         if some := moved.nonzero()[0].tolist():
-            state.add(select(features, some), gains[some])
+            state.add(select(features, some), differences[some])
         for field in ("weight", "rivals"):
             np.copyto(new[field], old[field], where=~moved)
         changed = moved | (new["low_margin"] != old["low_margin"])
@@ -204,12 +208,14 @@ class Trainer:
         return new["weight"] - old["weight"]
 
 
-def count_ahead(state: State, example: Example, features: Rows, scores: NDArray[Any]) -> Example:
+def count_before_storing(
+    state: State, example: Example, features: Rows, scores: NDArray[Any]
+) -> Example:
     """Weigh a new text by its scores and count it, ahead of `add(..., is_counted=True)`."""
     labels, known = np.array([example.label]), state.known_classes.mask
     weighed, margins = FOR_TEXT.weigh_scored(state.table, scores, features.sizes, labels, known)
     example = example._replace(low_margin=margins.item() < LOW_MARGIN)
-    if weighed.weights[0] < MIN_WEIGHT_AHEAD:
+    if weighed.weights[0] < MIN_BUFFERED_WEIGHT:
         return example
     state.add(features, FOR_TEXT.amounts(weighed, state.table.classes))
     return example._replace(weight=weighed.weights.item(), rivals=weighed.rivals.item())
@@ -230,6 +236,6 @@ def _entry(example: Example, is_stored: bool) -> tuple[Any, ...]:
     return identity, label, origin, is_stored or bool(packed), low_margin, weight, as_of, rivals
 
 
-def _unweighed(entries: NDArray[Any]) -> NDArray[Any]:
+def _with_zero_weights(entries: NDArray[Any]) -> NDArray[Any]:
     entries["weight"], entries["rivals"], entries["low_margin"] = 0, b"", False
     return entries

@@ -70,16 +70,16 @@ def revert_labels(trainer: Trainer, edits: Sequence[Edit]) -> int:
     """Take back the labels that still stand. Return how many those were."""
     rows = trainer.model.ledger.rows([edit.identity for edit in edits])
     current = {row.identity: bytes(_Label.of(row)) for row in rows}
-    standing = [edit for edit in edits if current.get(edit.identity) == edit.new]
-    restored = {edit.identity: _Label.from_bytes(edit.old) for edit in standing if edit.old}
-    leaving = [e.identity for e in standing if not e.old or restored[e.identity].packed]
+    unchanged = [edit for edit in edits if current.get(edit.identity) == edit.new]
+    restored = {edit.identity: _Label.from_bytes(edit.old) for edit in unchanged if edit.old}
+    leaving = [e.identity for e in unchanged if not e.old or restored[e.identity].packed]
     if leaving:
         trainer.remove(trainer.state.index.places(np.sort(leaving)))
         trainer.model.features.clear()  # an identity may now stand for another text
     trainer.add([_example(identity, label) for identity, label in restored.items()])
-    if standing:
-        reweighting.recover_quickly(trainer, sorted(restored), len(standing))
-    return len(standing)
+    if unchanged:
+        reweighting.recover_quickly(trainer, sorted(restored), len(unchanged))
+    return len(unchanged)
 
 
 def revert_settings(trainer: Trainer, edits: Sequence[Edit]) -> None:

@@ -19,7 +19,7 @@ from spamnb.text import tokenizer
 from spamnb.unsorted.grouping import LEFTOVER, SMALLEST, find_groups
 from spamnb.unsorted.words import Words
 
-TELLING_WORDS = 6
+DISTINCTIVE_WORDS = 6
 _DIMENSIONS = 384  # a random projection to this many moves a cosine by about 0.05
 _SPREAD = 12  # dimensions that each word falls on
 
@@ -52,7 +52,7 @@ def find_campaigns(messages: Iterable[Mail], workers: int = 1) -> Clustering:
     words = Words.of(texts(), min_texts=2)
     if not len(words.counts):
         return Clustering([], list(range(len(subjects))))
-    groups = find_groups(_directions(words))
+    groups = find_groups(_projected(words))
     typical_first = np.lexsort((-groups.closeness, groups.labels))
     _, starts = np.unique(groups.labels[typical_first], return_index=True)
     campaigns, leftovers = [], []
@@ -63,7 +63,7 @@ def find_campaigns(messages: Iterable[Mail], workers: int = 1) -> Clustering:
         else:
             ((subject, _),) = Counter(subjects[place] for place in members).most_common(1)
             typical = zstandard.decompress(packed[members[0]]).decode()
-            campaigns.append(Campaign(places, _telling_words(words, members, typical), subject))
+            campaigns.append(Campaign(places, _distinctive_words(words, members, typical), subject))
     campaigns.sort(key=lambda campaign: (-len(campaign.members), campaign.members[0]))
     return Clustering(campaigns, sorted(leftovers))
 
@@ -76,7 +76,7 @@ def _excerpts(batch: list[bytes]) -> list[Excerpt]:
     return [excerpt_of(parse(raw)) for raw in batch]
 
 
-def _directions(words: Words) -> NDArray[Any]:
+def _projected(words: Words) -> NDArray[Any]:
     """(messages, dimensions): products of rows are near the cosines of the messages' words.
 
     Rare words weigh more, but mildly, or the names filled into a template would split it. Words
@@ -95,7 +95,7 @@ def _directions(words: Words) -> NDArray[Any]:
     return rows
 
 
-def _telling_words(words: Words, members: NDArray[Any], typical: str) -> list[str]:
+def _distinctive_words(words: Words, members: NDArray[Any], typical: str) -> list[str]:
     """The words of a typical member, ranked by p log(p / q).
 
     p is the share of the members that have a word, and q that of the other messages.
@@ -110,7 +110,7 @@ def _telling_words(words: Words, members: NDArray[Any], typical: str) -> list[st
         for word, own in zip(candidates, words.columns_of(candidates), strict=True)
         if own and scores.keys() >= set(own)
     }
-    return sorted(by_word, key=lambda word: -by_word[word])[:TELLING_WORDS]
+    return sorted(by_word, key=lambda word: -by_word[word])[:DISTINCTIVE_WORDS]
 
 
 def _is_readable(word: str) -> bool:

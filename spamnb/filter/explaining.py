@@ -74,12 +74,12 @@ def content_clues(judge: Judge, reading: Reading) -> list[Clue]:
     document = document_of(reading.excerpts[0], reading.boilerplate)
     totals: dict[tuple[str, str], float] = defaultdict(float)
     shares = by_piece(document, reading.features, judge.blend.terms(reading.features))
-    for place, share in zip(_places(document), shares.tolist(), strict=True):
+    for place, share in zip(_clue_of_each_piece(document), shares.tolist(), strict=True):
         totals[place] += share
     return [Clue(kind, text, total) for (kind, text), total in totals.items() if total]
 
 
-def _places(document: Document) -> Iterator[tuple[str, str]]:
+def _clue_of_each_piece(document: Document) -> Iterator[tuple[str, str]]:
     """The kind and the text of the clue that each piece of the document belongs to."""
     subject, text, context = pieces(document)
     yield from (("subject", word) for word in readable(subject))
@@ -113,16 +113,18 @@ def _precedents(model: Replica, blend: Blend, features: Rows) -> list[Precedent]
     with_it, _ = FOR_MAIL.sums(state.table, shared)
     without, _ = FOR_MAIL.sums(state.table, shared, state.amounts(entries))
     scale = share * scorer.gain * state.settings.algorithm.scale(features.sizes)
-    pulls = scale * (with_it - without)[:, SPAM]
+    contributions = scale * (with_it - without)[:, SPAM]
 
-    strongest = [index for index in (-abs(pulls)).argsort()[:_PRECEDENTS] if pulls[index]]
+    strongest = [
+        index for index in (-abs(contributions)).argsort()[:_PRECEDENTS] if contributions[index]
+    ]
     excerpts = excerpts_of(model, entries["identity"][strongest].tolist())
     return [
         Precedent(
             "spam" if spam_among(entries)[index] else "ham",
             bytes(Sender.of(excerpt).author).decode(errors="replace"),
             (excerpt.subject or excerpt.text[:80]).decode(errors="replace"),
-            float(pulls[index]),
+            float(contributions[index]),
         )
         for index, excerpt in zip(strongest, excerpts, strict=True)
     ]

@@ -18,7 +18,7 @@ from spamnb.filter.rules import Rule, match, rules_in
 from spamnb.filter.scoring import ENOUGH
 from spamnb.filter.sender_checks import AGREES, FORGED, Check, check_sender
 from spamnb.filter.senders import SenderMemory, Standing
-from spamnb.filter.similar import Labelled
+from spamnb.filter.similar import SimilarityIndex
 from spamnb.filter.starter import text_only
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
@@ -47,11 +47,11 @@ class Findings:
     limit: float  # on what trained models may add to the second opinion
     like_ham: bool = False  # it is a near copy of the user's ham
     like_spam: bool = False
-    pull: float = 0.0  # how far that moves it to the same label, from 0 to 1
+    copy_strength: float = 0.0  # how far that moves it to the same label, from 0 to 1
     padded: bool = False
     second_opinion: float = math.inf  # its log-odds, if it is asked
     overruled: bool = False  # the user's marks overrule the second opinion
-    given: VerdictLabel | None = None  # a person's label on this very message
+    persons_label: VerdictLabel | None = None  # a person's label on this very message
     rule: Rule | None = None  # the most specific one for its sender
 
     @property
@@ -72,7 +72,7 @@ class Examiner:
         self._senders = [SenderMemory(state, self._trusted) for state in self._states]
         self._rules = [rules for state in self._states if (rules := rules_in(state.settings))]
         self._labelled = [
-            Labelled(scorer.state.index, share < 0.9 or not scorer.is_sure_of_copies)
+            SimilarityIndex(scorer.state.index, share < 0.9 or not scorer.is_sure_of_copies)
             for scorer, share in blend.models
         ]
         self._novelty = [max(0.0, 1 - scorer.fewest / ENOUGH) for scorer, _ in blend.models]
@@ -115,9 +115,11 @@ class Examiner:
             for index in (near[0] | near[1]).nonzero()[0].tolist():
                 each = found[index]
                 each.like_ham, each.like_spam = near[:, index].tolist()
-                each.pull = novelty
+                each.copy_strength = novelty
                 if novelty and each.like_spam:
-                    each.pull *= self._is_copy_of_spam(state, reading.excerpts[index], each)
+                    each.copy_strength *= self._is_copy_of_spam(
+                        state, reading.excerpts[index], each
+                    )
 
     def _is_copy_of_spam(self, state: State, excerpt: Excerpt, found: Findings) -> bool:
         """Whether a near copy is surely spam too.
@@ -174,7 +176,7 @@ class Examiner:
             places, known = state.index.find(reading.identities)
             for index in known.nonzero()[0].tolist():
                 if (entry := state.index.entries[places[index]])["origin"] == Origin.PERSON:
-                    found[index].given = "spam" if spam_among(entry) else "ham"
+                    found[index].persons_label = "spam" if spam_among(entry) else "ham"
 
 
 def _limit(sender: Sender, checks: list[Check]) -> float:

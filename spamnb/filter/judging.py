@@ -17,7 +17,7 @@ COPY_LOG_ODDS = 10.0  # of a near copy in a new model: enough to decide
 MIN_SENDER_SHARE = 0.6
 KNOWN_LOG_ODDS = -3.0  # of a known sender, whose mail is never junked in any case
 RULE_LOG_ODDS = 10.0  # of an allowed or blocked sender
-_CLEAR = 0.01  # how far past a threshold a safeguard puts a message
+_THRESHOLD_MARGIN = 0.01  # how far past a threshold a safeguard puts a message
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Judge:
 
     def __init__(self, blend: Blend, settings: Settings) -> None:
         self.blend, self.settings = blend, settings
-        self.ham_edge, self.spam_edge = _edges(settings)
+        self.ham_edge, self.spam_edge = _threshold_log_odds(settings)
         self.examiner = Examiner(blend, self.ham_edge, self.spam_edge)
 
     def verdicts(self, reading: Reading) -> list[Verdict]:
@@ -52,7 +52,7 @@ class Judge:
 
     def stages(self, found: Findings) -> Iterator[Stage]:
         """Each consideration that applies. The log-odds of the last stand."""
-        not_ham, not_spam = self.ham_edge + _CLEAR, self.spam_edge - _CLEAR
+        not_ham, not_spam = self.ham_edge + _THRESHOLD_MARGIN, self.spam_edge - _THRESHOLD_MARGIN
         log_odds = found.log_odds
         yield Stage("where any message starts", log_odds)
 
@@ -76,7 +76,7 @@ class Judge:
 
         if found.like_ham != found.like_spam:
             sign = 1 if found.like_spam else -1
-            log_odds += sign * found.pull * max(COPY_LOG_ODDS - sign * log_odds, 0)
+            log_odds += sign * found.copy_strength * max(COPY_LOG_ODDS - sign * log_odds, 0)
         if found.like_ham or found.like_spam:
             log_odds = max(log_odds, not_ham) if found.like_spam else log_odds
             log_odds = min(log_odds, not_spam) if found.like_ham else log_odds
@@ -87,7 +87,7 @@ class Judge:
             yield Stage("it is past a limit, and was not read whole", log_odds)
 
         if found.standing == Standing.BLOCKED:
-            log_odds = max(log_odds, self.spam_edge + _CLEAR)
+            log_odds = max(log_odds, self.spam_edge + _THRESHOLD_MARGIN)
         elif found.standing in (Standing.WANTED, Standing.IMPERSONATED):
             log_odds = min(_shifted(log_odds, KNOWN_LOG_ODDS, not_ham), not_spam)
         if found.standing != Standing.UNKNOWN:
@@ -97,18 +97,20 @@ class Judge:
             yield Stage(f"{found.rule.reason}, but this message is forged", log_odds, "sender")
         elif found.rule:
             if found.rule.action == "block":
-                log_odds = max(log_odds, RULE_LOG_ODDS, self.spam_edge + _CLEAR)
+                log_odds = max(log_odds, RULE_LOG_ODDS, self.spam_edge + _THRESHOLD_MARGIN)
             else:
-                log_odds = min(log_odds, -RULE_LOG_ODDS, self.ham_edge - _CLEAR)
+                log_odds = min(log_odds, -RULE_LOG_ODDS, self.ham_edge - _THRESHOLD_MARGIN)
             yield Stage(found.rule.reason, log_odds, "sender")
 
-        if found.given == "spam":
+        if found.persons_label == "spam":
             yield Stage(
-                "a person labelled this very message", max(log_odds, self.spam_edge + _CLEAR)
+                "a person labelled this very message",
+                max(log_odds, self.spam_edge + _THRESHOLD_MARGIN),
             )
-        elif found.given == "ham":
+        elif found.persons_label == "ham":
             yield Stage(
-                "a person labelled this very message", min(log_odds, self.ham_edge - _CLEAR)
+                "a person labelled this very message",
+                min(log_odds, self.ham_edge - _THRESHOLD_MARGIN),
             )
 
     def label_of(self, log_odds: float) -> VerdictLabel:
@@ -122,6 +124,6 @@ def _shifted(log_odds: float, shift: float, floor: float) -> float:
     return max(log_odds + shift, min(log_odds, floor))
 
 
-def _edges(settings: Settings) -> list[float]:
+def _threshold_log_odds(settings: Settings) -> list[float]:
     """The ham and spam thresholds, as log-odds."""
     return [math.log(p / (1 - p)) for p in (settings.ham_threshold, settings.spam_threshold)]

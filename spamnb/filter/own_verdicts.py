@@ -9,7 +9,7 @@ from spamnb.store.index import Origin
 CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a user corrects
 
 
-def is_checked(last_correction: float, now: float, model_is_new: bool) -> bool:
+def user_checks_verdicts(last_correction: float, now: float, model_is_new: bool) -> bool:
     """A new model that trains on its verdicts, with few corrections, ends up catching nothing."""
     return last_correction > now - CORRECTION_SECONDS and not model_is_new
 

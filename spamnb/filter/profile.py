@@ -20,7 +20,7 @@ from spamnb.mail.sender import Sender
 from spamnb.store.settings import Settings
 
 MIN_MESSAGES = 3  # that must show an address or a server
-MIN_FOOTED_MESSAGES = 5
+MIN_MESSAGES_WITH_FOOTER = 5
 MIN_FOOTER_BYTES = 48
 MIN_RELAYED_MESSAGES = 20
 MAX_ENTRIES = 12  # of each kind, so that the settings stay small
@@ -83,8 +83,8 @@ class Profile(NamedTuple):
         """The profile that these samples show."""
         ham_senders, spam_senders = [*map(Sender.of, ham)], [*map(Sender.of, spam)]
         boilerplate = Boilerplate(
-            _shared_edge(ham, spam, step=1),
-            _shared_edge(ham, spam, step=-1),
+            _shared_affix(ham, spam, step=1),
+            _shared_affix(ham, spam, step=-1),
             _relays(ham_senders, spam_senders, self.boilerplate.relays),
         )
         servers = _servers(ham_senders, spam_senders)
@@ -109,27 +109,27 @@ def _names(stored: list[str]) -> tuple[bytes, ...]:
     return tuple(name.encode("latin-1") for name in stored)
 
 
-def _shared_edge(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) -> tuple[Digest, ...]:
+def _shared_affix(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) -> tuple[Digest, ...]:
     """The opening (`step` 1) or the ending (-1) that most mail of each class has, if any."""
 
-    def edge_first(text: bytes) -> bytes:
+    def affix_first(text: bytes) -> bytes:
         return text if step == 1 else _without_reference(text)[::-1]
 
-    classes = [[edge_first(each.text) for each in sample] for sample in (ham, spam) if sample]
-    edges = Counter(text[:MIN_FOOTER_BYTES] for texts in classes for text in texts)
-    edge = max(edges, key=edges.__getitem__, default=b"")
-    sharing = [[text for text in texts if text.startswith(edge)] for texts in classes]
+    classes = [[affix_first(each.text) for each in sample] for sample in (ham, spam) if sample]
+    affixes = Counter(text[:MIN_FOOTER_BYTES] for texts in classes for text in texts)
+    affix = max(affixes, key=affixes.__getitem__, default=b"")
+    sharing = [[text for text in texts if text.startswith(affix)] for texts in classes]
     texts = [text for some in sharing for text in some]
-    subjects = {each.subject for each in [*ham, *spam] if edge_first(each.text).startswith(edge)}
+    subjects = {each.subject for each in [*ham, *spam] if affix_first(each.text).startswith(affix)}
     if (
-        len(edge) < MIN_FOOTER_BYTES
-        or len(subjects) < MIN_FOOTED_MESSAGES  # or they may be copies of one message
+        len(affix) < MIN_FOOTER_BYTES
+        or len(subjects) < MIN_MESSAGES_WITH_FOOTER  # or they may be copies of one message
         or any(2 * len(some) < len(whole) for some, whole in zip(sharing, classes, strict=True))
     ):
         return ()
     # The excerpt of a long text has only a part of a long footer, so there may be two forms.
     short = [text for text in texts if len(text) < 0.9 * TEXT_BYTES]
-    groups = [short, texts] if len(set(short)) >= MIN_FOOTED_MESSAGES else [texts]
+    groups = [short, texts] if len(set(short)) >= MIN_MESSAGES_WITH_FOOTER else [texts]
     shared = dict.fromkeys(_common_prefix(group)[::step] for group in groups)
     return tuple((len(text), zlib.crc32(text)) for text in shared)
 

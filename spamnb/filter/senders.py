@@ -67,10 +67,10 @@ class _Fingerprint(NamedTuple):
 
 class _Mark(NamedTuple):
     fingerprint: _Fingerprint
-    disputed: bool  # its content alone is not clearly spam
+    low_margin: bool  # its content alone is not clearly spam
 
 
-class _History(NamedTuple):
+class _SenderRecord(NamedTuple):
     is_own: bool = False
     is_wanted: bool = False
     usual: frozenset[_Fingerprint] = frozenset()  # of the wanted messages
@@ -108,63 +108,61 @@ class SenderMemory:
     def __init__(self, state: State, trusted: Container[bytes]) -> None:
         self._state, self._trusted = state, trusted
         self._profile = Profile.parse(state.settings.profile)
-        self._histories: dict[int, _History] = {}
+        self._records: dict[int, _SenderRecord] = {}
 
     def standing(self, sender: Sender) -> Standing:
-        history = self._history(sender.key)
-        if not (history.is_wanted or history.marks):
+        record = self._record(sender.key)
+        if not (record.is_wanted or record.marks):
             return Standing.UNKNOWN
         this = _Fingerprint.of(sender, sender.authenticity(self._trusted))
         if this.authenticity == Authenticity.FORGED:
             return Standing.UNKNOWN
         # A marked message that may be forged counts only against others that may be forged.
-        is_genuine = history.is_genuine(this)
+        is_genuine = record.is_genuine(this)
         alike = [
             mark
-            for mark in history.marks
+            for mark in record.marks
             if mark.fingerprint == this
             or (
-                history.is_genuine(mark.fingerprint)
+                record.is_genuine(mark.fingerprint)
                 and mark.fingerprint.authenticity >= this.authenticity
             )
         ]
         if alike:
             # Plain spam that carries a friend's address is caught without blocking the friend.
-            mostly_disputed = 2 * sum(mark.disputed for mark in alike) >= len(alike)
-            blocked = len(alike) >= MARKS_TO_BLOCK and mostly_disputed and not history.is_mixed
+            mostly_low_margin = 2 * sum(mark.low_margin for mark in alike) >= len(alike)
+            blocked = len(alike) >= MARKS_TO_BLOCK and mostly_low_margin and not record.is_mixed
             return Standing.BLOCKED if blocked else Standing.MARKED
         doubtful = [
-            m.fingerprint
-            for m in history.marks
-            if m.fingerprint.authenticity != Authenticity.FORGED
+            m.fingerprint for m in record.marks if m.fingerprint.authenticity != Authenticity.FORGED
         ]
         has_better_links = this.links == Links.MIXED and all(
             mark.links < Links.MIXED or mark.replies_elsewhere for mark in doubtful
         )
         if doubtful and not (is_genuine or has_better_links):
             return Standing.UNKNOWN
-        return Standing.WANTED if history.is_wanted else Standing.IMPERSONATED
+        return Standing.WANTED if record.is_wanted else Standing.IMPERSONATED
 
     def is_own(self, sender: Sender) -> bool:
         """Whether the From address is the user's own, which spammers like to forge."""
         address = sender.author.address
-        if self._history(address).is_own or self._profile.is_own(address):
+        if self._record(address).is_own or self._profile.is_own(address):
             return True
         return not self._profile.addresses and sender.is_self_addressed()
 
-    def _history(self, key: bytes) -> _History:
+    def _record(self, key: bytes) -> _SenderRecord:
         if not key:
-            return _History()
+            return _SenderRecord()
         first = _tag(key)
-        if first not in self._histories:
+        if first not in self._records:
             tags, identities = self._state.tags.between(first, first + _LOW_BITS)
             if not len(tags):
-                return _History()
+                return _SenderRecord()
             identities, once = np.unique(identities, return_index=True)
-            self._histories[first] = self._summarise(tags[once] - first, identities)
-        return self._histories[first]
+            self._records[first] = self._summarise(tags[once] - first, identities)
+        return self._records[first]
 
-    def _summarise(self, kinds: NDArray[Any], identities: NDArray[Any]) -> _History:
+    def _summarise(self, kinds: NDArray[Any], identities: NDArray[Any]) -> _SenderRecord:
         index = self._state.index
         entries = index.take(index.places(identities))
         received = kinds < _WRITTEN_TO
@@ -182,15 +180,15 @@ class SenderMemory:
             return _Fingerprint.from_bits(bits, bool(self._trusted))
 
         marked = marked.nonzero()[0][as_of[marked].argsort()[-MAX_MARKS:]]
-        disputed = entries["low_margin"][marked].tolist()
-        history = _History(
+        low_margin = entries["low_margin"][marked].tolist()
+        record = _SenderRecord(
             is_own=bool((kinds == _OWN_ADDRESS).any()),
             is_wanted=bool(wanted.any()),
             usual=frozenset(map(fingerprint, set(kinds[kept].tolist()))),
-            marks=tuple(map(_Mark, map(fingerprint, kinds[marked].tolist()), disputed)),
+            marks=tuple(map(_Mark, map(fingerprint, kinds[marked].tolist()), low_margin)),
         )
         before = map(fingerprint, set(kinds[earlier].tolist()))
-        return history._replace(is_mixed=any(map(history.is_genuine, before)))
+        return record._replace(is_mixed=any(map(record.is_genuine, before)))
 
 
 def _tag(key: bytes) -> int:

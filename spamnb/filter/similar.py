@@ -25,27 +25,28 @@ def topics_of(features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
     return starter.topic_sketches(text), starter.log_odds(text) <= CLEARLY_WANTED
 
 
-class Labelled:
+class SimilarityIndex:
     """The user's labels in one model."""
 
-    def __init__(self, index: MessageIndex, watch_all: bool) -> None:
-        """Unless `watch_all`, only messages that the counts are unsure of have their copies found.
+    def __init__(self, index: MessageIndex, compare_all: bool) -> None:
+        """Unless `compare_all`, only messages with a low margin are candidates for near copies.
 
-        Counts that are sure of a message are at worst unsure of its near copies.
+        The others need no such help: where the counts are sure of a message, its near copies are at
+        worst unsure.
         """
-        self._roster = index
+        self._index = index
         self._by_user = index.by_user()
-        watched = index.entries["has_excerpt" if watch_all else "low_margin"]
-        self._watched = index.take((watched & self._by_user).nonzero()[0])
+        candidates = index.entries["has_excerpt" if compare_all else "low_margin"]
+        self._candidates = index.take((candidates & self._by_user).nonzero()[0])
 
     def near_copies(self, sketches: NDArray[Any]) -> NDArray[Any]:
         """(2, messages): which are near copies of the user's ham, and which of their spam."""
         near = np.zeros((2, len(sketches)), bool)
-        for start in range(0, len(self._watched), _BATCH_SIZE):
-            watched = self._watched[start : start + _BATCH_SIZE]
-            mine, theirs = (differences(sketches, watched["sketch"]) <= NEAR_BITS).nonzero()
+        for start in range(0, len(self._candidates), _BATCH_SIZE):
+            candidates = self._candidates[start : start + _BATCH_SIZE]
+            mine, theirs = (differences(sketches, candidates["sketch"]) <= NEAR_BITS).nonzero()
             if len(mine):
-                near[spam_among(watched)[theirs].astype(np.intp), mine] = True
+                near[spam_among(candidates)[theirs].astype(np.intp), mine] = True
         return near
 
     def copies_of_spam(self, sketches: NDArray[Any]) -> NDArray[Any]:
@@ -64,9 +65,9 @@ class Labelled:
 
     @cached_property
     def _spam(self) -> NDArray[Any]:
-        entries = self._roster.entries
+        entries = self._index.entries
         places = (spam_among(entries) & entries["has_excerpt"] & self._by_user).nonzero()[0]
         if len(places) > MAX_SPAM_COMPARED:
             by_age = entries["as_of"][places].argpartition(-MAX_SPAM_COMPARED)
             places = places[by_age[-MAX_SPAM_COMPARED:]]
-        return self._roster.take(places)
+        return self._index.take(places)

@@ -18,7 +18,7 @@ from spamnb.filter.judging import Judge, Verdict
 from spamnb.filter.labels import Label, is_spam, labels_in
 from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.model_stack import ModelStack
-from spamnb.filter.own_verdicts import is_checked, origin_of_verdict
+from spamnb.filter.own_verdicts import origin_of_verdict, user_checks_verdicts
 from spamnb.filter.profile import Profile, boilerplate_of
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
@@ -186,7 +186,7 @@ class SpamFilter:
         with self._model.lock:
             state = self._model.current()
             is_new = min(state.index.trained()) < ENOUGH
-            checked = is_checked(state.settings.last_correction, time.time(), is_new)
+            checked = user_checks_verdicts(state.settings.last_correction, time.time(), is_new)
         origins = [
             origin_of_verdict(checked)
             if verdict.label == ("spam" if as_spam else "ham")
@@ -223,14 +223,16 @@ class SpamFilter:
             messages, labels = zip(*some, strict=True)
             yield from self.partial_fit(messages, labels, by_person=False)
 
-    def learn_stand_ins(self, stand_ins: Mapping[int, Mail], label: str) -> list[Outcome]:
+    def learn_synthetic_replies(self, replies: Mapping[int, Mail], label: str) -> list[Outcome]:
         """Learn synthetic replies as the program's own guess, each under a sent message's identity.
 
         Their senders are then known. Forgetting the sent message erases what was made from it.
         """
-        pairs = zip(stand_ins, self._reader.prepare(stand_ins.values(), tags_of_reply), strict=True)
+        pairs = zip(replies, self._reader.prepare(replies.values(), tags_of_reply), strict=True)
         prepared = [reply._replace(identity=identity) for identity, reply in pairs]
         return self._source(Origin.SENT).train(prepared, [is_spam(label)] * len(prepared))
+
+    learn_stand_ins = learn_synthetic_replies  # the name under which 0.1.0 documented it
 
     def learn_unlabelled(self, messages: Iterable[Mail]) -> "Inferred":
         """Infer labels from those that a person gave, and learn them as the program's own."""

@@ -69,7 +69,7 @@ class LabelSource(NamedTuple):
             if relabelled > 1:  # the replay above is enough for one
                 reweighting.recover(trainer, relabelled)
             if is_last and has_weight:
-                reweighting.review(trainer, earlier + len(examples))
+                reweighting.replay_after_batch(trainer, earlier + len(examples))
         return outcomes
 
     def train_stream(
@@ -132,8 +132,8 @@ class LabelSource(NamedTuple):
             by_person = label.origin == Origin.PERSON
             if by_person and is_correction and old and old.origin in _OWN_VERDICTS:
                 trainer.configure(last_correction=provenance.learnt)
-            is_act = by_person and (is_correction or not in_bulk)
-            as_of = now if is_act else as_of_folder(message.date, now)
+            is_users_action = by_person and (is_correction or not in_bulk)
+            as_of = now if is_users_action else as_of_from_date(message.date, now)
             features = message.features if message.boilerplate == boilerplate else None
             current[identity] = label
             examples[identity] = Example(
@@ -152,7 +152,7 @@ def learner_for(state: State, wanted: str | None) -> str:
     return wanted or state.settings.learner
 
 
-def as_of_folder(date: bytes, now: int) -> int:
+def as_of_from_date(date: bytes, now: int) -> int:
     """For which moment a label speaks when a whole folder is learnt: that of the Date field.
 
     Otherwise an old Junk folder, learnt after the inbox, would overrule the sender's later ham.
@@ -180,4 +180,4 @@ def _remove_counterparts(
             if is_labelled or is_sent:
                 leaving.append(message.identity)
     if leaving:
-        trainer.make_way(leaving)
+        trainer.remove_for_replacement(leaving)

@@ -38,7 +38,7 @@ class Imported:
     new: int
     known: int  # the model had them already, and keeps its own label
     relabelled: int  # a person's label in the export replaced the program's in the model
-    notes: int  # such as which folders sync follows
+    metadata: int  # the values that were taken, such as which folders sync follows
     run: int | None = field(default=None, compare=False)  # the number by which to undo it
 
 
@@ -75,7 +75,7 @@ def import_model(
     """Add an export to a model in one transaction: all of it, or after an error none.
 
     A model with no messages becomes an exact copy. Any other keeps its own settings, and gains
-    the messages and rules that it lacked. The notes come only to a model that has none.
+    the messages and rules that it lacked. Metadata is taken only if the model has none.
     `confirm` is as in `Undo`.
     """
     reader = export.ExportReader(file, name)
@@ -90,7 +90,7 @@ def import_model(
         is_copy, count_before = not len(index), index.count_excerpts()
         users_labels = int(index.by_user().sum())
         if is_copy:
-            own = settings.chosen().items() - model.content.defaults.chosen().items()
+            own = settings.to_stored().items() - model.content.defaults.to_stored().items()
             taken = replace(replace(reader.settings, **dict(own)), classes=reader.settings.classes)
             if taken != settings:
                 trainer.recount(**vars(taken))

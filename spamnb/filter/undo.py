@@ -9,12 +9,12 @@ from spamnb.engine import undoing
 from spamnb.engine.training import OBSERVER, Trainer, training
 from spamnb.errors import ModelError, warn
 from spamnb.filter import profiling, rules
-from spamnb.store.journal import Edit, Journal, Run
+from spamnb.store.journal import Edit, Journal, JournalRun
 from spamnb.store.replica import Replica
 from spamnb.store.settings import Settings
 
 # A command overrules *much* if it relabels this share of the user's labels, within these bounds.
-MUCH_SHARE, MIN_MUCH, MAX_MUCH = 0.1, 5, 100
+CONFIRM_SHARE, MIN_TO_CONFIRM, ALWAYS_CONFIRM = 0.1, 5, 100
 
 Confirm = Callable[[int, int], None]
 
@@ -48,8 +48,10 @@ class Recording:
     def on_overruling(self, count: int, total: int) -> None:
         self._overruled += count
         self._total = total = min(self._total, total)  # without those that this run has added
-        is_much = self._overruled >= min(max(MUCH_SHARE * total, MIN_MUCH), MAX_MUCH)
-        if is_much and self._undo.confirm and not self._is_confirmed:
+        needs_confirming = self._overruled >= min(
+            max(CONFIRM_SHARE * total, MIN_TO_CONFIRM), ALWAYS_CONFIRM
+        )
+        if needs_confirming and self._undo.confirm and not self._is_confirmed:
             self._undo.confirm(self._overruled, total)
             self._is_confirmed = True
 
@@ -82,7 +84,7 @@ class Undo:
             return observer
         return None
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[JournalRun]:
         """What can be undone, the newest first."""
         return self.journal.runs()
 

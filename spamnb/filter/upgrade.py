@@ -8,7 +8,7 @@ from spamnb.filter.labels import HAM
 from spamnb.filter.profiling import profile_of
 from spamnb.filter.reading import excerpts_of
 from spamnb.filter.senders import tags_of, tags_of_reply
-from spamnb.filter.training import as_of_folder
+from spamnb.filter.training import as_of_from_date
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.index import Origin
@@ -44,7 +44,7 @@ def upgraded(record: Record, excerpt: Excerpt) -> Record:
 def _additions(excerpt: Excerpt, label: int, origin: int, learnt: int) -> tuple[int, int, bytes]:
     """The origin, `as_of` and tags. A mark on one message cannot be told from a folder's label."""
     sender = Sender.of(excerpt)
-    as_of = as_of_folder(sender.date, learnt * 10**6)
+    as_of = as_of_from_date(sender.date, learnt * 10**6)
     is_reply = {b"from"} <= sender.fields.keys() <= {b"from", b"in-reply-to"}
     if is_reply and origin == Origin.INFERRED and label == HAM:
         return Origin.SENT, as_of, tags_of_reply(sender)

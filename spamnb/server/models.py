@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spamnb.filter import SpamFilter
 from spamnb.filter.history.background import WRITER
 from spamnb.mail.verdict_headers import Mark
-from spamnb.store.database import gone
+from spamnb.store.database import vanished_error
 from spamnb.store.sqlite import LEDGER
 
 _MAX_OPEN = 64  # each takes four file descriptors
@@ -32,7 +32,7 @@ class RequiredPaths:
             if _inode(path) is not None:
                 self._seen[index] = True
             elif was_seen:
-                raise gone(name)
+                raise vanished_error(name)
 
 
 class _OpenModel(NamedTuple):

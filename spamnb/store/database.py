@@ -63,7 +63,7 @@ class Damaged(ModelError):
         )
 
 
-def gone(name: str) -> ModelError:
+def vanished_error(name: str) -> ModelError:
     """For a model that has vanished while in use. Read as a new one, it would junk other mail."""
     return ModelError(f"the model in {name} is gone; put it back, or restart to begin a new one")
 

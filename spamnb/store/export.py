@@ -26,10 +26,10 @@ from spamnb.store.tags import MAX_TAGS, TAG_BYTES
 
 MAGIC = b"spamnb export "
 MAX_MESSAGES = 10_000_000
-MAX_NOTE_BYTES = 256 << 20  # of all the notes together
-MAX_NOTES = 10_000
+MAX_METADATA_BYTES = 256 << 20  # of all the values together
+MAX_METADATA_VALUES = 10_000
 
-_SETTINGS, _NOTE, _MESSAGE, _END = b"S", b"N", b"M", b"E"
+_SETTINGS, _METADATA, _MESSAGE, _END = b"S", b"N", b"M", b"E"
 _FRAME = struct.Struct(">cI")
 _RECORD = {1: struct.Struct(">q?B?fq"), 2: struct.Struct(">qHB?fq")}  # by format
 _SINCE_FORMAT_2 = struct.Struct(">qBHB")  # `as_of`, and the sizes of rivals, tags and command
@@ -62,15 +62,19 @@ def write(ledger: Ledger, file: BinaryIO) -> int:
 
     ledger.check_structure()
     file.write(b"%s%d\n" % (MAGIC, ledger.format))
-    frame(_SETTINGS, json.dumps(ledger.settings().chosen()).encode())
-    notes = [name.encode() + b"\0" + value for name, value in sorted(ledger.metadata().items())]
-    for note in notes:
-        frame(_NOTE, note)
+    frame(_SETTINGS, json.dumps(ledger.settings().to_stored()).encode())
+    values = [name.encode() + b"\0" + value for name, value in sorted(ledger.metadata().items())]
+    for value in values:
+        frame(_METADATA, value)
     messages = 0
     for record in ledger.records():
         frame(_MESSAGE, _payload(record, ledger.format))
         messages += 1
-    if messages > MAX_MESSAGES or len(notes) > MAX_NOTES or sum(map(len, notes)) > MAX_NOTE_BYTES:
+    if (
+        messages > MAX_MESSAGES
+        or len(values) > MAX_METADATA_VALUES
+        or sum(map(len, values)) > MAX_METADATA_BYTES
+    ):
         raise LimitError(f"the model in {ledger.database.name} is too large to import; prune it")
     frame(_END, b"")
     return messages
@@ -94,7 +98,7 @@ class ExportReader:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self._name = file, name
         self._checksum = 0
-        self._note_room = MAX_NOTE_BYTES
+        self._metadata_room = MAX_METADATA_BYTES
         self._unpacker = zstandard.ZstdDecompressor()
         found = re.fullmatch(MAGIC + rb"(\d+)\n", file.readline(32))
         if not found:
@@ -112,13 +116,13 @@ class ExportReader:
             raise self.damaged("its settings make no sense") from error
 
     def __iter__(self) -> Iterator[Metadata | Exported]:
-        notes, messages, last = 0, 0, None
+        values, messages, last = 0, 0, None
         while (frame := self._frame()) != (_END, b""):
             kind, payload = frame
-            if kind == _NOTE:
-                notes += 1
-                self._note_room -= len(payload)
-                yield self._note(payload)
+            if kind == _METADATA:
+                values += 1
+                self._metadata_room -= len(payload)
+                yield self._metadata(payload)
             elif kind == _MESSAGE:
                 message = self._message(payload)
                 if last is not None and message.record.identity <= last:
@@ -127,13 +131,13 @@ class ExportReader:
                 yield message
             else:
                 raise self.damaged("it holds something unknown")
-            if notes > MAX_NOTES or messages > MAX_MESSAGES:
+            if values > MAX_METADATA_VALUES or messages > MAX_MESSAGES:
                 raise LimitError(
                     f"{self._name} is over the limit of {MAX_MESSAGES:,} messages or "
-                    f"{MAX_NOTES:,} notes; prune the model and export it again"
+                    f"{MAX_METADATA_VALUES:,} metadata values; prune the model and export it again"
                 )
         if self._file.read(1):
-            raise self.damaged("something follows its end")
+            raise self.damaged("there is data after its last frame")
 
     def damaged(self, how: str) -> InputError:
         return InputError(f"{self._name} is damaged ({how}); export the model again")
@@ -141,9 +145,9 @@ class ExportReader:
     def _frame(self) -> tuple[bytes, bytes]:
         head = self._exactly(_FRAME.size)
         kind, size = _FRAME.unpack(head)
-        limits = {_NOTE: self._note_room, _MESSAGE: MAX_EXCERPT_BYTES}
+        limits = {_METADATA: self._metadata_room, _MESSAGE: MAX_EXCERPT_BYTES}
         if size > limits.get(kind, _MAX_SETTINGS_BYTES):
-            raise self.damaged(f"a piece of {size:,} bytes is over the limit")
+            raise self.damaged(f"a frame of {size:,} bytes is over the limit")
         payload = self._exactly(size)
         self._checksum = zlib.crc32(payload, zlib.crc32(head, self._checksum))
         if self._exactly(4) != self._checksum.to_bytes(4):
@@ -155,12 +159,12 @@ class ExportReader:
             raise self.damaged("it is cut short")
         return content
 
-    def _note(self, payload: bytes) -> Metadata:
+    def _metadata(self, payload: bytes) -> Metadata:
         name, _, value = payload.partition(b"\0")
         try:
             return Metadata(name.decode(), value)
         except UnicodeDecodeError as error:
-            raise self.damaged("a note has no name") from error
+            raise self.damaged("the name of a metadata value is not UTF-8") from error
 
     def _record(self, payload: bytes) -> Record:
         start = _RECORD[self.version]

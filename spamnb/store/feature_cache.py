@@ -25,42 +25,42 @@ class FeatureCache:
     def __init__(self, ledger: Ledger, content: Content) -> None:
         self.max_bytes = MAX_BYTES
         self._ledger, self._content = ledger, content
-        self._kept: OrderedDict[int, NDArray[Any]] = OrderedDict()  # by identity, oldest first
+        self._cached: OrderedDict[int, NDArray[Any]] = OrderedDict()  # by identity, oldest first
         self._bytes = 0
         self._made_with: object = None  # the settings that the kept features depend on
 
     def of(self, identities: list[int], settings: Settings) -> list[NDArray[Any]]:
         """Each message's features. The ledger must be open."""
-        self._use(settings)
+        self._clear_if_stale(settings)
         made = {}
-        if missing := [identity for identity in identities if identity not in self._kept]:
+        if missing := [identity for identity in identities if identity not in self._cached]:
             excerpts = self._ledger.excerpts(missing)
             made = dict(
                 zip(missing, split(self._content.features(excerpts, settings)), strict=True)
             )
             if self._bytes < self.max_bytes:
                 self._add(made)
-        return [made[each] if each in made else self._kept[each] for each in identities]
+        return [made[each] if each in made else self._cached[each] for each in identities]
 
-    def keep(self, features: Mapping[int, NDArray[Any]], settings: Settings) -> None:
+    def add_new(self, features: Mapping[int, NDArray[Any]], settings: Settings) -> None:
         """Take the features of messages that are being learnt."""
-        self._use(settings)
+        self._clear_if_stale(settings)
         while self._bytes > self.max_bytes:
-            self._bytes -= self._kept.popitem(last=False)[1].nbytes + _ENTRY_BYTES
+            self._bytes -= self._cached.popitem(last=False)[1].nbytes + _ENTRY_BYTES
         self._add(features)
 
     def clear(self) -> None:
-        self._kept.clear()
+        self._cached.clear()
         self._bytes = 0
 
-    def _use(self, settings: Settings) -> None:
+    def _clear_if_stale(self, settings: Settings) -> None:
         if (made_with := self._content.feature_settings(settings)) != self._made_with:
             self.clear()
             self._made_with = made_with
 
     def _add(self, features: Mapping[int, NDArray[Any]]) -> None:
         for identity, columns in features.items():
-            if (old := self._kept.pop(identity, None)) is not None:
+            if (old := self._cached.pop(identity, None)) is not None:
                 self._bytes -= old.nbytes + _ENTRY_BYTES
-            self._kept[identity] = columns.copy()  # a view would keep its whole batch alive
+            self._cached[identity] = columns.copy()  # a view would keep its whole batch alive
             self._bytes += columns.nbytes + _ENTRY_BYTES

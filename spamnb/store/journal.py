@@ -50,7 +50,7 @@ class Edit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class JournalRun:
     """A command that can be undone."""
 
     number: int
@@ -74,11 +74,11 @@ class Journal:
             sql.execute(_ADD, rows)
         return number
 
-    def runs(self, limit: int = MAX_RUNS) -> list[Run]:
+    def runs(self, limit: int = MAX_RUNS) -> list[JournalRun]:
         """The newest first."""
         return self._runs(f"ORDER BY number DESC LIMIT {limit:d}")
 
-    def run(self, number: int | None = None) -> Run:
+    def run(self, number: int | None = None) -> JournalRun:
         """That run, or the last."""
         if number is None:
             found, problem = self.runs(1), "there is nothing to undo"
@@ -129,13 +129,13 @@ class Journal:
     def close(self) -> None:
         self._tables.close()
 
-    def _runs(self, clause: str) -> list[Run]:
+    def _runs(self, clause: str) -> list[JournalRun]:
         select = f"""SELECT number, started, description FROM undo WHERE started > ?
             AND EXISTS (SELECT 1 FROM undo_changes WHERE run = number) {clause}"""
         count = "SELECT run, kind, COUNT(*) FROM undo_changes WHERE run IN ({}) GROUP BY run, kind"
         with self._tables.transaction(write=False) as sql:
             rows = sql.query(select, [int(time.time()) - RETENTION_SECONDS])
-            runs = {number: Run(number, started, text, {}) for number, started, text in rows}
+            runs = {number: JournalRun(number, started, text, {}) for number, started, text in rows}
             for number, kind, edits in query_in(sql, count, list(runs)):
                 runs[number].counts[kind] = edits
         return list(runs.values())

@@ -119,12 +119,12 @@ class Ledger:
 
     def migrate(self, entries: NDArray[Any], tags: Mapping[int, bytes]) -> None:
         """Turn format 1 into today's, with these entries and tags. The caller saves settings."""
-        old, notes = {row.identity: row for row in self._all_rows()}, self.metadata()
+        old, metadata = {row.identity: row for row in self._all_rows()}, self.metadata()
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
         self.format, self._is_mid_revision = FORMAT, True
         self._put(entries, old, self.revisions.latest(), {}, tags)
-        for name, value in notes.items():
+        for name, value in metadata.items():
             self.save_metadata(name, value)
 
     def delete(self, identities: Iterable[int]) -> None:
@@ -162,7 +162,7 @@ class Ledger:
 
     def settings(self) -> Settings:
         rows = self._select("settings")
-        if not all(map(self._is_sound, rows)):
+        if not all(map(self._matches_checksum, rows)):
             raise self._damaged("a setting has changed")
         try:
             return self._settings_of(rows)
@@ -171,7 +171,7 @@ class Ledger:
 
     def save_settings(self, settings: Settings) -> None:
         self.database.execute("DELETE FROM settings")
-        self._insert("settings", {k: json.dumps(v) for k, v in settings.chosen().items()})
+        self._insert("settings", {k: json.dumps(v) for k, v in settings.to_stored().items()})
 
     def metadata_value(self, name: str) -> bytes | None:
         """What a program keeps beside the messages, such as how far it has read a mailbox."""
@@ -233,8 +233,8 @@ class Ledger:
         self.database.execute(_PUT, rows)
 
     def _records_of(self, rows: Sequence[Row]) -> list[Record]:
-        held = [row.identity for row in rows if row.has_excerpt]
-        packed = dict(zip(held, self._packed(held), strict=True))
+        with_excerpt = [row.identity for row in rows if row.has_excerpt]
+        packed = dict(zip(with_excerpt, self._packed(with_excerpt), strict=True))
         self._unpack(packed.values())  # damage must not be copied
         return [
             Record._make(
@@ -250,7 +250,7 @@ class Ledger:
         found = {row[0]: row for row in self._rows_of("SELECT * FROM excerpts", identities)}
         if not all(identity in found for identity in identities):
             raise self._damaged("an excerpt is lost")
-        if not all(row[-1] is None or self._is_sound(row) for row in found.values()):
+        if not all(row[-1] is None or self._matches_checksum(row) for row in found.values()):
             raise self._damaged("an excerpt has changed")
         return [found[identity][1] for identity in identities]
 
@@ -266,11 +266,15 @@ class Ledger:
 
     def _checked_metadata(self, rows: Sequence[Sequence[Any]]) -> dict[str, bytes]:
         for row in rows:
-            if not (self._is_sound(row) and isinstance(row[0], str) and isinstance(row[1], bytes)):
+            if not (
+                self._matches_checksum(row)
+                and isinstance(row[0], str)
+                and isinstance(row[1], bytes)
+            ):
                 raise self._damaged("its metadata has changed")
         return {name: value for name, value, *_ in rows}
 
-    def _is_sound(self, row: Sequence[Any]) -> bool:
+    def _matches_checksum(self, row: Sequence[Any]) -> bool:
         """Whether an excerpt, a setting or metadata matches its checksum. Format 1 has none."""
         return self.format != FORMAT or row[2] == pair_checksum(*row[:2])
 

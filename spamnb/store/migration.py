@@ -36,9 +36,11 @@ STATEMENTS = (
 
 def verified(stored: Sequence[Any]) -> Row | None:
     """The row that these `COLUMNS` hold, if format 1 could have written them."""
-    identity, spam, person, held, disputed, weight, learnt, changed = stored
-    if list(map(type, stored)) != _TYPES or not {spam, person, held, disputed} <= {0, 1}:
+    identity, spam, person, has_excerpt, low_margin, weight, learnt, changed = stored
+    if list(map(type, stored)) != _TYPES or not {spam, person, has_excerpt, low_margin} <= {0, 1}:
         return None
     origin = Origin.PERSON if person else Origin.INFERRED
-    row = Row(identity, spam, origin, held, disputed, weight, 0, b"", learnt, changed, b"", "")
-    return row if is_plausible(weight, learnt, held) else None
+    row = Row(
+        identity, spam, origin, has_excerpt, low_margin, weight, 0, b"", learnt, changed, b"", ""
+    )
+    return row if is_plausible(weight, learnt, has_excerpt) else None

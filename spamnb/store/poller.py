@@ -13,7 +13,7 @@ from spamnb.store.ledger import Ledger
 from spamnb.store.revisions import Revision
 
 _POLL_SECONDS = 0.4
-_SAVING_SHARE = 0.1  # of its time, at most, goes to snapshots for an idle model
+_MAX_TIME_SHARE_FOR_SAVING = 0.1  # of its time, at most, goes to snapshots for an idle model
 
 
 class Follower(Protocol):
@@ -89,5 +89,5 @@ class Poller:
         if too_old or (idle and latest != self._saved):
             start = time.monotonic()
             self._saved = model.refresh_snapshot(ledger)
-            self._next_save = start + (time.monotonic() - start) / _SAVING_SHARE
+            self._next_save = start + (time.monotonic() - start) / _MAX_TIME_SHARE_FOR_SAVING
         self.has_changes.set()

@@ -29,21 +29,21 @@ from spamnb.store.side_tables import TIMEOUT_SECONDS as SIDE_TIMEOUT_SECONDS
 from spamnb.store.side_tables import Schema, Sql, empty_tables
 from spamnb.store.sqlite import SQLite
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 # How long the server may take to start a transaction, and to answer any other statement.
-_BEGIN_SECONDS, _WORKING_SECONDS = 10, 60
+_BEGIN_SECONDS, _STATEMENT_SECONDS = 10, 60
 _SHORT_BEGIN_SECONDS, _SHORT_SECONDS = 1, 3
 _DEFAULT_OPTIONS = {
     "connect_timeout": 4,  # for each host of the URL, so that a dead one leaves time for the next
     "keepalives_idle": 60,  # firewalls forget a connection that is idle between writes
 }
-_TURN_SECONDS = 5
+_LOCK_ATTEMPT_SECONDS = 5
 _BATCH_SIZE = 1000
 # Transient SQLSTATEs: the connection, a shutdown, a timeout, and a standby's conflict with replay.
 _TRANSIENT = ("08", "57P", "57014", "55P03", "40")
 # A stray @ means that libpq would take part of the password for a name, and repeat it in errors.
-_CLEAR_URL = re.compile(r"[a-z]+://([^@/?]*@)?[^@]*")
+_UNAMBIGUOUS_URL = re.compile(r"[a-z]+://([^@/?]*@)?[^@]*")
 _ENVIRONMENT = {
     "user": "PGUSER",
     "host": "PGHOST",
@@ -52,9 +52,11 @@ _ENVIRONMENT = {
     "dbname": "PGDATABASE",
     "service": "PGSERVICE",
 }
-_FIND = """SELECT COUNT(*) FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = 'format'"""
+_MODEL_EXISTS = (
+    """SELECT COUNT(*) FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = 'format'"""
+)
 # Whether a snapshot in this database, our own among them, still sees what a transaction deleted.
-_SEEN = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+_OLDER_SNAPSHOTS = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
     AND usesysid IS NOT NULL AND age(backend_xmin) > age(?::text::xid)"""
 _TABLES = ("format", "excerpts", "messages", "steps", "settings", "notes")
 
@@ -62,37 +64,37 @@ _TABLES = ("format", "excerpts", "messages", "steps", "settings", "notes")
 class PostgreSQL:
     def __init__(self, url: str) -> None:
         self._url = url
-        place = _place(url)
-        user, host, hostaddr, port, database, service = place
+        parts = _connection_parts(url)
+        user, host, hostaddr, port, database, service = parts
         server = (host or hostaddr or service) + (port and f":{port}")
         self.name = f"postgresql://{user and user + '@'}{server}/{database}"
         public = {k: v for k, v in conninfo_to_dict(url).items() if "password" not in k}
         self.location = f"postgresql://?{urlencode(public, quote_via=quote)}"
-        key = hashlib.sha256(repr(place).encode()).hexdigest()[:24]
+        key = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
         self.snapshot: Path | None = user_cache_path("spamnb") / key / "counts.snapshot"
         self.file: Path | None = None
         self.reach: Reach = "network"
         self._connection: psycopg.Connection[Any] | None = None
         self._connecting: Future[psycopg.Connection[Any]] | None = None
         self._process = os.getpid()
-        self._seconds: float = _WORKING_SECONDS
+        self._timeout: float = _STATEMENT_SECONDS
         self._empty: SQLite | None = None  # what is read in place of a model that does not exist
 
     @contextmanager
     def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
         try:
-            self._seconds = _SHORT_BEGIN_SECONDS if short_timeout else _BEGIN_SECONDS
-            working = _SHORT_SECONDS if short_timeout else _WORKING_SECONDS
-            was_there = self.snapshot and os.path.isfile(self.snapshot)  # noqa: PTH113 (never raises)
-            found = self._begin(write, working)
+            self._timeout = _SHORT_BEGIN_SECONDS if short_timeout else _BEGIN_SECONDS
+            statement_seconds = _SHORT_SECONDS if short_timeout else _STATEMENT_SECONDS
+            has_snapshot = self.snapshot and os.path.isfile(self.snapshot)  # noqa: PTH113 (never raises)
+            found = self._begin(write, statement_seconds)
             if write:
                 self._lock_for_writing()
                 if not found:
-                    self._create_model(working)
-            self._seconds = working
+                    self._create_model(statement_seconds)
+            self._timeout = statement_seconds
             if found or write:
                 yield
-            elif was_there:
+            elif has_snapshot:
                 raise ModelError(
                     f"the model in {self.name} is gone; restore it with `spamnb import`, "
                     f"or remove {self.snapshot} to start again"
@@ -114,12 +116,12 @@ class PostgreSQL:
         if self._empty:
             return self._empty.query(sql, parameters)
         sql, values = sql.replace("?", "%s"), tuple(parameters)
-        return self._ask(lambda cursor: cursor.execute(sql, values, binary=True).fetchall())
+        return self._run(lambda cursor: cursor.execute(sql, values, binary=True).fetchall())
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
         sql = sql.replace("?", "%s")
         for some in batched(rows, _BATCH_SIZE):
-            self._ask(methodcaller("executemany", sql, some))
+            self._run(methodcaller("executemany", sql, some))
 
     def change_token(self) -> None:
         return None
@@ -136,19 +138,19 @@ class PostgreSQL:
 
     def erase(self, tables: Sequence[str] = _TABLES) -> None:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ?::regclass"
-        self._seconds = _BEGIN_SECONDS
+        self._timeout = _BEGIN_SECONDS
         if not self.query(owner, [f"spamnb.{tables[1]}"])[0][0]:
             raise ModelError(f"only the role that owns the tables in {self.name} can rewrite them")
         # VACUUM FULL would copy the rows that anyone still sees, and say nothing.
         [(now,)] = self.query("SELECT mod(txid_current(), 1::bigint << 32)")
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        while self.query(_SEEN, [str(now)]):
+        while self.query(_OLDER_SNAPSHOTS, [str(now)]):
             if time.monotonic() > deadline:
                 raise ModelError(
                     f"an older transaction is open on the server of {self.name}; end it"
                 )
             time.sleep(0.05)
-        self._seconds = TIMEOUT_SECONDS
+        self._timeout = TIMEOUT_SECONDS
         self._script("VACUUM FULL " + ", ".join(f"spamnb.{table}" for table in tables))
 
     @contextmanager
@@ -156,12 +158,12 @@ class PostgreSQL:
         """One that does not wait for the ledger's writers. It yields whether the tables exist."""
         find = "SELECT 1 FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = ?"
         try:
-            self._seconds = _BEGIN_SECONDS
+            self._timeout = _BEGIN_SECONDS
             self._begin(write, SIDE_TIMEOUT_SECONDS)
-            self._seconds = _WORKING_SECONDS
+            self._timeout = _STATEMENT_SECONDS
             if write:
                 self._script(
-                    f"SET LOCAL idle_in_transaction_session_timeout = '{_WORKING_SECONDS}s'; "
+                    f"SET LOCAL idle_in_transaction_session_timeout = '{_STATEMENT_SECONDS}s'; "
                     f"SELECT pg_advisory_xact_lock({int.from_bytes(schema.name.encode()[:7])})"
                 )
             found = bool(self.query(find, [schema.name]))
@@ -196,11 +198,15 @@ class PostgreSQL:
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
         # A server that waits for a lock does not see us hang up, so it has to give up by itself.
         begin = f"""BEGIN ISOLATION LEVEL {level}; SET LOCAL search_path = spamnb;
-            SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL lock_timeout = 0; {_FIND}"""
+            SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL lock_timeout = 0;
+            {_MODEL_EXISTS}"""
         if self._process != os.getpid():
             self._process, self._connection, self._connecting = os.getpid(), None, None
-        if (late := self._connecting) and late.done():
-            self._connection, self._connecting = None if late.exception() else late.result(), None
+        if (pending := self._connecting) and pending.done():
+            self._connection, self._connecting = (
+                None if pending.exception() else pending.result(),
+                None,
+            )
         if self._connection:
             try:
                 return bool(self._script(begin)[0][0])
@@ -210,7 +216,7 @@ class PostgreSQL:
         self.close()
         # An attempt that takes too long for this transaction goes on, and may serve the next.
         self._connecting = self._connecting or _in_thread(self._connect)
-        self._connection, self._connecting = self._in_time(self._connecting), None
+        self._connection, self._connecting = self._await_result(self._connecting), None
         return bool(self._script(begin)[0][0])
 
     def _connect(self) -> psycopg.Connection[Any]:
@@ -227,7 +233,9 @@ class PostgreSQL:
         lock = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'spamnb')})"
         while True:
             try:
-                self._script(f"SAVEPOINT turn; SET LOCAL lock_timeout = '{_TURN_SECONDS}s'; {lock}")
+                self._script(
+                    f"SAVEPOINT turn; SET LOCAL lock_timeout = '{_LOCK_ATTEMPT_SECONDS}s'; {lock}"
+                )
                 break
             except ModelError as error:
                 waiting = isinstance(error.__cause__, psycopg.errors.LockNotAvailable)
@@ -246,7 +254,7 @@ class PostgreSQL:
             self._script("COMMIT")
             self._begin(write=True, seconds=seconds)
             self._lock_for_writing()
-        if not self.query(_FIND)[0][0]:
+        if not self.query(_MODEL_EXISTS)[0][0]:
             self._script(schema())
 
     def _create_schema(self) -> bool:
@@ -263,26 +271,26 @@ class PostgreSQL:
                 pass
             return cursor.fetchall() if cursor.description else []
 
-        return self._ask(run)
+        return self._run(run)
 
-    def _ask(self, question: Callable[[psycopg.Cursor[Any]], Answer]) -> Answer:
+    def _run(self, operation: Callable[[psycopg.Cursor[Any]], Result]) -> Result:
         connection = self._connection
         if connection is None:
             raise Unreachable(f"the connection to {self.name} was lost; try again")
-        return self._in_time(_in_thread(lambda: question(connection.cursor())))
+        return self._await_result(_in_thread(lambda: operation(connection.cursor())))
 
-    def _in_time(self, future: Future[Answer]) -> Answer:
+    def _await_result(self, future: Future[Result]) -> Result:
         try:
-            return future.result(self._seconds)
+            return future.result(self._timeout)
         except TimeoutError as error:
-            raise self._explained(TimeoutError(f"no answer in {self._seconds} s")) from error
+            raise self._as_model_error(TimeoutError(f"no answer in {self._timeout} s")) from error
         except psycopg.Error as error:
-            raise self._explained(error) from error
+            raise self._as_model_error(error) from error
         finally:
             if not future.done():
-                self._hang_up()
+                self._abort_connection()
 
-    def _hang_up(self) -> None:
+    def _abort_connection(self) -> None:
         """Wake the thread that waits on the connection, which goes when that thread ends."""
         connection, self._connection = self._connection, None
         if connection:
@@ -292,7 +300,7 @@ class PostgreSQL:
             ):
                 line.shutdown(socket.SHUT_RDWR)
 
-    def _explained(self, error: Exception) -> ModelError:
+    def _as_model_error(self, error: Exception) -> ModelError:
         cause = " ".join(str(error).partition("\n")[0].split())
         state = getattr(error, "sqlstate", None)
         # No SQLSTATE comes from a server that is not there.
@@ -340,9 +348,9 @@ class PostgreSQLSideTables:
             self._lock.release()
 
 
-def _in_thread(call: Callable[[], Answer]) -> Future[Answer]:
+def _in_thread(call: Callable[[], Result]) -> Future[Result]:
     """Nothing in libpq bounds the wait for a hung server, and an executor would wait at exit."""
-    future: Future[Answer] = Future()
+    future: Future[Result] = Future()
 
     def run() -> None:
         try:
@@ -354,10 +362,10 @@ def _in_thread(call: Callable[[], Answer]) -> Future[Answer]:
     return future
 
 
-def _place(url: str) -> list[str]:
+def _connection_parts(url: str) -> list[str]:
     """The parts of a URL that say which database it is."""
     with suppress(psycopg.Error, UnicodeError):  # its message would quote the password
-        if _CLEAR_URL.fullmatch(url):
+        if _UNAMBIGUOUS_URL.fullmatch(url):
             given = conninfo_to_dict(url)
             if re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
                 return [str(given.get(k) or os.environ.get(v, "")) for k, v in _ENVIRONMENT.items()]

@@ -19,7 +19,7 @@ from spamnb.errors import ModelError
 from spamnb.store import snapshot
 from spamnb.store.content import Content
 from spamnb.store.counting import apply_entries
-from spamnb.store.database import FORMAT, ConcurrentWrite, Unreachable, gone
+from spamnb.store.database import FORMAT, ConcurrentWrite, Unreachable, vanished_error
 from spamnb.store.feature_cache import FeatureCache
 from spamnb.store.ledger import Ledger
 from spamnb.store.poller import Poller
@@ -56,7 +56,7 @@ class Replica:
         self._state: State | None = None
         self._change = Change()  # the one under way
         self._poller = Poller(self, ledger.database) if ledger.database.reach == "network" else None
-        self._checked: object = None  # the change token that the state has caught up with
+        self._last_change_token: object = None  # the change token that the state has caught up with
         self._has_existed = False  # the ledger has been seen with a revision in it
         self._closed = False
 
@@ -90,12 +90,12 @@ class Replica:
         with self.lock:
             self._load()
             if self._poller:
-                self._follow(self._poller)
+                self._catch_up_if_reachable(self._poller)
             elif not (self._state and self.ledger.database.reach == "process"):
                 token = self.ledger.database.change_token()
-                if token is None or self._checked != token:
+                if token is None or self._last_change_token != token:
                     self._open_at_latest().close()
-                    self._checked = token
+                    self._last_change_token = token
             self.saver.save_if_due(self._state)
             return self.state
 
@@ -197,7 +197,7 @@ class Replica:
                     raise
                 time.sleep(attempts / 1000)
 
-    def _follow(self, poller: Poller) -> None:
+    def _catch_up_if_reachable(self, poller: Poller) -> None:
         """Apply new ledger changes. If the database is down, keep the cached counts."""
         if not poller.take_changes() and self._state:
             return
@@ -215,25 +215,25 @@ class Replica:
             raise
         saved = self.saver.load()
         if saved and saved.revision.position > self.state.revision.position:
-            self._adopt(saved)
+            self._set_state(saved)
 
     def _load(self) -> None:
         """With no state, take the snapshot's. Before a transaction, it cannot be from later."""
         if self._closed:
             raise ModelError("this filter has been closed; open another")
         if self.saver.is_overwritten() or self._state is None:
-            self._adopt(self.saver.load())
+            self._set_state(self.saver.load())
 
-    def _adopt(self, state: State | None) -> None:
+    def _set_state(self, state: State | None) -> None:
         if state:
             self._check_kind(state.settings)
-        self._state, self._checked, self.saver.unsaved = state, None, 0
+        self._state, self._last_change_token, self.saver.unsaved = state, None, 0
         self.features.clear()
 
     def _catch_up(self) -> None:
         revision = self.ledger.revisions.latest()
         if self._has_existed and not revision.position:
-            raise gone(self.ledger.database.name)
+            raise vanished_error(self.ledger.database.name)
         self._has_existed = revision.position > 0
         if self._state and self._state.revision == revision:
             return
@@ -241,7 +241,7 @@ class Replica:
         try:
             if not (self._state and self._state.revision in self.ledger.revisions):
                 self.features.clear()
-                self._state = self.saver.load_remembered() or State.empty(settings)
+                self._state = self.saver.load_compatible() or State.empty(settings)
             if self.ledger.format == FORMAT:
                 self.state.configure(settings)
                 self._apply_changes()

@@ -35,7 +35,7 @@ class Salvage(Ledger):
             return super().settings()
         self._report("a setting is damaged, and is left out; check them with `spamnb settings`")
         with suppress(Damaged, TypeError, ValueError):
-            return self._settings_of(filter(self._is_sound, self._select("settings")))
+            return self._settings_of(filter(self._matches_checksum, self._select("settings")))
         return Settings()
 
     def metadata(self) -> dict[str, bytes]:
@@ -46,7 +46,7 @@ class Salvage(Ledger):
         return {}
 
     def records(self) -> Iterator[Record]:
-        rows, textless = self._sound_rows(), 0
+        rows, without_excerpt = self._intact_rows(), 0
         for some in batched(rows, _BATCH_SIZE):
             try:
                 yield from self._records_of(some)
@@ -55,13 +55,15 @@ class Salvage(Ledger):
                     try:
                         yield from self._records_of([row])
                     except Damaged:
-                        textless += 1
+                        without_excerpt += 1
                         bare = row._replace(has_excerpt=0, low_margin=0, weight=0, rivals=b"")
                         yield from self._records_of([bare])
-        if textless:
-            self._report(f"damaged excerpts: {textless}; their messages keep only their labels")
+        if without_excerpt:
+            self._report(
+                f"damaged excerpts: {without_excerpt}; their messages keep only their labels"
+            )
 
-    def _sound_rows(self) -> list[Row]:
+    def _intact_rows(self) -> list[Row]:
         with suppress(Damaged):
             return self._all_rows()
         scanned = self._readable(self._select_messages)

@@ -14,7 +14,7 @@ from spamnb.text.hashing import VERSION
 
 # Catching up on this many messages takes a reader about 10 ms; past it, a snapshot is due.
 _MAX_UNSAVED = 64
-_SAVING_SHARE = 0.05  # of its time, at most, goes to snapshots while a writer is busy
+_MAX_TIME_SHARE_FOR_SAVING = 0.05  # of its time, at most, goes to snapshots while a writer is busy
 _REMOTE_PAUSE_SECONDS = 5
 
 
@@ -45,7 +45,7 @@ class Saver:
             return True
         return False
 
-    def load_remembered(self) -> State | None:
+    def load_compatible(self) -> State | None:
         """Counts that can catch up with the ledger, which must be open."""
         if self._path:
             # A writer that has just ended the history may not have renamed its draft yet.
@@ -81,12 +81,12 @@ class Saver:
         draft = atomic.draft_path(self._path)
         try:
             snapshot.write(draft, state, VERSION, self._ledger.database.file)
-            if self._remote or self._is_remembered(state):
+            if self._remote or self._is_in_revision_log(state):
                 snapshot.publish(draft, self._path)
         finally:
             atomic.discard(draft)
         self.unsaved = 0
-        pause = (time.monotonic() - start) / _SAVING_SHARE
+        pause = (time.monotonic() - start) / _MAX_TIME_SHARE_FOR_SAVING
         self.not_before = start + max(pause, _REMOTE_PAUSE_SECONDS if self._remote else 0)
 
     def draft(self, state: State) -> Path | None:
@@ -112,7 +112,7 @@ class Saver:
             self._mapped = status
         return state
 
-    def _is_remembered(self, state: State) -> bool:
+    def _is_in_revision_log(self, state: State) -> bool:
         """Counts from before another process's forget or prune must not replace its snapshot."""
         with suppress(ModelError), self._ledger.reading():
             return state.revision in self._ledger.revisions

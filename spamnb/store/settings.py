@@ -24,7 +24,7 @@ MIN_SIZE = 500_000
 MAX_SIZE = 10**18
 
 # For each type of field: what it takes, which includes numpy's numbers, and the words for that.
-_KINDS: dict[Any, tuple[type, str]] = {
+_ACCEPTED_TYPES: dict[Any, tuple[type, str]] = {
     int: (Integral, "a whole number"),
     float: (Real, "a number"),
     bool: (bool, "True or False"),
@@ -95,7 +95,7 @@ class Settings:
             stored = stored | {"max_size": int(min(stored["max_size"], MAX_SIZE))}
         return cls(**stored)
 
-    def chosen(self) -> dict[str, Any]:
+    def to_stored(self) -> dict[str, Any]:
         """What was set or changed. No more is stored, so better defaults reach everyone."""
         kept = THRESHOLDS if self.thresholds_set else ()
         values = ((field.name, field.default, getattr(self, field.name)) for field in fields(self))
@@ -103,7 +103,7 @@ class Settings:
 
 
 def _converted(name: str, value: object, wanted: Any) -> Any:
-    kind, words = _KINDS[wanted]
+    kind, words = _ACCEPTED_TYPES[wanted]
     if isinstance(value, kind) and not isinstance(value, bool):
         with suppress(OverflowError):
             return wanted(value)

@@ -88,7 +88,7 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
     header = {
         "versions": [_LAYOUT, features_version],
         "revision": state.revision,
-        "settings": state.settings.chosen(),
+        "settings": state.settings.to_stored(),
         "totals": state.table.totals.tolist(),
         "class_weights": state.table.class_weights.tolist(),
         "shape": state.table.counts.shape,
@@ -107,7 +107,7 @@ def write(draft: Path, state: State, features_version: int, like: Path | None) -
             file.write(zlib.crc32(text).to_bytes(4) + start.to_bytes(4) + text)
             file.writelines(array.view(np.uint8).data for array in arrays)
             if like:
-                _share(file.fileno(), like.stat())
+                _copy_permissions(file.fileno(), like.stat())
 
 
 def publish(draft: Path, path: Path) -> None:
@@ -153,7 +153,7 @@ def _expanded(bits: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
     return counts
 
 
-def _share(descriptor: int, like: os.stat_result) -> None:
+def _copy_permissions(descriptor: int, like: os.stat_result) -> None:
     with suppress(OSError):  # without the right group, the file stays private
         os.fchown(descriptor, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
         os.fchmod(descriptor, like.st_mode & 0o666)

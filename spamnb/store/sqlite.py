@@ -14,7 +14,14 @@ from weakref import WeakSet
 
 from spamnb.atomic import draft_path
 from spamnb.errors import ModelError
-from spamnb.store.database import TIMEOUT_SECONDS, ConcurrentWrite, Damaged, Reach, gone, schema
+from spamnb.store.database import (
+    TIMEOUT_SECONDS,
+    ConcurrentWrite,
+    Damaged,
+    Reach,
+    schema,
+    vanished_error,
+)
 from spamnb.store.locks import wait_for_lock
 
 if TYPE_CHECKING:
@@ -31,17 +38,19 @@ _PRAGMAS = (
 )
 _WAIT_SECONDS = 0.1  # inside SQLite, where Ctrl-C is not heard
 _LOCK_POLL_SECONDS = 0.002
-_SETTLED_SECONDS = 2  # file times are coarse: only after this long does a change surely show
+_MTIME_RESOLUTION_SECONDS = (
+    2  # file times are coarse: only after this long does a change surely show
+)
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 # A reader that may not write shares the writers' log if there is one. With none, the file is
 # complete, and is read without locks, as frozen: each answer counts only if it stayed so.
-Mode = Literal["absent", "writable", "shared", "frozen"]
-_OPTIONS = {"writable": "mode=rw", "shared": "mode=ro", "frozen": "mode=ro&immutable=1"}
+Mode = Literal["absent", "writable", "shared", "immutable"]
+_OPTIONS = {"writable": "mode=rw", "shared": "mode=ro", "immutable": "mode=ro&immutable=1"}
 
 
-class _Version(NamedTuple):
+class _FileState(NamedTuple):
     inode: int
     size: int
     changed: float
@@ -56,16 +65,16 @@ class SQLite:
         self.reach: Reach = "host" if folder else "process"
         self._connection: sqlite3.Connection | None = None
         self._mode: Mode = "absent"
-        self._opened: _Version | None = None  # the file as it was when it was opened
-        self._settled = False
+        self._opened: _FileState | None = None  # the file as it was when it was opened
+        self._is_time_reliable = False
         self._has_existed = False
-        self._in_use = threading.RLock()
+        self._thread_lock = threading.RLock()
         if folder:
             _ON_DISK.add(self)
 
     @contextmanager
     def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
-        with self._in_use:
+        with self._thread_lock:
             connection = self._connected(write)
             with self._writer_lock() if write else nullcontext():
                 try:
@@ -80,11 +89,11 @@ class SQLite:
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         assert self._connection
         try:
-            return _in_turn(self._connection, sql, parameters)
+            return _query_with_retry(self._connection, sql, parameters)
         except sqlite3.Error as error:
-            raise self._explained(error) from error
+            raise self._as_model_error(error) from error
         finally:
-            if self._mode == "frozen" and self._version() != self._opened:
+            if self._mode == "immutable" and self._file_state() != self._opened:
                 raise ConcurrentWrite(f"the model in {self.name} changed as it was read; try again")
 
     def execute(self, sql: str, rows: Iterable[Sequence[Any]] = ((),)) -> None:
@@ -92,11 +101,13 @@ class SQLite:
         try:
             self._connection.executemany(sql, rows)
         except sqlite3.Error as error:
-            raise self._explained(error) from error
+            raise self._as_model_error(error) from error
 
     def change_token(self) -> object | None:
-        with self._in_use:
-            if self._mode != "writable" or not self._still_serves(self._version(), write=False):
+        with self._thread_lock:
+            if self._mode != "writable" or not self._can_reuse_connection(
+                self._file_state(), write=False
+            ):
                 return None
             return self._connection, self.query("PRAGMA data_version")  # it counts by connection
 
@@ -104,7 +115,7 @@ class SQLite:
         return self.file is None or self._mode != "absent"
 
     def size(self) -> int:
-        if self._mode == "frozen" and self._opened:
+        if self._mode == "immutable" and self._opened:
             return self._opened.size
         return self.query("PRAGMA page_count")[0][0] * self.query("PRAGMA page_size")[0][0]
 
@@ -114,7 +125,7 @@ class SQLite:
 
     def erase(self) -> None:
         # Zeroing deleted rows is not enough: moving rows between pages leaves copies behind.
-        with self._in_use:
+        with self._thread_lock:
             self._connected(write=True)
             self._query_as_writer("VACUUM")
             deadline = time.monotonic() + TIMEOUT_SECONDS
@@ -143,12 +154,12 @@ class SQLite:
         self._connection, self._mode, self._opened = None, "absent", None
 
     def close_if_idle(self) -> None:
-        if self._in_use.acquire(blocking=False):
+        if self._thread_lock.acquire(blocking=False):
             try:
                 if self._connection and not self._connection.in_transaction:
                     self.close()
             finally:
-                self._in_use.release()
+                self._thread_lock.release()
 
     @contextmanager
     def _writer_lock(self) -> Iterator[None]:
@@ -167,7 +178,7 @@ class SQLite:
         try:
             log = os.open(f"{self.file.resolve()}-wal", os.O_RDONLY)
         except OSError as error:
-            raise self._explained(error) from error
+            raise self._as_model_error(error) from error
         try:
             if not wait_for_lock(log, TIMEOUT_SECONDS, _LOCK_POLL_SECONDS):
                 raise self._busy()
@@ -184,62 +195,70 @@ class SQLite:
         try:
             return self._connect(write)
         except (OSError, sqlite3.Error) as error:
-            raise self._explained(error) from error
+            raise self._as_model_error(error) from error
 
     def _connect(self, write: bool) -> sqlite3.Connection:
         """Connect anew whenever the file has appeared or been replaced since the last time."""
-        version = self._version()
-        if self._connection and self._still_serves(version, write):
+        file_state = self._file_state()
+        if self._connection and self._can_reuse_connection(file_state, write):
             return self._connection
         self.close()
-        if self.file and version is None:
+        if self.file and file_state is None:
             left_behind = self._has_log() or self.file.with_name(SNAPSHOT).exists()
             if left_behind and not self.file.exists():
                 raise self._damaged(f"{LEDGER} is missing")
             if self._has_existed and not self.file.exists():
-                raise gone(self.name)
+                raise vanished_error(self.name)
             if write:
                 _create(self.file)
-            version = self._version()
-        if self.file is None or version is None:
+            file_state = self._file_state()
+        if self.file is None or file_state is None:
             return self._open("absent", None)
         self._has_existed = True
-        if version.size:
+        if file_state.size:
             has_log = self._has_log()
-            connection = self._open_file(self.file, version, write, has_log)
+            connection = self._open_file(self.file, file_state, write, has_log)
             # SQLite notices missing pages, but takes the missing end of one for zeros.
             [(page,)] = self.query("PRAGMA page_size")
-            if not version.size % page or has_log or self._version() != version:
+            if not file_state.size % page or has_log or self._file_state() != file_state:
                 return connection
             self.close()
         raise self._damaged(f"{LEDGER} is cut short")
 
     def _open_file(
-        self, file: Path, version: _Version, write: bool, has_log: bool
+        self, file: Path, file_state: _FileState, write: bool, has_log: bool
     ) -> sqlite3.Connection:
         if not os.access(file, os.R_OK, effective_ids=True):
             raise PermissionError(errno.EACCES, "Permission denied")
         if all(os.access(path, os.W_OK, effective_ids=True) for path in (file, file.parent)):
             try:
-                return self._open("writable", version)
+                return self._open("writable", file_state)
             except sqlite3.Error as error:
                 if write or _code(error) in _DAMAGE:  # else the disk has no room for a log
                     raise
         if write:
             raise ModelError(f"the model in {self.name} is read-only; learn as its owner")
-        return self._open("shared" if has_log else "frozen", version)
+        return self._open("shared" if has_log else "immutable", file_state)
 
-    def _still_serves(self, version: _Version | None, write: bool) -> bool:
-        if version is None or self._opened is None:
-            return self.file is None or (version == self._opened and not write)
-        if self._mode == "frozen":
-            return self._settled and version == self._opened and not (write or self._has_log())
-        return version.inode == self._opened.inode and (self._mode == "writable" or not write)
+    def _can_reuse_connection(self, file_state: _FileState | None, write: bool) -> bool:
+        if file_state is None or self._opened is None:
+            return self.file is None or (file_state == self._opened and not write)
+        if self._mode == "immutable":
+            return (
+                self._is_time_reliable
+                and file_state == self._opened
+                and not (write or self._has_log())
+            )
+        return file_state.inode == self._opened.inode and (self._mode == "writable" or not write)
 
-    def _open(self, mode: Mode, version: _Version | None) -> sqlite3.Connection:
-        self._mode, self._opened = mode, version
-        self._settled = version is None or time.time() - version.changed > _SETTLED_SECONDS
-        target = f"{self.file.as_uri()}?{_OPTIONS[mode]}" if self.file and version else ":memory:"
+    def _open(self, mode: Mode, file_state: _FileState | None) -> sqlite3.Connection:
+        self._mode, self._opened = mode, file_state
+        self._is_time_reliable = (
+            file_state is None or time.time() - file_state.changed > _MTIME_RESOLUTION_SECONDS
+        )
+        target = (
+            f"{self.file.as_uri()}?{_OPTIONS[mode]}" if self.file and file_state else ":memory:"
+        )
         connection = sqlite3.connect(
             target, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
@@ -249,21 +268,21 @@ class SQLite:
                 connection.executescript(_SCHEMA)
             elif mode == "writable":
                 for pragma in _PRAGMAS:
-                    _in_turn(connection, f"PRAGMA {pragma}")
+                    _query_with_retry(connection, f"PRAGMA {pragma}")
         except BaseException:
             connection.close()
             raise
         self._connection = connection
         return connection
 
-    def _version(self) -> _Version | None:
+    def _file_state(self) -> _FileState | None:
         try:
             status = self.file.stat() if self.file else None
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise self._explained(error) from error
-        return status and _Version(status.st_ino, status.st_size, status.st_mtime)
+            raise self._as_model_error(error) from error
+        return status and _FileState(status.st_ino, status.st_size, status.st_mtime)
 
     def _has_log(self) -> bool:
         try:
@@ -271,7 +290,7 @@ class SQLite:
         except FileNotFoundError:
             return False
 
-    def _explained(self, error: OSError | sqlite3.Error) -> ModelError:
+    def _as_model_error(self, error: OSError | sqlite3.Error) -> ModelError:
         code, start = _code(error), f"cannot use the model in {self.name}"
         if isinstance(error, OSError):
             return ModelError(f"{start}: {error.strerror}; check the path and its permissions")
@@ -286,7 +305,7 @@ class SQLite:
             return ConcurrentWrite(
                 f"{start}: {error}; its readers must be able to read all its files"
             )
-        if code in _NO_ROOM:
+        if code in _DISK_FULL:
             return ModelError(f"{start}: {error}; check for a full disk or a limit on file size")
         return ModelError(f"{start}: {error}")
 
@@ -325,7 +344,9 @@ def _text(stored: bytes) -> str:
     return stored.decode(errors="replace")
 
 
-def _in_turn(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+def _query_with_retry(
+    connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()
+) -> list[Any]:
     """The rows of a statement, once whoever has the lock lets go."""
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while True:

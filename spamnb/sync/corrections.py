@@ -13,7 +13,7 @@ from spamnb.engine.training import Outcome
 from spamnb.errors import SpamnbError
 from spamnb.filter import Origin, SpamFilter
 from spamnb.filter.labels import is_spam
-from spamnb.store.journal import Edit, Run
+from spamnb.store.journal import Edit, JournalRun
 from spamnb.sync import plan_edits
 from spamnb.sync.filing import delivery_of
 from spamnb.sync.folders.mailboxes import Mailboxes
@@ -33,7 +33,7 @@ class Correction:
 
 @dataclass(frozen=True)
 class Undone:
-    run: Run
+    run: JournalRun
     labels: int  # taken back; the run's others had been replaced or forgotten since
     moves: int  # messages moved back; the others were no longer where the run had put them
 
@@ -77,7 +77,7 @@ def undo(spam_filter: SpamFilter, number: int | None = None) -> Undone:
 
 
 def _routes_back(
-    spam_filter: SpamFilter, run: Run, moves: list[Edit]
+    spam_filter: SpamFilter, run: JournalRun, moves: list[Edit]
 ) -> dict[tuple[str, str], set[Delivery]]:
     """By the folders that they move from and to. What a person has labelled since stays put."""
     identities = [edit.identity for edit in moves]

@@ -31,7 +31,7 @@ def _mark_forgotten(store: SyncStore, identities: set[int]) -> None:
     """The next run finds these messages as new, and makes their status final with no label."""
     store.load_messages()
     for delivery in list(store.messages):
-        if delivery.identity in identities and delivery.route != SENT:
+        if delivery.identity in identities and delivery.received_crc != SENT:
             del store.messages[delivery]
     now = int(time.time())
     forgotten = MessageState(False, now, LabelStatus.FINAL, gone_since=now)

@@ -11,7 +11,7 @@ from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.report import SyncErrors
 from spamnb.sync.state.messages import Delivery, LabelStatus, MessageState, keyword_code
 from spamnb.sync.state.store import SyncStore
-from spamnb.sync.view import Cache, FolderView
+from spamnb.sync.view import FolderView, MessageCache
 
 
 class Mover:
@@ -22,7 +22,7 @@ class Mover:
         self.store.load_messages()
         mailboxes.resume(self.store.plan.paused)
         self._filter, self._mailboxes = spam_filter, mailboxes
-        self._errors, self._cache = SyncErrors(), Cache()
+        self._errors, self._cache = SyncErrors(), MessageCache()
         self._views: dict[str, FolderView] = {}
 
     def file(self, identity: int, spam: bool, seen_in: str) -> str | None:
@@ -74,7 +74,7 @@ class Mover:
         if source not in self._views:
             view = FolderView(source, self.store.plan, self._mailboxes, self._errors, self._cache)
             self._views[source] = view
-            self._check()
+            self._raise_folder_errors()
         return self._views[source]
 
     def _keys(self, view: FolderView, identities: Collection[int]) -> list[int]:
@@ -85,7 +85,7 @@ class Mover:
         messages = view.read(view.new_keys())
         while missing and (message := next(messages, None)):
             missing.discard(message.delivery.identity)
-        self._check()
+        self._raise_folder_errors()
         return [key for key, copy in view.copies.items() if copy.delivery.identity in identities]
 
     def _keys_of_deliveries(self, view: FolderView, deliveries: Collection[Delivery]) -> list[int]:
@@ -100,7 +100,7 @@ class Mover:
     def _cancel_filing(self, inbox: FolderView, deliveries: Collection[Delivery]) -> None:
         """Messages that an interrupted run had yet to file stay where they are."""
         inbox.refresh(self.store.copies[inbox.source])
-        self._check()
+        self._raise_folder_errors()
         for key, (delivery, _) in inbox.copies.items():
             state = self.store.messages.get(delivery) if delivery in deliveries else None
             if state and (key in (state.filed_key, state.sorted_key) or not state.skip_filing):
@@ -134,13 +134,13 @@ class Mover:
             view.folder.move(keys, target.folder)
             if view.folder.listing().keys() & keys:  # a mail program renamed it just then
                 raise InputError("a message changed meanwhile; try again")
-        self._check()
+        self._raise_folder_errors()
         for key, (delivery, _) in zip(keys, copies, strict=True):
             del view.copies[key]
             state = messages[delivery].unsorted()
             messages[delivery] = state._replace(in_junk=target.is_junk, status=status)
         self.store.save()
 
-    def _check(self) -> None:
+    def _raise_folder_errors(self) -> None:
         if problems := self._errors.folders + self._errors.budgets:
             raise InputError(problems[0])

@@ -58,7 +58,7 @@ class SyncRun:
             self.report.filed += file_spam(self.filter, self.store, inbox, junk, self.now)
         self.plan.is_sorted = sort and self._sort()
 
-        self._sweep()
+        self._update_states()
         self.plan.filed, self.plan.last_run = [inbox.source for inbox in junk_of], self.now
         self.plan.paused = self.mailboxes.pauses(self.plan.paused)
         for view in self.views:
@@ -128,7 +128,7 @@ class SyncRun:
         ]
         return all(done) and not any(view.failed for view in self.views)
 
-    def _sweep(self) -> None:
+    def _update_states(self) -> None:
         """Record what is gone or in both classes, drop expired states, and count what waits."""
         present = Contents(self.views).deliveries
         in_ham, in_spam = Contents(self._in_role("ham")), Contents(self._in_role("spam"))
@@ -137,14 +137,14 @@ class SyncRun:
         for delivery, state in list(self.messages.items()):
             if delivery not in present:
                 if not state.gone_since:
-                    self.messages[delivery] = state._replace(gone_since=self.now, interrupted=True)
+                    self.messages[delivery] = state._replace(gone_since=self.now, was_absent=True)
                 elif state.gone_since < self.now - _RETENTION_SECONDS:
                     del self.messages[delivery]
             elif delivery.identity in in_both:
-                self.messages[delivery] = state._replace(gone_since=0, interrupted=True)
+                self.messages[delivery] = state._replace(gone_since=0, was_absent=True)
             else:
-                if state.gone_since or state.interrupted:
-                    back = state._replace(gone_since=0, interrupted=False, was_erased=False)
+                if state.gone_since or state.was_absent:
+                    back = state._replace(gone_since=0, was_absent=False, was_erased=False)
                     self.messages[delivery] = back
                 if state.is_waiting and state.since > cutoff:
                     waiting.append(state.since)

@@ -22,7 +22,7 @@ from spamnb.sync.sorting.sorter import Choice, Sorter
 from spamnb.sync.state.locking import exclusive_run
 from spamnb.sync.state.plan import Role, SyncPlan
 from spamnb.sync.state.store import SyncStore
-from spamnb.sync.view import Cache, FolderView, Progress, classified
+from spamnb.sync.view import FolderView, MessageCache, Progress, classified
 
 FEATURE_CACHE_BYTES = 20_000_000  # sync runs unattended, where memory matters more than time
 
@@ -195,7 +195,7 @@ class Syncer:
         return store, [view for view in views if store.plan.account_of(view.source) == account]
 
     def _views(self, plan: SyncPlan, errors: SyncErrors) -> list[FolderView]:
-        cache = Cache()
+        cache = MessageCache()
         return [
             FolderView(source, plan, self.mailboxes, errors, cache, self.progress)
             for source in plan.folders

@@ -34,7 +34,7 @@ class FolderMessage(NamedTuple):
     delivery: Delivery
 
 
-class Cache:
+class MessageCache:
     """Messages that this run may need again, kept to save a second download."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class FolderView:
         plan: SyncPlan,
         mailboxes: Mailboxes,
         errors: SyncErrors,
-        cache: Cache,
+        cache: MessageCache,
         progress: Progress | None = None,
     ) -> None:
         self.source, self.followed = source, plan.folders[source]

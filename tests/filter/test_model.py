@@ -81,7 +81,7 @@ def test_any_sequence_of_changes_leaves_all_counts_equal_to_the_ledgers_sum(
             assert stored.revision in reader._model.ledger.revisions
             if stored.revision == reader._model.revision:
                 assert_is_the_sum(stored, reader._model.ledger)
-    assert_opens_sound(location)  # the snapshot, with the steps since
+    assert_opens_sound(location)  # the snapshot, with the revisions since
 
 
 @pytest.mark.parametrize("error", [ModelError("the disk is full"), KeyboardInterrupt()])

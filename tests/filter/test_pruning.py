@@ -15,7 +15,7 @@ from tests.letters import letters
 from tests.models import LABELS, MAIL, assert_sound, labels_in, noise, records, snapshot_of, train
 
 
-def add_note(location, size):
+def add_metadata(location, size):
     with closing(open_database(location)) as database, (ledger := Ledger(database)).writing():
         ledger.save_metadata("progress", random.Random(0).randbytes(size))
 
@@ -25,10 +25,10 @@ def fail(*_):
 
 
 @pytest.mark.parametrize("size", [500_000, 800_000, 1_300_000])
-@pytest.mark.parametrize("note", [0, 100_000])
-def test_prune_ends_under_the_size_and_uses_most_of_it(location, model, size, note):
+@pytest.mark.parametrize("metadata_bytes", [0, 100_000])
+def test_prune_ends_under_the_size_and_uses_most_of_it(location, model, size, metadata_bytes):
     train(location, *noise(700))
-    add_note(location, note)
+    add_metadata(location, metadata_bytes)
     with SpamFilter(location) as spam_filter:
         evicted = spam_filter.prune(size)
         status = spam_filter.status()
@@ -58,9 +58,9 @@ def test_prune_ends_under_the_size_with_many_tiny_messages(location):
         assert 300_000 < spam_filter.status().size <= 500_000
 
 
-def test_a_size_that_the_notes_alone_would_fill_is_refused_and_evicts_nothing(location):
+def test_a_size_that_the_metadata_alone_would_fill_is_refused_and_evicts_nothing(location):
     train(location)
-    add_note(location, 600_000)
+    add_metadata(location, 600_000)
     with SpamFilter(location) as spam_filter:
         with pytest.raises(InputError, match="this model needs"):
             spam_filter.prune(500_000)
@@ -77,10 +77,10 @@ def test_the_least_weighty_go_first_and_keep_their_labels(location, monkeypatch)
     monkeypatch.setattr(capacity, "replay", lambda *_: None)  # between rounds of eviction
     with SpamFilter(location) as spam_filter:
         spam_filter.prune(560_000)
-        held = {record.identity for record in records(location) if record.packed}
+        with_excerpt = {record.identity for record in records(location) if record.packed}
         assert set(spam_filter.partial_fit(mail, labels)) == {"known"}
     worth = {record.identity: (record.low_margin, record.weight) for record in before}
-    assert min(map(worth.get, held)) >= max(map(worth.get, worth.keys() - held))
+    assert min(map(worth.get, with_excerpt)) >= max(map(worth.get, worth.keys() - with_excerpt))
 
 
 def test_prune_by_age_evicts_only_what_was_labelled_long_ago(location, monkeypatch):

@@ -18,7 +18,7 @@ HAM, SPAM = letters("ham", 60), letters("spam", 60)
 NEW_HAM, NEW_SPAM = letters("ham", 20, 1000), letters("spam", 20, 1000)
 
 
-def taught(ham=HAM, spam=SPAM, **options):
+def trained_filter(ham=HAM, spam=SPAM, **options):
     spam_filter = SpamFilter(**options)
     spam_filter.partial_fit([*ham, *spam], ["ham"] * len(ham) + ["spam"] * len(spam))
     return spam_filter
@@ -36,12 +36,12 @@ def totals(spam_filter):
 @pytest.fixture(scope="module")
 def trained():
     """For tests that only classify."""
-    return taught()
+    return trained_filter()
 
 
 @pytest.mark.parametrize("learner", ["weighted", "multinomial", "bernoulli", "complement"])
 def test_each_learner_tells_new_mail_apart(learner):
-    spam_filter = taught(learner=learner)
+    spam_filter = trained_filter(learner=learner)
     assert labels(spam_filter, NEW_HAM + NEW_SPAM) == ["ham"] * 20 + ["spam"] * 20
 
 
@@ -59,7 +59,7 @@ def test_learning_twice_changes_nothing_and_a_new_label_moves_the_message():
 
 
 def test_learning_known_mail_moves_no_score():
-    spam_filter = taught()
+    spam_filter = trained_filter()
     before = spam_filter.classify_many(NEW_SPAM)
     assert set(spam_filter.partial_fit(SPAM, ["spam"] * 60)) == {"known"}
     assert spam_filter.classify_many(NEW_SPAM) == before
@@ -78,7 +78,7 @@ def test_one_class_and_then_the_other_ends_well(order, size):
 
 
 def test_the_program_never_overrules_a_person():
-    spam_filter = taught()
+    spam_filter = trained_filter()
     spam_filter.learn(NEW_SPAM[0], "spam", by_person=False)
     assert spam_filter.learn(NEW_SPAM[0], "ham") == "relabelled"
     delivered_again = b"Received: by example.com\n" + NEW_SPAM[0]
@@ -90,7 +90,7 @@ def test_the_program_never_overrules_a_person():
 def test_a_correction_is_heeded_against_fifty_similar_messages(learner):
     text = words("ham", 80, 7)
     *similar, marked, copy = (letter(f"{text} issue {n}", number=n) for n in range(52))
-    spam_filter = taught(HAM + similar, learner=learner)
+    spam_filter = trained_filter(HAM + similar, learner=learner)
     spam_filter.learn(marked, "spam")
     assert labels(spam_filter, [marked, copy, similar[0]]) == ["spam", "unsure", "ham"]
     spam_filter.partial_fit(letters("ham", 200, 2000), ["ham"] * 200)
@@ -101,34 +101,34 @@ def test_corrections_that_agree_are_not_taken_for_noise():
     def newsletter(number):
         return letter(words("spam", 60, number) + " allotment society", "Allotment news", number=1)
 
-    spam_filter = taught()
+    spam_filter = trained_filter()
     for number in range(500, 530):
         spam_filter.learn(newsletter(number), "ham")
     assert "spam" not in labels(spam_filter, map(newsletter, range(600, 610)))
 
 
-@pytest.mark.parametrize("make", [SpamFilter, taught])
+@pytest.mark.parametrize("make", [SpamFilter, trained_filter])
 def test_a_message_of_one_link_is_learnt(make):
     spam_filter = make()
     spam_filter.learn(letter("http://pay.example.net/zk/offer?id=1", number=1), "spam")
     assert labels(spam_filter, [letter("http://pay.example.net/zk/offer?id=2")]) == ["spam"]
 
 
-def test_teaching_only_spam_loses_no_ham_and_no_catch():
+def test_training_only_spam_loses_no_ham_and_no_catch():
     ham, spam = (
         [found.raw for found in read_source(str(CORPORA / "written" / name))]
         for name in ("ham.mbox", "spam.mbox")
     )
-    untaught, spam_filter = SpamFilter(), taught([], spam[:30])
+    untrained, spam_filter = SpamFilter(), trained_filter([], spam[:30])
     assert "spam" not in labels(spam_filter, ham)
     caught = labels(spam_filter, spam[30:]).count("spam")
-    assert caught >= labels(untaught, spam[30:]).count("spam") > 0
+    assert caught >= labels(untrained, spam[30:]).count("spam") > 0
     assert (spam_filter.status().starter, spam_filter.status().ham_needed) == (True, 40)
 
 
 @pytest.mark.parametrize(("ham", "spam"), [([], []), (HAM, []), ([], SPAM)])
 def test_without_both_classes_or_the_starter_it_is_unsure(ham, spam):
-    spam_filter = taught(ham, spam, starter=False)
+    spam_filter = trained_filter(ham, spam, starter=False)
     unlike_any = [found.raw for found in read_source(str(CORPORA / "samples"))]
     assert labels(spam_filter, unlike_any) == ["unsure"] * 3
 
@@ -136,11 +136,11 @@ def test_without_both_classes_or_the_starter_it_is_unsure(ham, spam):
 def test_a_trained_model_takes_the_lead_from_the_starter(trained):
     assert not trained.status().starter
     assert set(labels(SpamFilter(), NEW_SPAM)) == {"spam"}
-    assert set(labels(taught(ham=SPAM, spam=HAM), NEW_SPAM)) == {"ham"}
+    assert set(labels(trained_filter(ham=SPAM, spam=HAM), NEW_SPAM)) == {"ham"}
 
 
 def test_the_starter_returns_when_pruning_starves_a_class_and_training_mends_it():
-    spam_filter = taught()
+    spam_filter = trained_filter()
     spam_filter.prune(older_than=timedelta(days=-1))
     spam_filter.partial_fit(letters("spam", 30, 100), ["spam"] * 30)
     assert spam_filter.status().starter
@@ -161,7 +161,7 @@ def test_half_a_character_is_ordinary_input(trained):
 
 
 def test_far_more_spam_than_ham_loses_no_ham():
-    spam_filter = taught(letters("ham", 68), letters("spam", 2000))
+    spam_filter = trained_filter(letters("ham", 68), letters("spam", 2000))
     assert labels(spam_filter, NEW_HAM + NEW_SPAM) == ["ham"] * 20 + ["spam"] * 20
 
 
@@ -222,7 +222,7 @@ def test_spam_under_a_header_full_of_ham_is_not_ham(count):
 
     ham = [letter(words("ham", 20, seed), fields=fields(seed, 20)) for seed in range(60)]
     raw = letter(words("spam", 20, 7), fields=fields(99, count))
-    assert taught(ham).classify(raw).label != "ham"
+    assert trained_filter(ham).classify(raw).label != "ham"
 
 
 def test_bytes_str_and_message_are_one_message(trained):
@@ -251,11 +251,11 @@ def test_a_batch_scores_as_its_messages_do_singly(trained, messages):
 
 def test_workers_give_the_same_verdicts_in_the_same_order(trained):
     mail = letters("ham", 500) + letters("spam", 500)
-    assert taught(workers=2).classify_many(mail) == trained.classify_many(mail)
+    assert trained_filter(workers=2).classify_many(mail) == trained.classify_many(mail)
 
 
 def test_threads_can_share_a_filter():
-    spam_filter = taught()
+    spam_filter = trained_filter()
 
     def use(raw):
         spam_filter.learn(raw, "spam")
@@ -267,7 +267,7 @@ def test_threads_can_share_a_filter():
 
 
 def test_thresholds_come_from_the_argument_and_then_the_model(model):
-    with taught(model=model) as spam_filter:
+    with trained_filter(model=model) as spam_filter:
         spam_filter.configure(spam_threshold=1 - 1e-15)
         assert spam_filter.classify(NEW_SPAM[0]).label == "unsure"
     assert SpamFilter(model).classify(NEW_SPAM[0]).label == "unsure"
@@ -275,7 +275,7 @@ def test_thresholds_come_from_the_argument_and_then_the_model(model):
 
 
 def test_a_model_keeps_its_learner_until_it_is_rebuilt(model):
-    taught(model=model, learner="multinomial").close()
+    trained_filter(model=model, learner="multinomial").close()
     with pytest.raises(InputError, match="rebuild --learner weighted"):
         SpamFilter(model, learner="weighted")
     with SpamFilter(model) as spam_filter:
@@ -300,7 +300,7 @@ def test_a_bad_batch_is_refused_whole(messages, given, complaint):
 
 
 def test_a_closed_filter_gives_no_verdict():
-    with taught() as spam_filter:
+    with trained_filter() as spam_filter:
         pass
     with pytest.raises(ModelError, match="closed"):
         spam_filter.classify(SPAM[0])
@@ -310,7 +310,7 @@ def test_a_closed_filter_gives_no_verdict():
     "options", [{}, {"learner": "bernoulli"}, {"ham": HAM[:5]}, {"ham": [], "starter": False}]
 )
 def test_an_explanation_adds_up_to_the_score(options):
-    spam_filter = taught(**options)
+    spam_filter = trained_filter(**options)
     for raw in (NEW_SPAM[0], SPAM[0], letter("Ünï 免费 <b>x</b> http://example.org/a"), b""):
         explanation = spam_filter.explain(raw)
         assert explanation.verdict == spam_filter.classify(raw)
@@ -319,7 +319,7 @@ def test_an_explanation_adds_up_to_the_score(options):
 
 
 def test_an_explanation_names_the_word_the_field_the_link_and_the_learnt_message():
-    spam_filter = taught()
+    spam_filter = trained_filter()
     raw = letter("Zorblax! http://pay.example.net/x", "Offer", sender="deals@shop.example")
     spam_filter.learn(raw.replace(b"Offer", b"Last offer"), "spam")
     explanation = spam_filter.explain(raw)
@@ -333,7 +333,7 @@ def test_an_explanation_names_the_word_the_field_the_link_and_the_learnt_message
 
 
 def test_a_model_that_others_may_read_shows_no_learnt_message(model):
-    taught(model=model).close()
+    trained_filter(model=model).close()
     assert SpamFilter(model).explain(NEW_SPAM[0]).precedents
     (model / "ledger.sqlite").chmod(0o644)
     assert not SpamFilter(model).explain(NEW_SPAM[0]).precedents

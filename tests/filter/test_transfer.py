@@ -31,7 +31,7 @@ def exported(location):
     return file.getvalue()
 
 
-def note(location, name, value=None):
+def metadata(location, name, value=None):
     with closing(open_database(location)) as database, (ledger := Ledger(database)).writing():
         if value:
             ledger.save_metadata(name, value)
@@ -45,14 +45,14 @@ def verdicts(location):
 
 @pytest.fixture
 def source(tmp_path):
-    """A model with some of everything: pruned messages, the program's labels, settings, a note."""
+    """A model with pruned messages, the program's labels, settings and metadata."""
     with SpamFilter(tmp_path / "source") as spam_filter:
         spam_filter.partial_fit(*noise(600))
         spam_filter.prune(900_000)
         spam_filter.partial_fit(MAIL[:20], ["ham"] * 20)
         spam_filter.partial_fit(MAIL[20:], ["spam"] * 20, by_person=False)
         spam_filter.configure(spam_threshold=0.75)
-    note(tmp_path / "source", "progress", b"\0\xff")
+    metadata(tmp_path / "source", "progress", b"\0\xff")
     return tmp_path / "source"
 
 
@@ -64,7 +64,7 @@ def test_a_model_moves_whole_to_either_database_and_back(source, location, tmp_p
     spamnb("import", "--model", "back", stdin=piped)
     for copy in (location, tmp_path / "back"):
         assert (records(copy), verdicts(copy)) == (records(source), verdicts(source))
-        assert note(copy, "progress") == b"\0\xff"
+        assert metadata(copy, "progress") == b"\0\xff"
         assert_opens_sound(copy)
 
 
@@ -74,29 +74,31 @@ def test_importing_again_changes_nothing(source, location):
     assert exported(location) == exported(source)
 
 
-def test_a_model_that_has_learnt_keeps_its_labels_settings_and_notes(source, location):
+def test_a_model_that_has_learnt_keeps_its_labels_settings_and_metadata(source, location):
     own = letters("spam", 10, start=100)
     with SpamFilter(location, learner="multinomial") as spam_filter:
         spam_filter.partial_fit([MAIL[0], MAIL[-1], *own], ["spam", "ham", *["spam"] * 10])
         before, settings = labels_in(location), spam_filter.status().settings
         spam_filter.learn(MAIL[1], "spam", by_person=False)
-    note(location, "progress", b"ours")
+    metadata(location, "progress", b"ours")
     assert import_model(location, io.BytesIO(exported(source))) == Imported(637, 2, 1, 0)
     assert labels_in(location) == labels_in(source) | before
-    assert (verdicts(location)[1], note(location, "progress")) == (settings, b"ours")
+    assert (verdicts(location)[1], metadata(location, "progress")) == (settings, b"ours")
     assert {
         each.weight for each in records(location) if each.packed and each.origin == Origin.PERSON
     } == {1}
     assert_opens_sound(location)
 
 
-@pytest.mark.parametrize("has_notes", [False, True])
-def test_notes_come_only_to_a_model_with_none_and_it_is_said(source, location, spamnb, has_notes):
+@pytest.mark.parametrize("has_metadata", [False, True])
+def test_metadata_comes_only_to_a_model_with_none_and_it_is_said(
+    source, location, spamnb, has_metadata
+):
     train(location, UNSEEN[:1], ["ham"])
-    note(location, "plan", has_notes and b"ours")
+    metadata(location, "plan", has_metadata and b"ours")
     said = spamnb("import", stdin=exported(source)).stderr
-    assert note(location, "progress") == (None if has_notes else b"\0\xff")
-    assert (b"sync --list" in said) != has_notes
+    assert metadata(location, "progress") == (None if has_metadata else b"\0\xff")
+    assert (b"sync --list" in said) != has_metadata
 
 
 def test_a_failed_restore_does_not_cost_the_backup_at_the_next_export(source, location, spamnb):
@@ -158,8 +160,8 @@ def nonsense(version):
         ([START, (b"M", frame()[1][:-3])], "cannot be unpacked"),
         ([START, (b"M", frame()[1] + zstandard.compress(b"more"))], "cannot be unpacked"),
         ([START, (b"M", bytes(export.MAX_EXCERPT_BYTES + 1))], "over the limit"),
-        ([START, (b"N", b"\xff\0")], "a note"),
-        ([START, *[(b"N", b"a\0")] * 10_001], "limit of .* 10,000 notes"),
+        ([START, (b"N", b"\xff\0")], "a metadata value"),
+        ([START, *[(b"N", b"a\0")] * 10_001], "limit of .* 10,000 metadata values"),
     ]
     if version == 2:
         yield [START, frame(origin=max(Origin) + 1)], "something unknown"

@@ -1,6 +1,6 @@
 """A mail server that follows docs/site.md, in a folder of its own. Only the paths are changed.
 
-What is here is what the page assumes: virtual users, and a stand-in for systemd.
+What is here is what the page assumes: virtual users, and a substitute for systemd.
 """
 
 import os

@@ -16,7 +16,7 @@ from spamnb.filter.reading import read
 from spamnb.filter.transfer import export_model, import_model
 from spamnb.store.location import open_database
 from spamnb.store.rows import Row
-from tests.filter.test_transfer import exported, note
+from tests.filter.test_transfer import exported, metadata
 from tests.letters import letter
 from tests.models import MAIL, assert_opens_sound, labels_in, noise, records, snapshot_of, train
 from tests.store.test_migration import KEPT, old
@@ -70,8 +70,8 @@ def trained(location):
     train(location)
     with SpamFilter(location) as spam_filter:
         spam_filter.configure(spam_threshold=0.75, max_size=10**8)
-    note(location, "plan", b"Inbox")
-    note(location, "progress", b"12")
+    metadata(location, "plan", b"Inbox")
+    metadata(location, "progress", b"12")
     return location
 
 
@@ -94,7 +94,7 @@ def test_export_refuses_a_flipped_bit_and_can_save_all_the_rest(trained, tmp_pat
     assert records(copy) == list(expected.values())
     assert settings_of(copy).spam_threshold == 0.75
     assert (settings_of(copy).max_size == 10**8) == (table != "settings")
-    assert (note(copy, "progress") == b"12") == (table != "notes")
+    assert (metadata(copy, "progress") == b"12") == (table != "notes")
     assert_opens_sound(copy)
 
 
@@ -154,10 +154,10 @@ def test_a_row_that_has_gone_is_missed(trained, spamnb, tmp_path):
 
 
 @pytest.mark.parametrize("column", ["name", "value"])
-def test_a_damaged_note_is_not_taken_for_another_or_for_none(trained, column):
+def test_a_damaged_metadata_value_is_not_taken_for_another_or_for_none(trained, column):
     flip(trained, "notes", column)
     with pytest.raises(ModelError, match=REMEDY):
-        note(trained, "plan")
+        metadata(trained, "plan")
 
 
 def test_a_damaged_setting_gives_no_verdict(trained):
@@ -220,7 +220,7 @@ def test_no_bit_of_the_file_changes_an_export_in_silence(model):
     train(model, MAIL[15:25], ["ham"] * 5 + ["spam"] * 5)
     with SpamFilter(model) as spam_filter:
         spam_filter.configure(spam_threshold=0.75)
-    note(model, "plan", b"Inbox")
+    metadata(model, "plan", b"Inbox")
     good, saved = exported(model), []
     tables = ["messages", "excerpts", "sqlite_autoindex_excerpts_1", "settings", "notes", "steps"]
     for _ in each_flip((model / "ledger.sqlite").read_bytes(), model, tables, step=1):

@@ -105,7 +105,7 @@ def test_a_reader_that_is_further_behind_than_the_history_starts_again(location,
         assert_sound(reader)
 
 
-def test_notes_are_kept_replaced_and_removed(location):
+def test_metadata_is_kept_replaced_and_removed(location):
     with closing(open_database(location)) as database:
         ledger = Ledger(database)
         for value in (b"\0\xff%s?", b"", None):

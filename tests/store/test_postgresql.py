@@ -50,13 +50,13 @@ def test_what_one_host_learns_or_forgets_shows_on_another_within_two_seconds(url
 
 
 def test_scoring_asks_the_server_nothing(other_host, monkeypatch):
-    askers, ask = [], postgresql.PostgreSQL._in_time
+    askers, ask = [], postgresql.PostgreSQL._await_result
 
     def counted(*arguments):
         askers.append(threading.current_thread())
         return ask(*arguments)
 
-    monkeypatch.setattr(postgresql.PostgreSQL, "_in_time", counted)
+    monkeypatch.setattr(postgresql.PostgreSQL, "_await_result", counted)
     wait_for(lambda: other_host.classify(FIRST) and len(askers) > 10)
     assert threading.current_thread() not in askers
 
@@ -91,7 +91,7 @@ def test_a_host_that_was_idle_until_an_outage_has_what_was_learnt_before(url, ot
         assert is_ham(other_host, FIRST)
 
 
-def test_the_first_lesson_after_a_restart_is_learnt(other_host, server):
+def test_the_first_label_after_a_restart_is_learnt(other_host, server):
     with server.down():
         pass
     assert other_host.learn(FIRST, "ham") == "new"

@@ -32,5 +32,5 @@ def command(file: str, yes: bool, model: str) -> None:
         done = import_model(model, source, name, guard)  # type: ignore[arg-type]
     click.echo(f"{done.new} new, {done.known} known, {done.relabelled} relabelled")
     guard.advise(done.run)
-    if done.notes and stored_kind(model) == "mail":
+    if done.metadata and stored_kind(model) == "mail":
         warn("the model now follows the export's folders; see `spamnb sync --list`")

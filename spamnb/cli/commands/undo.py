@@ -5,7 +5,7 @@ import click
 from spamnb.cli import confirming, options
 from spamnb.cli.terminal import local_time, warn, working
 from spamnb.filter import SpamFilter
-from spamnb.store.journal import Run
+from spamnb.store.journal import JournalRun
 from spamnb.sync.corrections import undo
 from spamnb.text.printable import printable
 
@@ -49,7 +49,7 @@ def command(number: int | None, listing: bool, yes: bool, model: str) -> None:
         warn("sync follows the folders that it did before; see `spamnb sync --list`")
 
 
-def _summary(run: Run) -> str:
+def _summary(run: JournalRun) -> str:
     return f"{local_time(run.time)}  {printable(run.description)} ({_counted(run.counts)})"
 
 

@@ -18,13 +18,13 @@ def verdicts_with_reasons(judge: Judge, reading: Reading) -> Iterator[tuple[Verd
     for findings, verdict, alone in zip(
         found, judge.verdicts_of(found), reading.each(), strict=True
     ):
-        yield verdict, _safeguard(judge, findings) or _words(judge, alone, verdict)
+        yield verdict, _deciding_rule(judge, findings) or _words(judge, alone, verdict)
 
 
-def _safeguard(judge: Judge, findings: Findings) -> str:
+def _deciding_rule(judge: Judge, findings: Findings) -> str:
     """A rule or a person's label if there is one, or else what last changed the verdict."""
     stages = list(judge.stages(findings))
-    if findings.given or (findings.rule and not findings.rule_is_void):
+    if findings.persons_label or (findings.rule and not findings.rule_is_void):
         return stages[-1].reason
     changes = [
         stage.reason

@@ -49,7 +49,11 @@ _NAMES: dict[Purpose, str] = {
 }
 _BY_ATTRIBUTE: dict[str, Purpose] = {name: name for name in ("junk", "sent", "trash", "drafts")}
 _BY_ATTRIBUTE |= {"all": "archive view", "flagged": "view", "important": "view"}
-_AT_ANY_DEPTH = ("sent", "trash", "drafts")  # but "Research/Spam" may be a folder about spam
+_RECOGNISED_AT_ANY_DEPTH = (
+    "sent",
+    "trash",
+    "drafts",
+)  # but "Research/Spam" may be a folder about spam
 _SUSPECT_WORDS = {"spam", "junk", "phishing", "scam", "scams", "quarantine"}
 _CONTAINERS = ("gmail", "google mail", "local folders")  # what is in these is at the top level
 _PURPOSE_OF_NAME = {name: purpose for purpose, names in _NAMES.items() for name in names.split("|")}
@@ -85,7 +89,7 @@ def purposes_of(folders: Sequence[FolderInfo]) -> dict[str, Purpose]:
                 return special
             if purpose == "inbox" and depth + 1 < len(path):
                 continue
-            if purpose and (is_top or purpose in _AT_ANY_DEPTH):
+            if purpose and (is_top or purpose in _RECOGNISED_AT_ANY_DEPTH):
                 return purpose
         if path and path[0] == "Labels":  # Proton Bridge shows each label as a view
             return "view"

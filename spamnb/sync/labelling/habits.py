@@ -4,7 +4,7 @@ import math
 
 from spamnb.bayes.logspace import logistic
 from spamnb.filter import SpamFilter, Verdict
-from spamnb.filter.own_verdicts import is_checked
+from spamnb.filter.own_verdicts import user_checks_verdicts
 from spamnb.mail.verdict_headers import marked_as
 from spamnb.sync.labelling.rules import MIN_MOVE_RATE, Habits
 from spamnb.sync.state.messages import VERDICTS
@@ -25,7 +25,7 @@ def estimate_habits(spam_filter: SpamFilter, store: SyncStore, now: int) -> Habi
             expected_spam += float(logistic(state.log_odds))
     rate, status = min(moved / expected_spam, MAX_MOVE_RATE), spam_filter.status()
     is_new = bool(status.spam_needed or status.ham_needed)
-    checks = rate >= MIN_MOVE_RATE or is_checked(store.plan.last_correction, now, is_new)
+    checks = rate >= MIN_MOVE_RATE or user_checks_verdicts(store.plan.last_correction, now, is_new)
     return Habits(checks, rate, is_new)
 
 

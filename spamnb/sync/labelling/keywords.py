@@ -6,12 +6,14 @@ from spamnb.mail.sources.flags import Flags
 from spamnb.sync.state.messages import UNKNOWN, MessageState, keyword_code
 from spamnb.sync.view import FolderView
 
-MIN_AUTOMATIC = 10
+MIN_AUTOMATIC_KEYWORDS = 10
 
 
 def not_junk_is_automatic(ham: Sequence[FolderView]) -> bool:
     """Thunderbird's and Apple Mail's own filters put a not-junk keyword on all that they pass."""
-    return sum(flags.junk is False for view in ham for flags in view.flags()) >= MIN_AUTOMATIC
+    return (
+        sum(flags.junk is False for view in ham for flags in view.flags()) >= MIN_AUTOMATIC_KEYWORDS
+    )
 
 
 def read_keyword(

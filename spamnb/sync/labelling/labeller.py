@@ -142,18 +142,18 @@ class Labeller:
             is_unchanged and not state.may_get_label(flags)
         ) or delivery in self.opposite.deliveries:
             return None
-        self.messages[delivery] = state = self._without_false_move(state, key)
+        self.messages[delivery] = state = self._with_location_corrected(state, key)
 
         facts = self._facts(state, key, keyword)
-        if label := rules.correction(facts):
+        if label := rules.label_from_correction(facts):
             return _Decision(label, LabelStatus.FINAL, is_correction=True)
         if state.status == LabelStatus.FINAL or delivery.identity in self.opposite.identities:
             return None
-        if label := rules.endorsement(facts):
+        if label := rules.label_from_flags(facts):
             return _Decision(label, LabelStatus.FINAL)
         return self._decide_by_folder(facts, state) if state.is_waiting else None
 
-    def _without_false_move(self, state: MessageState, key: int) -> MessageState:
+    def _with_location_corrected(self, state: MessageState, key: int) -> MessageState:
         """Update `in_junk` where it differs from the folder though the user moved nothing."""
         if state.status == LabelStatus.CONFLICT:  # the other copy was deleted
             state = state._replace(in_junk=self.view.is_junk, status=LabelStatus.WAITING)
@@ -183,7 +183,7 @@ class Labeller:
         )
 
     def _decide_by_folder(self, facts: rules.Facts, state: MessageState) -> _Decision | None:
-        if label := rules.placement(facts, self.habits):
+        if label := rules.label_from_folder(facts, self.habits):
             if label.origin != Origin.INFERRED:
                 return _Decision(label, LabelStatus.FROM_FOLDER)
             is_learnt = state.status == LabelStatus.PROVISIONAL
@@ -219,14 +219,14 @@ class Labeller:
         self, message: FolderMessage, label: Label, decision: _Decision, stored: dict[int, Label]
     ) -> bool:
         """Whether a label may replace the stored one. Only a later correction beats a person's."""
-        view, state, (identity, route) = (
+        view, state, (identity, received_crc) = (
             self.view,
             self.messages[message.delivery],
             message.delivery,
         )
         # Spam that was sent again is no rescue. With no Received field, only its time shows that.
         is_later = message.arrived > state.arrived + _ARRIVAL_TOLERANCE_SECONDS
-        is_resent = state.interrupted and is_later and not route
+        is_resent = state.was_absent and is_later and not received_crc
         is_unread = view.copies[message.key].flags.seen is False
         if state.in_junk and not view.is_junk and is_resent and is_unread:
             return False
@@ -265,5 +265,5 @@ class Labeller:
         state = self.messages[delivery]._replace(status=status)
         if status == LabelStatus.FINAL:
             state = state.finalised(self.view.is_junk, self.now)
-            state = state._replace(keyword=keyword_code(flags), interrupted=False, was_erased=False)
+            state = state._replace(keyword=keyword_code(flags), was_absent=False, was_erased=False)
         self.messages[delivery] = state

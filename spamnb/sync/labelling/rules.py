@@ -37,7 +37,7 @@ class Facts(NamedTuple):
     verdict: Verdict | None  # when it was first seen; None where no rule needs one
 
 
-def correction(message: Facts) -> Label | None:
+def label_from_correction(message: Facts) -> Label | None:
     """A person's act that overrules any earlier label."""
     if message.was_moved:
         return Label(message.in_junk, Origin.PERSON)
@@ -46,7 +46,7 @@ def correction(message: Facts) -> Label | None:
     return None
 
 
-def endorsement(message: Facts) -> Label | None:
+def label_from_flags(message: Facts) -> Label | None:
     """Answering or flagging, which overrules a folder's label but not a person's."""
     flags = message.flags
     if flags.answered:
@@ -56,7 +56,7 @@ def endorsement(message: Facts) -> Label | None:
     return None
 
 
-def placement(message: Facts, habits: Habits) -> Label | None:
+def label_from_folder(message: Facts, habits: Habits) -> Label | None:
     """The label that follows from the folder that a message is in. None if there is none yet."""
     verdict = message.verdict
     predicted = verdict.label if verdict else "spam" if message.in_junk else "ham"

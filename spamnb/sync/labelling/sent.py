@@ -72,7 +72,7 @@ def learn_sent(spam_filter: SpamFilter, store: SyncStore, view: FolderView) -> i
             if reply and (not state or identity in labels or reply.endswith(_NO_TEXT)):
                 replies[identity] = reply
         if replies:
-            count += spam_filter.learn_stand_ins(replies, "ham").count("new")
+            count += spam_filter.learn_synthetic_replies(replies, "ham").count("new")
         for message in batch:
             key, sent = message.key, Delivery(message.delivery.identity, SENT)
             view.copies[key] = view.copies[key]._replace(delivery=sent)

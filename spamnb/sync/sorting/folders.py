@@ -34,7 +34,7 @@ def sorting_folders(views: Sequence[FolderView], mailboxes: Mailboxes) -> list[S
     """For each inbox that has folders to sort into, and whose account can all be read."""
     inboxes, found = [view for view in views if view.is_inbox], []
     for inbox in (inbox for inbox in inboxes if not inbox.failed):
-        near = [view for view in views if not view.is_inbox and _serves(view, inbox, inboxes)]
+        near = [view for view in views if not view.is_inbox and _belongs_with(view, inbox, inboxes)]
         if any(view.failed for view in near):  # its mail would go to the next best folder
             continue
         with inbox.recording_errors():
@@ -52,7 +52,7 @@ def sorting_folders(views: Sequence[FolderView], mailboxes: Mailboxes) -> list[S
     return found
 
 
-def _serves(view: FolderView, inbox: FolderView, inboxes: Sequence[FolderView]) -> bool:
+def _belongs_with(view: FolderView, inbox: FolderView, inboxes: Sequence[FolderView]) -> bool:
     """A tree on disk may hold several accounts, whose mail must not mix."""
     if is_imap(view.source) or is_imap(inbox.source):
         both = is_imap(view.source) and is_imap(inbox.source)

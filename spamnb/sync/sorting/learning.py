@@ -52,7 +52,7 @@ class FolderLearner:
             self.messages[delivery] = state._replace(sort=SortStatus.LEARNT, sender=sender)
         return learnt
 
-    def precedents(self) -> Counter[tuple[int, ClassLabel]]:
+    def sender_counts(self) -> Counter[tuple[int, ClassLabel]]:
         """How many learnt messages of each sender lie in each folder."""
         return Counter(
             (state.sender, self.labels[delivery.identity])

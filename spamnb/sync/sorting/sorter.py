@@ -25,7 +25,7 @@ from spamnb.sync.view import Contents, FolderMessage, FolderView, batches
 
 MIN_PROBABILITY = 0.9
 MIN_EXAMPLES = 10  # that a folder needs
-MIN_PRECEDENTS = 2  # messages in a folder that make their sender known there
+MIN_FROM_SENDER = 2  # messages in a folder that make their sender known there
 MAX_SHARE = 0.1  # of all that was learnt: a folder with more needs other evidence; see `_Chooser`
 MAX_AGE_SECONDS = 7 * DAY
 
@@ -45,7 +45,7 @@ class _Chooser:
 
     def __init__(self, learner: FolderLearner) -> None:
         self._counts = Counter(learner.model.status().classes)
-        self._precedents = learner.precedents()
+        self._sender_counts = learner.sender_counts()
         self.targets: dict[ClassLabel | None, FolderView] = {
             code: view
             for view in learner.folders.targets
@@ -56,7 +56,7 @@ class _Chooser:
     def target(self, prediction: Prediction, sender: int) -> FolderView | None:
         if (label := prediction.label) is None or label not in self.targets:
             return None
-        is_known = self._precedents[sender, label] >= MIN_PRECEDENTS
+        is_known = self._sender_counts[sender, label] >= MIN_FROM_SENDER
         return self.targets[label] if is_known or self._counts[label] <= self._max_size else None
 
 
@@ -74,7 +74,7 @@ class Sorter:
         """Learn, and then move. Return False if that must wait for a folder to be read."""
         self._finish_interrupted(report)
         if not self._location.exists():
-            self._start_afresh()
+            self._mark_unlearnt()
             self.store.save()
             self._location.parent.mkdir(mode=0o700, exist_ok=True)
         with TextClassifier(self._location) as model:
@@ -97,7 +97,7 @@ class Sorter:
     @contextmanager
     def _scratch_model(self) -> Iterator[TextClassifier]:
         if not self._location.exists():
-            self._start_afresh()
+            self._mark_unlearnt()
             with TextClassifier() as model:
                 yield model
             return
@@ -107,7 +107,7 @@ class Sorter:
             with TextClassifier(Path(copy)) as model:
                 yield model
 
-    def _start_afresh(self) -> None:
+    def _mark_unlearnt(self) -> None:
         """The model is new, or was deleted, or left out of a backup: nothing was forgotten."""
         for delivery in Contents([*self.folders.with_ham, *self.folders.junk]).deliveries:
             if (state := self.messages.get(delivery)) and state.sort == SortStatus.LEARNT:
@@ -160,7 +160,7 @@ class Sorter:
             self.messages[message.delivery] = self.messages[message.delivery]._replace(
                 sorted_to=folder_code(target.source), sorted_key=message.key
             )
-        self._carry_out(routes, report)
+        self._execute_moves(routes, report)
 
     def _finish_interrupted(self, report: SyncReport) -> None:
         """A message that was moved and then moved back has a new key."""
@@ -172,9 +172,9 @@ class Sorter:
             if state and is_pending and state.sorted_to in targets:
                 routes[targets[state.sorted_to]].append(key)
         if routes and self.inbox.ensure_listed():
-            self._carry_out(routes, report)
+            self._execute_moves(routes, report)
 
-    def _carry_out(self, routes: dict[FolderView, list[int]], report: SyncReport) -> None:
+    def _execute_moves(self, routes: dict[FolderView, list[int]], report: SyncReport) -> None:
         inbox = self.inbox
         identities = {
             target: [inbox.copies[key].delivery.identity for key in keys]

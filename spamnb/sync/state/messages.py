@@ -19,10 +19,13 @@ UNKNOWN = -2  # the code for a keyword in format 1, which did not record them
 
 
 class Delivery(NamedTuple):
-    """One arrival of a message. Moving it keeps both numbers; sending it again changes `route`."""
+    """One arrival of a message.
+
+    Moving the message keeps both numbers. Sending it again keeps only the identity.
+    """
 
     identity: int
-    route: int  # a checksum of the topmost Received field; 0 if there is none
+    received_crc: int  # a checksum of the topmost Received field; 0 if there is none
 
     @classmethod
     def of(cls, raw: bytes) -> Self:
@@ -56,7 +59,7 @@ class MessageState(NamedTuple):
     skip_filing: bool = False  # --move leaves it alone: it has been in Junk, or was classified
     filed_key: int = 0  # its key in the inbox, if --move began to file it
     gone_since: int = 0  # when it left the followed folders, if it has
-    interrupted: bool = False  # at the last run it was in no folder, or under both ham and spam
+    was_absent: bool = False  # at the last run it was in no folder, or under both ham and spam
     is_preexisting: bool = False  # it was there when the user named its folder
     was_in_inbox: bool = False
     keyword: int = NONE  # as last seen: 1 for junk, 0 for not junk

@@ -81,13 +81,13 @@ class SyncStore:
             copies = copy_row.iter_unpack(rows[:border])
             for source, count in self._copy_counts.items():
                 self.copies[source] = {
-                    key: Copy(Delivery(identity, route), _FLAGS[code[0] if code else 0])
-                    for key, identity, route, *code in islice(copies, count)
+                    key: Copy(Delivery(identity, received_crc), _FLAGS[code[0] if code else 0])
+                    for key, identity, received_crc, *code in islice(copies, count)
                 }
             statuses, states = list(LabelStatus), state_row.iter_unpack(rows[border:])
-            for identity, route, in_junk, since, status, *rest in states:
+            for identity, received_crc, in_junk, since, status, *rest in states:
                 state = MessageState(in_junk, since, statuses[status], *rest)
-                self.messages[Delivery(identity, route)] = state
+                self.messages[Delivery(identity, received_crc)] = state
         except (zstandard.ZstdError, struct.error, IndexError) as error:
             raise self._damaged() from error
         # Mail in a folder that was dropped is marked as gone now, so no run looks for a move.
@@ -167,7 +167,7 @@ class SyncStore:
         """Format 1 kept too little of whom the user wrote to, so Sent is read again."""
         for delivery, state in self.messages.items():
             self.messages[delivery] = state._replace(
-                status=LabelStatus.WAITING if delivery.route == SENT else state.status,
+                status=LabelStatus.WAITING if delivery.received_crc == SENT else state.status,
                 is_preexisting=state.status == LabelStatus.PROVISIONAL,
                 keyword=NONE if state.is_waiting else UNKNOWN,
                 arrived=state.since,

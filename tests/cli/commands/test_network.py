@@ -49,7 +49,7 @@ def test_rows_come_back_with_their_answers(network, tmp_path):
     assert done.stderr == "spamnb: days.csv: not variables, so not used: day\n"
 
 
-def test_a_sample_teaches_its_network_back(network, tmp_path):
+def test_a_sample_gives_its_network_back(network, tmp_path):
     (tmp_path / "cases.csv").write_text(network("sample pump.bif -n 20000 --seed 0").stdout)
     assert network("learn cases.csv -o new.bif").stdout == "new.bif: 11 variables, 13 edges\n"
     learnt = BayesianNetwork.read(tmp_path / "new.bif")

@@ -6,7 +6,7 @@ import pytest
 from tests.junk import campaign, one_offs
 from tests.letters import letter, letters, mbox
 
-SEEDS = ("--spam", "spam", "--ham", "ham")
+LABELLED = ("--spam", "spam", "--ham", "ham")
 SORTED = "inferred 40 spam and 60 ham; 0 undecided, 0 labelled already, 0 revised, 0 unreadable\n"
 
 
@@ -23,20 +23,20 @@ def folders(tmp_path):
 
 
 def test_labelled_and_unlabelled_mail_may_come_in_one_command(spamnb):
-    done = spamnb("train", "--unlabelled", "unsorted", *SEEDS)
+    done = spamnb("train", "--unlabelled", "unsorted", *LABELLED)
     assert done.stdout == "20 new, 0 known, 0 relabelled, 0 unreadable\n" + SORTED
     status = json.loads(spamnb("status", "--json").stdout)
     assert (status["spam"], status["ham"]) == (50, 70)
 
 
 def test_unlabelled_mail_may_come_later_and_from_standard_input(spamnb, tmp_path):
-    spamnb("train", *SEEDS)
+    spamnb("train", *LABELLED)
     mail = (tmp_path / "unsorted").read_text()
     assert spamnb("train", "--unlabelled", "-", stdin=mail).stdout == SORTED
 
 
-def test_an_inbox_with_no_spam_teaches_nothing_and_says_why(spamnb):
-    done = spamnb("train", *SEEDS, "--unlabelled", "inbox")
+def test_an_inbox_with_no_spam_trains_nothing_and_says_why(spamnb):
+    done = spamnb("train", *LABELLED, "--unlabelled", "inbox")
     assert "inferred 0 spam and 0 ham; 60 undecided" in done.stdout
     assert "give it with --ham or --spam" in done.stderr
 
@@ -47,7 +47,7 @@ def test_unlabelled_mail_alone_is_an_error_and_makes_no_model(spamnb, model):
 
 
 def test_a_missing_unlabelled_source_is_an_error_before_anything_is_learnt(spamnb, model):
-    assert "nowhere" in spamnb("train", *SEEDS, "--unlabelled", "nowhere", status=3).stderr
+    assert "nowhere" in spamnb("train", *LABELLED, "--unlabelled", "nowhere", status=3).stderr
     assert not model.exists()
 
 
@@ -91,7 +91,7 @@ def test_cluster_of_an_empty_folder_is_an_error(spamnb, tmp_path):
 
 
 def test_classifying_imports_none_of_this(spamnb):
-    spamnb("train", *SEEDS, "--unlabelled", "unsorted")
+    spamnb("train", *LABELLED, "--unlabelled", "unsorted")
     environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
     imported = spamnb("classify", stdin="Subject: hi\n\nhi\n", env=environment).stderr
     assert "spamnb.filter.scoring" in imported
