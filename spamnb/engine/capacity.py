@@ -1,4 +1,8 @@
-"""The size of a model: its table's, and evicting the least weighty messages to stay under a cap."""
+"""Sizing a model's table of counts, and pruning the model to stay under its size cap.
+
+Pruning *evicts* messages: it deletes their excerpts and subtracts them from the counts, but keeps
+their identities and labels, so that they are not learnt again.
+"""
 
 import time
 from collections.abc import Iterator
@@ -17,26 +21,27 @@ from spamnb.store.settings import MIN_SIZE
 from spamnb.store.snapshot import table_bytes
 from spamnb.store.state import State
 
-# 2^19 slots cost the 5,000-message streams 6% more error than 2^22, and 2^21 nothing.
+# On streams of 5,000 messages, 2^19 slots made 6% more errors than 2^22, and 2^21 made no more.
 _SLOTS_PER_MESSAGE = 256
 _MIN_BITS, _MAX_BITS = 19, 22
 _SPARSE_BITS = 3  # a table that is stored without its zeros has eight times the slots
 _HEAPS_EXPONENT = 0.7  # distinct features grow as this power of the text (Heaps' law)
-_TABLE_SHARE = 0.45  # of a size limit
-_IDENTITY_SHARE = 0.25
+_TABLE_SHARE = 0.45  # the share of a size limit that the table may take
+_IDENTITY_SHARE = 0.25  # the share that identities and labels may take
 _EMPTY_LEDGER_BYTES = 190_000
-_ENTRY_BYTES = 165  # in the ledger and the snapshot together
-_LEDGER_OVERHEAD = 1.12  # an excerpt's bytes in the ledger, to its own
+_ENTRY_BYTES = 165  # of one message without its excerpt, in the ledger and the snapshot together
+_LEDGER_OVERHEAD = 1.12  # the bytes that the ledger takes for each byte of a packed excerpt
 _SHARE_AFTER_PRUNING = 0.75  # a model that reaches its cap prunes itself to this share of it
-_MAX_LOSS_WITHOUT_REPLAY = (
-    0.05  # of the weight. After losing a fifth, not weighing again tripled the error
-)
-_MAX_ROUNDS, _MAX_OVERSHOOT = 8, 1.6
+# If eviction removes more than this share of the total weight, the remaining messages are
+# replayed. After a fifth was removed, not replaying tripled the errors.
+_MAX_LOSS_WITHOUT_REPLAY = 0.05
+_MAX_ROUNDS = 8  # of evicting and measuring the size again
+_MAX_OVERSHOOT = 1.6  # pruning gives up if a round leaves the model at this many times its limit
 
 
 @contextmanager
 def bounded_training(model: Replica) -> Iterator[Trainer]:
-    """One transaction, after which a model that has passed its cap prunes itself."""
+    """One transaction. If it takes the model past its size cap, the model is then pruned."""
     with model.lock:
         with training(model) as trainer:
             yield trainer
@@ -46,20 +51,23 @@ def bounded_training(model: Replica) -> Iterator[Trainer]:
 
 
 def grow_table(trainer: Trainer, count_before: int) -> None:
-    """Give a table that has a row for every slot more of them, as messages are added."""
+    """Give a mail model's table more slots if the number of messages now calls for them.
+
+    `count_before` is the number of excerpts before this transaction.
+    """
     state = trainer.state
     cap, now = state.settings.max_size, state.settings.table_bits
     count = state.index.count_excerpts()
     bits = _table_bits(state, count, cap)
     if now < bits <= _table_bits(state, count_before, cap):
-        # A table that was pruned grows only as the ledger does.
+        # Pruning has made the table smaller than usual, so grow it only in step with the ledger.
         bits = min(bits, _table_bits(state, count, trainer.model.size()))
     if bits > now and not state.slots:
         trainer.recount(table_bits=bits, sparse=state.settings.sparse and bits <= _MIN_BITS)
 
 
 def has_room(state: State, features: Rows) -> bool:
-    """Whether a table with a row for each feature seen can take these within its size limit."""
+    """Whether a text model's table can add rows for these features within its size limit."""
     assert state.slots
     room = _table_room(state.settings.max_size) / _slot_bytes(state)  # in rows
     most = min(state.table.features + len(features.columns), 1 << state.settings.table_bits)
@@ -70,7 +78,7 @@ def has_room(state: State, features: Rows) -> bool:
 
 
 def make_room(trainer: Trainer, features: Rows) -> None:
-    """Before these are counted: if their new rows would not fit, let more features share a slot."""
+    """Before these features are counted, hash into fewer slots if their rows would not fit."""
     state = trainer.state
     bits = _dense_bits(state, state.settings.max_size)
     if bits < state.settings.table_bits and not has_room(state, features):
@@ -94,10 +102,10 @@ def prune(model: Replica, max_size: int | None, max_age: float | None) -> int:
 
 
 def _prune_to_cap(model: Replica) -> None:
-    """This follows training that is stored already, so a failure is a warning and not an error."""
+    """Prune after training. The training is committed already, so a failure is only a warning."""
     try:
         with model.reading() as state:
-            if not is_over_cap(model):  # another writer has just seen to it, or it was close
+            if not is_over_cap(model):  # another writer pruned it, or the estimate was too high
                 return
             metadata = _metadata_bytes(model)
             cap = max(state.settings.max_size, MIN_SIZE + metadata)
@@ -107,7 +115,7 @@ def _prune_to_cap(model: Replica) -> None:
 
 
 def _shrink(model: Replica, max_size: int | None, target: int | None, max_age: float | None) -> int:
-    """Evict down to what should take `target` bytes, and then on until `max_size` is truly met."""
+    """Evict to an estimated `target` bytes, and repeat until the real size is within `max_size`."""
     evicted = 0
     for _ in range(_MAX_ROUNDS):
         with training(model) as trainer:
@@ -128,6 +136,7 @@ def _shrink(model: Replica, max_size: int | None, target: int | None, max_age: f
 
 
 def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int:
+    """One round of pruning. Return the number of excerpts that it deleted."""
     model = trainer.model
     times, sizes = model.ledger.times_and_sizes()
     has_excerpt = trainer.state.index.entries["has_excerpt"].copy()
@@ -137,7 +146,7 @@ def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int
         room = max_size - _metadata_bytes(model)
         _shrink_table(trainer, int(keep.sum()), room)
         entries = trainer.state.index.entries
-        # A message with a low margin is a correction, or of a rare kind: those go last.
+        # Evict messages with a low margin last: they are corrections, or mail of a rare kind.
         best_first = np.lexsort((-times, -entries["weight"], ~entries["low_margin"], ~keep))
         # Identities are small, but a model that learns for ever has to drop the oldest too.
         dropped[best_first[int(_IDENTITY_SHARE * room / _ENTRY_BYTES) :]] = True
@@ -168,7 +177,7 @@ def _shrink_table(trainer: Trainer, count: int, room: int) -> None:
 
 
 def _bytes_needed(state: State, sizes: NDArray[Any], order: NDArray[Any]) -> NDArray[Any]:
-    """About what the table and the excerpts take, with each further message in this order."""
+    """For each n, the estimated bytes of the table and the first n excerpts in `order`."""
     counted = (sizes * (state.index.entries["weight"] > 0))[order].cumsum()
     share = counted / counted.max(initial=1) if state.settings.sparse else 1
     return (_LEDGER_OVERHEAD * sizes[order] + 30).cumsum() + table_bytes(
@@ -181,13 +190,14 @@ def _metadata_bytes(model: Replica) -> int:
 
 
 def _table_bits(state: State, count: int, max_size: int) -> int:
+    """log2 of the slots for a table of `count` messages, within a size limit."""
     wanted = min(max((count * _SLOTS_PER_MESSAGE).bit_length(), _MIN_BITS), _MAX_BITS)
     dense = _dense_bits(state, max_size)
     return min(wanted, max(dense, min(dense + _SPARSE_BITS, _MIN_BITS)))
 
 
 def _dense_bits(state: State, max_size: int) -> int:
-    """Those of the largest table that has room with all its zeros."""
+    """log2 of the most slots that fit the size limit when the table is stored with its zeros."""
     return max(int(_table_room(max_size) / _slot_bytes(state)).bit_length() - 1, 10)
 
 

@@ -1,4 +1,4 @@
-"""Sharing out a score among the words of a document."""
+"""Dividing a score among the words of a document."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -8,7 +8,9 @@ from spamnb.engine.reweighting import recover, weigh_all
 from spamnb.engine.training import Trainer, training
 from spamnb.store.replica import Replica
 
-Refresh = Callable[[Trainer], None]  # brings up to date what a model derives from its messages
+# Called after messages are removed or recounted, to update what is derived from them, such as a
+# mail model's profile.
+Refresh = Callable[[Trainer], None]
 
 
 def forget(model: Replica, identities: Sequence[int], refresh: Refresh) -> list[bool]:
@@ -23,7 +25,7 @@ def forget(model: Replica, identities: Sequence[int], refresh: Refresh) -> list[
         if len(places):
             recover(trainer, len(places))
             refresh(trainer)
-        # Even when nothing is found: an earlier try may have been killed before it had erased.
+        # Erase even if nothing was found: an earlier attempt may have been killed before erasing.
         trainer.erase_afterwards()
     return found.tolist()
 

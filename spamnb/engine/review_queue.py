@@ -68,7 +68,7 @@ class ReviewQueue:
 
     @contextmanager
     def _transaction(self, create: bool = False) -> Iterator[sqlite3.Connection]:
-        """Until there is a file, an empty queue in memory stands in for it."""
+        """A transaction on the file, or on an empty queue in memory if there is no file yet."""
         if create and self._path and not self._path.exists():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))

@@ -1,4 +1,8 @@
-"""Which messages to weigh again, so that the order of training and past mistakes do not show."""
+"""Choosing which stored messages to replay, that is, to weigh again.
+
+A weight depends on the counts at the time when it was computed. Replaying keeps the result from
+depending on the order of training, or on labels that have since been corrected.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,22 +15,29 @@ from spamnb.bayes.weighted import FOR_MAIL, FOR_TEXT, STABLE
 from spamnb.engine.training import Trainer
 from spamnb.store.index import MessageIndex
 
-MIN_REPLAYS = 10  # messages a round: more cost time, and fewer cost accuracy under wrong labels
-MAX_REPLAYS = 256  # after one message: this bounds the time that a correction takes
-LONG_BATCH = 20  # messages
-LARGE_SHARE = 0.02  # of the messages
+# The fewest messages in one round of replay. More cost time, and fewer cost accuracy when some
+# labels are wrong.
+MIN_REPLAYS = 10
+MAX_REPLAYS = 256  # in all, after one new message: this bounds the time that a correction takes
+LONG_BATCH = 20  # a training batch of this many messages is followed by extra replays
+# Removing this share of the messages, and a long batch at least, resets all weights.
+LARGE_SHARE = 0.02
 RECOVERY_REPLAYS = 64  # for each message removed: this many of the heaviest, and as many others
-MAX_QUICK_RESET, QUICK_RESET_SHARE = 10_000, 0.1  # a larger model is reset for this share only
-MAX_QUICK_REMOVED = 100  # otherwise it recovers as if from this many
+# `recover_quickly` resets the weights of a model with more messages than this only if this share of
+# them changed. Otherwise it replays as if at most `MAX_QUICK_REMOVED` had changed.
+MAX_QUICK_RESET, QUICK_RESET_SHARE = 10_000, 0.1
+MAX_QUICK_REMOVED = 100
 
 
 class Schedule(NamedTuple):
-    min_rounds: int  # of replay, that are allowed after a batch of any size
-    replay_factor: int  # after a long batch, this many times its size are weighed again
-    max_replayed: int  # which bounds the time for which it keeps other writers waiting
+    """How much replaying a learner needs."""
+
+    min_rounds: int  # the rounds that `weigh_new` may use, however large the batch
+    replay_factor: int  # after a long batch, this many times its size are replayed
+    max_replayed: int  # in one call of `replay`; this bounds the time that other writers wait
 
 
-# A learner that is not here gives each message the same weight, whatever the others have.
+# The classic learners have no schedule: they give every message the same weight.
 _SCHEDULES: dict[object, Schedule] = {
     FOR_MAIL: Schedule(min_rounds=4, replay_factor=3, max_replayed=10_000),
     FOR_TEXT: Schedule(min_rounds=0, replay_factor=2, max_replayed=200_000),
@@ -34,9 +45,9 @@ _SCHEDULES: dict[object, Schedule] = {
 
 
 def weigh_new(trainer: Trainer, identities: list[int], is_last: bool) -> None:
-    """Weigh these, and then replay others for as long as that still moves their weights.
+    """Weigh new messages, and then replay others in rounds until the weights are stable.
 
-    Fewer replays will do until the transaction that `is_last` of its training batch.
+    `is_last` says that this transaction ends its training batch. Earlier ones use smaller rounds.
     """
     index = trainer.state.index
     new = index.places(np.sort(identities))
@@ -53,19 +64,21 @@ def weigh_new(trainer: Trainer, identities: list[int], is_last: bool) -> None:
 
 
 def replay_after_batch(trainer: Trainer, batch_size: int) -> None:
-    """After a long training batch, weigh more again: the class that came last has the upper hand.
+    """Replay more after a long training batch, which biases the model to the class that came last.
 
-    Without this, all the ham and then all the spam lost twice as much ham as a mixed order.
+    Without this, training on all the ham and then all the spam lost twice as much ham as training
+    in a mixed order.
     """
     if batch_size >= LONG_BATCH and (schedule := _schedule(trainer)):
         replay(trainer, schedule.replay_factor * batch_size)
 
 
 def recover(trainer: Trainer, removed: int) -> None:
-    """Weigh others again, after this many messages were removed or relabelled.
+    """Replay other messages after this many were removed or relabelled.
 
-    Other weights had grown to offset them, and those that contradicted them were doubted. A large
-    mistake can keep itself up that way, so after one all the weights start again from nothing.
+    The other weights had grown to offset the wrong labels, and labels that contradicted those were
+    taken for mistakes and given little weight. Many wrong labels can sustain themselves in this
+    way, so after a large change all the weights are reset to 0 and computed again.
     """
     entries, count = trainer.state.index.entries, trainer.state.index.count_excerpts()
     if not (count and _schedule(trainer)):
@@ -80,7 +93,7 @@ def recover(trainer: Trainer, removed: int) -> None:
 
 
 def recover_quickly(trainer: Trainer, relabelled: list[int], changed: int) -> None:
-    """`recover`, in a few seconds whatever the model's size. The `relabelled` are weighed too."""
+    """Weigh the `relabelled`, and then `recover` with a bound on the time for a large model."""
     index = trainer.state.index
     places = index.places(np.array(relabelled, np.int64))
     trainer.weigh(places[index.entries["has_excerpt"][places]])
@@ -90,7 +103,7 @@ def recover_quickly(trainer: Trainer, relabelled: list[int], changed: int) -> No
 
 
 def replay(trainer: Trainer, count: int) -> None:
-    """Weigh up to this many messages again, none more than twice, and others each time."""
+    """Replay up to `count` messages, each at most twice. The starting point varies by revision."""
     if schedule := _schedule(trainer):
         count = min(count, schedule.max_replayed)
         places = trainer.state.index.entries["has_excerpt"].nonzero()[0]
@@ -108,9 +121,10 @@ def _schedule(trainer: Trainer) -> Schedule | None:
 
 
 def _rounds(index: MessageIndex, after: int, size: int) -> Iterator[NDArray[Any]]:
-    """Rounds of about `size` places, in which the classes take turns.
+    """Yield rounds of about `size` places in the index, drawn evenly from all the classes.
 
-    Each class's messages come in the index's order, which is random, from the identity `after`.
+    Within a class, messages come in the order of the index, which is random, starting after the
+    identity `after`.
     """
     places = np.roll(np.arange(len(index)), -index.identities.searchsorted(after, "right"))
     places = places[index.entries["has_excerpt"][places]]
@@ -120,7 +134,7 @@ def _rounds(index: MessageIndex, after: int, size: int) -> Iterator[NDArray[Any]
     counts = counts[counts > 0]  # (classes,)
     starts, depth = counts.cumsum() - counts, max(size // len(counts), 1)
     for done in range(0, 2 * len(places), depth):
-        # Of more classes than a round has room for, each round takes others.
+        # If there are more classes than a round has room for, each round takes different ones.
         chosen = (after + done * size + np.arange(min(size, len(counts)))) % len(counts)
         chosen.sort()
         ranks = np.arange(depth)[:, None]  # a small class gives each message once a round

@@ -24,8 +24,9 @@ from spamnb.text.documents import Text, TextExcerpt, features_of_texts
 ClassLabel: TypeAlias = str | int
 
 TRANSACTION_TEXTS = 2000  # short enough that other writers get their turn
-# A model in memory has no other readers, so it writes texts that come one at a time to its ledger
-# in batches. A young one does not, since it gains most from the replay that follows each write.
+# A model in memory has no other readers, so it buffers texts that come one at a time, and writes
+# them to its ledger in batches. A small model does not, since it gains most from the replay that
+# follows each write.
 BUFFERED_TEXTS = 256
 MIN_TEXTS_TO_BUFFER = 200
 
@@ -33,7 +34,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")  # a label with one could not be writ
 
 
 class StoredId(NamedTuple):
-    """Stands for the id of a learnt text. The model keeps only this digest of the id itself."""
+    """The digest of a learnt text's id, usable in its place. The model does not keep the id."""
 
     identity: int
 
@@ -62,7 +63,7 @@ class LabelledText(NamedTuple):
 
 
 class TextTrainer:
-    """Whoever calls a method holds the model's lock."""
+    """Trains a text model. The caller must hold the model's lock, except for `train_stream`."""
 
     def __init__(self, model: Replica) -> None:
         self._model = model
@@ -118,7 +119,10 @@ class TextTrainer:
         return "relabelled"
 
     def try_buffering(self, text: LabelledText, features: Rows, scores: NDArray[Any]) -> bool:
-        """Count a new text of a known class now, and write it later. Return whether it could."""
+        """Count a text now and write it later, if it is new and its class is known.
+
+        Return False if the text was not buffered, and so has to go through `train`.
+        """
         state = self._model.state
         number = state.settings.class_numbers.get(text.label, -1)
         if (
@@ -136,6 +140,7 @@ class TextTrainer:
         return True
 
     def flush(self) -> None:
+        """Write the buffered texts to the ledger."""
         if self._buffer:
             examples, self._buffer = [*self._buffer.values()], {}
             packed = pack(each.packed for each in examples)
@@ -184,7 +189,7 @@ class TextTrainer:
 
 
 def identity_of(id: TextId) -> int:
-    """The same for 7 and "7", since a file cannot tell them apart."""
+    """The 64-bit digest of an id. 7 and "7" get the same, since a file cannot tell them apart."""
     if isinstance(id, StoredId):
         return id.identity
     if isinstance(plain := _plain(id), str | int):

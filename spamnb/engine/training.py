@@ -24,13 +24,17 @@ from spamnb.store.state import State
 
 Outcome = Literal["new", "known", "relabelled"]
 
-# The most that a message counts, by the origin of its label. The filter's own verdict tells it
-# nothing: at a weight of 1/16, learning each one took the spam caught from 76% to 21%.
+# The cap on a message's weight, by the origin of its label. Origins that are not listed get 1/16.
+# The filter's own verdicts get none: at 1/16, learning them all cut the spam caught from 76% to
+# 21%.
 MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
 _MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
+# A margin is the log-odds of a message's own label, scored without that message's counts.
 LOW_MARGIN = 1.25
-MIN_BUFFERED_WEIGHT = 0.15  # a lighter text waits for its first replay, at a tenth of a point
-TOLERANCE = 0.1  # a weight that would change by less than this share stays, which spares the ledger
+# A buffered text with a lower weight is not counted until its first replay. That saves time, and
+# costs a tenth of a percentage point of accuracy.
+MIN_BUFFERED_WEIGHT = 0.15
+TOLERANCE = 0.1  # a weight that would change by less than this share is kept, to save writes
 
 
 class Example(NamedTuple):
@@ -41,20 +45,21 @@ class Example(NamedTuple):
     origin: Origin
     provenance: Provenance
     packed: bytes  # its excerpt; empty if that is stored already, or was pruned
-    features: NDArray[Any] | None = None  # given, they need not be made again from the excerpt
+    features: NDArray[Any] | None = None  # if None, they are computed from the excerpt
     tags: bytes = b""
-    as_of: int = 0
-    weight: float = 0.0  # with `rivals` and `low_margin`, for one that has been weighed already
+    as_of: int = 0  # see `store.index.ENTRY`
+    weight: float = 0.0  # this and the next two are set only if it has been weighed already
     rivals: bytes = b""
     low_margin: bool = False
 
 
 class Observer(Protocol):
-    """Sees each of a model's transactions before it commits, except those that erase."""
+    """Is told of a model's transactions, so that `undo` can record them."""
 
     model: Replica
 
-    def on_commit(self, trainer: "Trainer", settings_before: Settings) -> None: ...
+    def on_commit(self, trainer: "Trainer", settings_before: Settings) -> None:
+        """Called just before a transaction commits, unless it erases messages."""
 
     def on_overruling(self, count: int, total: int) -> None:
         """Called before a transaction that replaces `count` of the user's `total` labels."""
@@ -65,7 +70,7 @@ OBSERVER: ContextVar[Observer | None] = ContextVar("observer", default=None)
 
 @contextmanager
 def training(model: Replica) -> Iterator["Trainer"]:
-    """One transaction."""
+    """One transaction on the model. It commits when the block ends without an error."""
     with model.changing() as change:
         trainer, settings = Trainer(model, change), model.state.settings
         yield trainer
@@ -74,10 +79,12 @@ def training(model: Replica) -> Iterator["Trainer"]:
 
 
 class Trainer:
+    """Changes a model inside one transaction. `places` are positions in the message index."""
+
     def __init__(self, model: Replica, change: Change) -> None:
         self.model, self._change = model, change
         self.learnt = change.learnt  # by identity, for the labels that this transaction gave
-        self.replaced: list[Record] = []  # messages that made way for others of their identity
+        self.replaced: list[Record] = []  # what `remove_for_replacement` removed, for `undo`
 
     @property
     def state(self) -> State:
@@ -118,9 +125,11 @@ class Trainer:
             self.configure(classes=json.dumps(kept))
 
     def add(self, examples: Sequence[Example], is_counted: bool = False) -> None:
-        """Add or relabel these, which are distinct. A stored excerpt stays as it is.
+        """Add or relabel these examples, whose identities must be distinct.
 
-        `is_counted` says that they are new, and that the table has their weights already.
+        They have no weight until `weigh` is called, unless they bring one. A stored excerpt is
+        never replaced. `is_counted` says that all are new, and that `count_before_storing` has
+        already added them to the counts.
         """
         model, change = self.model, self._change
         known = self.state.index.lookup(each.identity for each in examples)
@@ -157,6 +166,7 @@ class Trainer:
         self._change.drops_old_revisions |= bool(len(places))
 
     def remove(self, places: NDArray[Any]) -> None:
+        """Evict these messages, and delete their identities and labels too."""
         self.evict(places)
         state, identities = self.state, self.state.index.identities[places]
         self.model.ledger.delete(identities.tolist())
@@ -172,17 +182,17 @@ class Trainer:
         self._change.erases = True
 
     def recount(self, entries: NDArray[Any] | None = None, **settings: Any) -> None:
-        """Count all the messages, or these entries in their place, into a new table."""
+        """Build a new table with these settings, from these entries or else from all."""
         entries = self.state.index.entries if entries is None else entries
         self.model.recount(self._change, entries, **settings)
 
     def reset_weights(self, entries: NDArray[Any], **settings: Any) -> None:
-        """Start again from these entries, with every weight at 0."""
+        """`recount` these entries with every weight set to 0."""
         self._change.touched.update(entries["identity"][entries["has_excerpt"]].tolist())
         self.recount(_with_zero_weights(entries.copy()), **settings)
 
     def weigh(self, places: NDArray[Any]) -> NDArray[Any]:
-        """Give these entries the weights that they now deserve. Return the changes."""
+        """Compute these messages' weights from the current counts. Return how each changed."""
         learner, table = self.state.settings.algorithm, self.state.table
         return weigh_in_blocks(places, self._weigh_block, lambda: learner.least_class_weight(table))
 
@@ -211,7 +221,7 @@ class Trainer:
 def count_before_storing(
     state: State, example: Example, features: Rows, scores: NDArray[Any]
 ) -> Example:
-    """Weigh a new text by its scores and count it, ahead of `add(..., is_counted=True)`."""
+    """Weigh a new text by its scores and add it to the counts, for `add(is_counted=True)`."""
     labels, known = np.array([example.label]), state.known_classes.mask
     weighed, margins = FOR_TEXT.weigh_scored(state.table, scores, features.sizes, labels, known)
     example = example._replace(low_margin=margins.item() < LOW_MARGIN)

@@ -14,7 +14,8 @@ from spamnb.store.journal import Edit
 from spamnb.store.rows import Provenance, Record, Row
 from spamnb.store.settings import Settings
 
-# The other settings follow from the messages, or have edits of their own.
+# The settings that can be undone. The others are derived from the messages, or, like the sender
+# rules, have edits of their own.
 _SETTINGS = (
     *("learner", "spam_threshold", "ham_threshold", "thresholds_set", "max_size"),
     *("authserv_ids", "last_correction", "history"),
@@ -23,14 +24,17 @@ _HEAD = struct.Struct(">HBqqBH")
 
 
 class _Label(NamedTuple):
-    """A message's label. With its times and command, it shows whether anything has replaced it."""
+    """A message's label, as the journal stores it.
+
+    The times and the command are included so that undo can tell this label from a later, equal one.
+    """
 
     label: int
     origin: int
     as_of: int
     learnt: int
     command: str
-    tags: bytes = b""  # with `packed`, only if the message itself was replaced
+    tags: bytes = b""  # this and `packed` are kept only if the message itself was replaced
     packed: bytes = b""
 
     @classmethod
@@ -51,7 +55,7 @@ class _Label(NamedTuple):
 
 
 def edits_of(trainer: Trainer, settings_before: Settings) -> Iterator[Edit]:
-    """At the end of a transaction, while the ledger still has the old rows."""
+    """The edits that a transaction made. Call it before the ledger's rows are overwritten."""
     index, learnt = trainer.state.index, trainer.learnt
     old = {row.identity: _Label.of(row) for row in trainer.model.ledger.rows(list(learnt))}
     for record in trainer.replaced:
@@ -67,7 +71,7 @@ def edits_of(trainer: Trainer, settings_before: Settings) -> Iterator[Edit]:
 
 
 def revert_labels(trainer: Trainer, edits: Sequence[Edit]) -> int:
-    """Take back the labels that still stand. Return how many those were."""
+    """Undo those of these edits whose label has not been changed since. Return how many."""
     rows = trainer.model.ledger.rows([edit.identity for edit in edits])
     current = {row.identity: bytes(_Label.of(row)) for row in rows}
     unchanged = [edit for edit in edits if current.get(edit.identity) == edit.new]

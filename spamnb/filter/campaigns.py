@@ -28,7 +28,7 @@ _SPREAD = 12  # dimensions that each word falls on
 class Campaign:
     members: list[int]  # places among the messages given
     words: list[str]  # common in it and rare outside it, the most telling first
-    subject: str  # its commonest; of those as common, the most typical message's
+    subject: str  # its commonest subject; in a tie, that of the most typical message
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Clustering:
 def find_campaigns(messages: Iterable[Mail], workers: int = 1) -> Clustering:
     """Group messages by their subjects and the text that a reader sees. No model is needed."""
     subjects: list[str] = []
-    packed: list[bytes] = []  # each text, from which a campaign's words are spelt
+    packed: list[bytes] = []  # each text, compressed, to recover the spelling of its words
 
     def texts() -> Iterator[str]:
         for excerpt in chain.from_iterable(in_order(_excerpts, batches(messages), workers)):
@@ -77,10 +77,10 @@ def _excerpts(batch: list[bytes]) -> list[Excerpt]:
 
 
 def _projected(words: Words) -> NDArray[Any]:
-    """(messages, dimensions): products of rows are near the cosines of the messages' words.
+    """(messages, dimensions): a random projection whose dot products approximate cosine similarity.
 
-    Rare words weigh more, but mildly, or the names filled into a template would split it. Words
-    that no other message has only shorten a row.
+    Rare words weigh more, but only mildly, or the names filled into a template would split its
+    campaign. Words that no other message has only shorten a row.
     """
     messages, terms = words.presence.shape
     rarity = np.sqrt(np.log1p(messages / words.counts))

@@ -20,7 +20,7 @@ from spamnb.text.hashing import Document
 from spamnb.text.sketch import differences, sketch
 
 _PRECEDENTS = 5
-_CANDIDATES = 600  # of the most similar, and as many of the weightiest
+_CANDIDATES = 600  # for precedents: this many of the most similar, and as many of the heaviest
 _STRUCTURE = {
     "link": "link",
     "file": "attachment",

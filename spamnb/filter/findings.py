@@ -1,4 +1,4 @@
-"""Finding out all that bears on a message's verdict."""
+"""Gathering the evidence on each message, which `judging` then turns into a verdict."""
 
 import math
 from dataclasses import dataclass
@@ -29,9 +29,10 @@ from spamnb.text.sketch import sketch
 
 VerdictLabel = Literal["spam", "ham", "unsure"]
 
-OPENING_BYTES = 16  # stand in for the subject of a message that has none
-# The log-odds that trained models may add to the second opinion on a consistent sender. Without a
-# limit, wanted mail is lost in any language that the user has had only spam in.
+OPENING_BYTES = 16  # of the text, used in place of a missing subject
+# The most log-odds that trained models may add to the second opinion (see `Blend.second_opinion`)
+# when the sender's domain agrees with the name or the links. Without a limit, wanted mail is lost
+# in any language that the user has had only spam in.
 MAX_AGAINST_CONSISTENT = 7.0
 MAX_AGAINST_NO_LINKS = 5.0  # likewise for a message without links, such as a sign-in code
 
@@ -43,14 +44,14 @@ class Findings:
     log_odds: float  # from the blend
     checks: list[Check]
     standing: Standing
-    whole: bool
+    whole: bool  # False if it is past a limit, and was read only in part
     limit: float  # on what trained models may add to the second opinion
     like_ham: bool = False  # it is a near copy of the user's ham
     like_spam: bool = False
-    copy_strength: float = 0.0  # how far that moves it to the same label, from 0 to 1
-    padded: bool = False
-    second_opinion: float = math.inf  # its log-odds, if it is asked
-    overruled: bool = False  # the user's marks overrule the second opinion
+    copy_strength: float = 0.0  # from 0 to 1: how far being a copy moves it to the same label
+    padded: bool = False  # it scores as ham, but part of it reads as spam
+    second_opinion: float = math.inf  # in log-odds; infinite if it was not computed
+    overruled: bool = False  # the user marks such mail as spam, whatever the second opinion
     persons_label: VerdictLabel | None = None  # a person's label on this very message
     rule: Rule | None = None  # the most specific one for its sender
 
@@ -122,10 +123,10 @@ class Examiner:
                     )
 
     def _is_copy_of_spam(self, state: State, excerpt: Excerpt, found: Findings) -> bool:
-        """Whether a near copy is surely spam too.
+        """Whether a near copy of spam is surely spam too.
 
-        It may be the real notice that the spam imitated. Or the two may share only a footer, which
-        the model may not know yet, so the subject has to lean to spam as well.
+        It may be the real notice that the spam imitated. Or the two may share only a footer that
+        the model does not know yet, so most features of the subject must also lean to spam.
         """
         if AGREES in found.checks and found.standing != Standing.MARKED:
             return False
@@ -145,7 +146,7 @@ class Examiner:
     def _ask_second_opinion(
         self, reading: Reading, sketches: NDArray[Any], found: list[Findings]
     ) -> None:
-        """It can hold a verdict back to unsure and no further, so ham does not need one."""
+        """Compute second opinions. One can lower a verdict only to unsure, so ham is skipped."""
         assert self.blend.starter
         features = reading.features
         asked = [index for index, each in enumerate(found) if each.log_odds > self.ham_edge]

@@ -12,8 +12,9 @@ from spamnb.filter.reading import Reading
 from spamnb.filter.senders import Standing
 from spamnb.store.settings import Settings
 
-COPY_LOG_ODDS = 10.0  # of a near copy in a new model: enough to decide
-# A trained model has learnt much of what the sender checks tell, so there they count for less.
+COPY_LOG_ODDS = 10.0  # what a near copy is moved towards in a new model: enough to decide
+# Sender checks are scaled by the starter's share of the score, but by no less than this. A trained
+# model has already learnt much of what they show.
 MIN_SENDER_SHARE = 0.6
 KNOWN_LOG_ODDS = -3.0  # of a known sender, whose mail is never junked in any case
 RULE_LOG_ODDS = 10.0  # of an allowed or blocked sender
@@ -36,7 +37,7 @@ class Stage(NamedTuple):
 
 
 class Judge:
-    """Gives verdicts from one state of the models."""
+    """Gives verdicts from one state of the models. An *edge* is a threshold in log-odds."""
 
     def __init__(self, blend: Blend, settings: Settings) -> None:
         self.blend, self.settings = blend, settings
@@ -51,7 +52,10 @@ class Judge:
         return list(map(Verdict, map(self.label_of, final), logistic(final).tolist(), final))
 
     def stages(self, found: Findings) -> Iterator[Stage]:
-        """Each consideration that applies. The log-odds of the last stand."""
+        """Apply each safeguard in turn to the blend's log-odds. The last stage gives the verdict.
+
+        `not_ham` and `not_spam` are the lowest and the highest log-odds that are still unsure.
+        """
         not_ham, not_spam = self.ham_edge + _THRESHOLD_MARGIN, self.spam_edge - _THRESHOLD_MARGIN
         log_odds = found.log_odds
         yield Stage("where any message starts", log_odds)
@@ -120,7 +124,7 @@ class Judge:
 
 
 def _shifted(log_odds: float, shift: float, floor: float) -> float:
-    """A shift towards ham stops at the floor: what is known of a sender makes no message ham."""
+    """Add a shift. One towards ham stops at `floor`, so that a sender alone never makes ham."""
     return max(log_odds + shift, min(log_odds, floor))
 
 

@@ -1,4 +1,4 @@
-"""The mail that a person labelled, and what it alone says of other mail."""
+"""The mail that the user labelled, and a filter that is trained on that mail alone."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -26,12 +26,12 @@ MAX_LABELLED = 1000  # of each class
 
 @dataclass(frozen=True)
 class LabelledSet:
-    """No label that the program gave has a part in these, so its mistakes cannot feed on it."""
+    """It excludes the program's own labels, so that its mistakes cannot reinforce themselves."""
 
     excerpts: list[Excerpt]
     spam: NDArray[Any]  # (messages,)
     blend: Blend  # of a filter that has learnt just these
-    typical_ham: float  # the median evidence of one of them, taken without its own counts
+    typical_ham: float  # the median leave-one-out evidence of the labelled ham
     typical_spam: float
 
     @classmethod

@@ -16,8 +16,12 @@ class Label(NamedTuple):
     origin: Origin
 
     def replaces(self, old: "Label") -> bool:
-        """A label yields to one of a higher origin, or to a different one of its own rank."""
-        if Origin.SENT in (self.origin, old.origin):  # the excerpt would be that of another text
+        """Whether this label is stored in place of `old`.
+
+        The same class is stored again only from a higher origin. The opposite class needs an origin
+        at least as high, unless the old label was the program's own.
+        """
+        if Origin.SENT in (self.origin, old.origin):  # a synthetic reply is another text
             return False
         if self.spam == old.spam:
             return self.origin > old.origin

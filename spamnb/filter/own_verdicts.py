@@ -1,7 +1,8 @@
-"""What it is worth that the filter's own verdict was left standing.
+"""Whether to train on the filter's own verdicts when the user leaves them uncorrected.
 
-Nothing, unless a wrong one might have been corrected. For a user who does correct, it keeps the
-model in balance: trained on rescues alone, one went from catching 59% of spam to 41%.
+They carry no information unless the user would have corrected a wrong one. For a user who does
+correct, they keep the classes in balance: one model that was trained on rescued ham alone went from
+catching 59% of spam to 41%.
 """
 
 from spamnb.store.index import Origin
@@ -10,7 +11,10 @@ CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a us
 
 
 def user_checks_verdicts(last_correction: float, now: float, model_is_new: bool) -> bool:
-    """A new model that trains on its verdicts, with few corrections, ends up catching nothing."""
+    """Whether the user has corrected the filter lately, and the model is no longer new.
+
+    A new model that trains on its own verdicts, with few corrections, ends up catching nothing.
+    """
     return last_correction > now - CORRECTION_SECONDS and not model_is_new
 
 

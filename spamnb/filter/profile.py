@@ -1,6 +1,6 @@
-"""What is the user's own in all their mail, and so says nothing about a message.
+"""The profile: what appears in all of a user's mail, and so is no evidence about a message.
 
-That is their addresses, their servers, and a footer or banner that those servers add. The profile
+That is their addresses, their servers, and any footer or banner that those servers add. The profile
 is worked out from a sample of the learnt mail, and stored with the model's settings.
 """
 
@@ -19,13 +19,13 @@ from spamnb.mail.excerpt import TEXT_BYTES, Excerpt
 from spamnb.mail.sender import Sender
 from spamnb.store.settings import Settings
 
-MIN_MESSAGES = 3  # that must show an address or a server
+MIN_MESSAGES = 3  # an address or a server must appear in this many to count
 MIN_MESSAGES_WITH_FOOTER = 5
 MIN_FOOTER_BYTES = 48
 MIN_RELAYED_MESSAGES = 20
 MAX_ENTRIES = 12  # of each kind, so that the settings stay small
 
-Digest = tuple[int, int]  # the length and the checksum of a text: the profile holds none itself
+Digest = tuple[int, int]  # a text's length and CRC-32, so that no text is stored
 
 
 class Boilerplate(NamedTuple):
@@ -135,7 +135,7 @@ def _shared_affix(ham: Sequence[Excerpt], spam: Sequence[Excerpt], step: int) ->
 
 
 def _without_reference(text: bytes) -> bytes:
-    """A footer may end in a number or a time that differs from one message to the next."""
+    """Drop trailing words with digits: a footer may end in a reference number or a time."""
     words = text.rsplit(b" ", 4)
     while len(words) > 1 and re.search(rb"\d", words[-1]):
         words.pop()
@@ -149,9 +149,10 @@ def _common_prefix(texts: list[bytes]) -> bytes:
 
 
 def _relays(ham: list[Sender], spam: list[Sender], known: tuple[bytes, ...]) -> tuple[bytes, ...]:
-    """Domains that most of one class has passed through, and little of the other.
+    """Domains that most mail of one class has passed through, and little of the other.
 
-    One account that is forwarded to another shows so, and would be learnt in place of the mail.
+    This happens when one account is forwarded to another. The model would then learn the route in
+    place of the content.
     """
     if min(len(ham), len(spam)) < MIN_RELAYED_MESSAGES:
         return ()
@@ -159,7 +160,7 @@ def _relays(ham: list[Sender], spam: list[Sender], known: tuple[bytes, ...]) -> 
     relays = []
     for domain in sorted(shares[0] | shares[1]):
         least, most = sorted(share.get(domain, 0) for share in shares)
-        # A change has the whole model counted again, so a known relay is not soon given up.
+        # A change forces a recount of the whole model, so a known relay has a lower threshold.
         if most >= 0.3 if domain in known else most >= 0.6 and least < most / 2:
             relays.append(domain)
     return tuple(relays[:MAX_ENTRIES])

@@ -1,4 +1,4 @@
-"""Keeping a model's profile up to date as it learns."""
+"""Keeping a model's `Profile`, the user's own addresses, servers and footers, up to date."""
 
 import math
 from typing import Any
@@ -28,7 +28,7 @@ def update_if_due(trainer: Trainer, before: list[int]) -> None:
 
 
 def update(trainer: Trainer) -> None:
-    """If the features have changed with the profile, all is counted and weighed again."""
+    """Work out the profile again. If that changes the features, recount and weigh all messages."""
     profile = profile_of(trainer.model, trainer.state.index.entries)
     if profile.boilerplate == boilerplate_of(trainer.state.settings):
         trainer.configure(profile=str(profile))

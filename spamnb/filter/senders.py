@@ -1,8 +1,9 @@
 """Remembering senders: whom the user wants mail from, and whom they have marked as spam.
 
-Each learnt message has a tag, which is a digest of its sender with a `_Fingerprint` in the lowest
-bits. What is known of a sender follows from the labels of the messages with their tags, so
-relabelling and forgetting need no further bookkeeping.
+A *mark* is a person's spam label on a message. Each learnt message has a tag, which is a digest of
+its sender with a `_Fingerprint` in the lowest 12 bits. What is known of a sender follows from the
+labels of the messages with that sender's tags, so relabelling and forgetting need no further
+bookkeeping.
 """
 
 import hashlib
@@ -27,7 +28,8 @@ MARKS_TO_BLOCK = 2
 MAX_MARKS = 20  # the newest, of one sender; this bounds the time of a verdict
 
 _LOW_BITS = (1 << 12) - 1
-_WRITTEN_TO, _OWN_ADDRESS = _LOW_BITS - 1, _LOW_BITS  # in place of a fingerprint
+# Values of the low bits that are not fingerprints: the user wrote to, or from, this address.
+_WRITTEN_TO, _OWN_ADDRESS = _LOW_BITS - 1, _LOW_BITS
 
 
 class Standing(Enum):
@@ -46,7 +48,7 @@ class _Fingerprint(NamedTuple):
     authenticity: Authenticity
     replies_elsewhere: bool
     links: Links
-    destination: int  # six bits of the main link domain, where none is the sender's own
+    destination: int  # a 6-bit hash of the main link domain, if no link is to the sender's own
 
     @classmethod
     def of(cls, sender: Sender, authenticity: Authenticity) -> "_Fingerprint":
@@ -56,7 +58,7 @@ class _Fingerprint(NamedTuple):
 
     @classmethod
     def from_bits(cls, bits: int, trusting: bool) -> "_Fingerprint":
-        """A claim to be verified is worth nothing while no server is trusted."""
+        """Unpack one. Unless some server is trusted, a stored claim to be verified is ignored."""
         authenticity = Authenticity(min(bits >> 9, 2 if trusting else 1))
         return cls(authenticity, bool(bits >> 8 & 1), Links(bits >> 6 & 3), bits & 63)
 
@@ -73,9 +75,9 @@ class _Mark(NamedTuple):
 class _SenderRecord(NamedTuple):
     is_own: bool = False
     is_wanted: bool = False
-    usual: frozenset[_Fingerprint] = frozenset()  # of the wanted messages
-    marks: tuple[_Mark, ...] = ()  # since the last of those
-    is_mixed: bool = False  # it had sent spam before that too, as a contact form does
+    usual: frozenset[_Fingerprint] = frozenset()  # the fingerprints of the wanted messages
+    marks: tuple[_Mark, ...] = ()  # the marks since the last wanted message
+    is_mixed: bool = False  # it sent spam before its wanted mail too, as a contact form does
 
     def is_genuine(self, fingerprint: _Fingerprint) -> bool:
         """Whether a message is surely the sender's, or is like the mail that was wanted."""
@@ -174,7 +176,7 @@ class SenderMemory:
         earlier, tied = marked & (as_of <= last_wanted), marked & (as_of == last_wanted)
         marked &= as_of > last_wanted
         if tied.sum() >= max(wanted.sum() / 5, MARKS_TO_BLOCK):
-            marked |= tied  # which came first is not known, and they are too many to pass over
+            marked |= tied  # their order is unknown, but there are too many to ignore
 
         def fingerprint(bits: int) -> _Fingerprint:
             return _Fingerprint.from_bits(bits, bool(self._trusted))

@@ -13,7 +13,9 @@ from spamnb.store.index import MessageIndex
 from spamnb.text.sketch import BITS, differences
 
 NEAR_BITS = 26  # sketches this close share about 60% of their features
-KIND_BITS = 30  # topics this close are of one kind: ten marks then reach four in five of its mail
+# Topic sketches this close are of one kind of mail. Ten marked messages then cover four fifths of
+# their kind.
+KIND_BITS = 30
 MIN_MARKS_ON_KIND = 4
 MAX_SPAM_COMPARED = 5000  # the newest; this bounds the time of a verdict
 _BATCH_SIZE = 2048
@@ -26,7 +28,7 @@ def topics_of(features: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 class SimilarityIndex:
-    """The user's labels in one model."""
+    """Finds near copies and messages of the same topic among those that the user labelled."""
 
     def __init__(self, index: MessageIndex, compare_all: bool) -> None:
         """Unless `compare_all`, only messages with a low margin are candidates for near copies.
@@ -50,7 +52,7 @@ class SimilarityIndex:
         return near
 
     def copies_of_spam(self, sketches: NDArray[Any]) -> NDArray[Any]:
-        """(messages,): which are near copies of the user's spam, watched or not."""
+        """(messages,): which are near copies of any of the user's spam, whatever its margin."""
         return differences(sketches, self._spam["sketch"]).min(axis=1, initial=BITS) <= NEAR_BITS
 
     def of_unwanted_kind(self, topics: NDArray[Any]) -> NDArray[Any]:

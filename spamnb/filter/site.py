@@ -1,6 +1,6 @@
-"""The link from a user's model to the site's model that it lies on top of.
+"""The file in a user's model that names the site's model, with which it is blended.
 
-The daemon leaves it in the user's folder, so that every command gives the daemon's verdicts.
+The daemon writes it, so that every command gives the same verdicts as the daemon.
 """
 
 import os
@@ -34,7 +34,7 @@ def check_linked(user: Database, site: Database) -> None:
 
 
 def link_site(user: Database, site: Database) -> None:
-    """Leave the link, if both models exist. A verdict never fails for want of it."""
+    """Write the link, if both models exist. Errors are ignored, so as not to fail a verdict."""
     if user.file is None or linked_site(user) == site.location:
         return
     if site.file and not site.file.exists():

@@ -119,8 +119,10 @@ class SpamFilter:
         return list(self.classify_stream(messages))
 
     def classify_arrivals(self, messages: Iterable[Mail]) -> list[Verdict]:
-        """`classify_many` for mail that is being delivered. If the history setting is "all", the
-        verdicts are recorded, in the background."""
+        """`classify_many` for mail that is being delivered.
+
+        If the history setting is "all", the verdicts are recorded in the background.
+        """
         with self.judging() as judge:
             if judge.settings.history == "all":
                 return self.history.record(messages, in_background=True)
@@ -131,7 +133,7 @@ class SpamFilter:
     ) -> Iterator[Verdict]:
         """Yield the verdicts in order, holding few messages at a time.
 
-        `thresholds` are settings whose thresholds stand in for this filter's own.
+        If `thresholds` is given, its spam and ham thresholds override this filter's own.
         """
 
         def verdicts(reading: Reading) -> list[Verdict]:
@@ -145,7 +147,7 @@ class SpamFilter:
         return chain.from_iterable(self._reader.map(verdicts, messages))
 
     def read_ahead(self, messages: Iterable[Mail]) -> Iterator[bytes]:
-        """Yield the messages, each read already: classifying and learning it is then quicker."""
+        """Yield the messages, parsed ahead in batches, so that handling each in turn is quicker."""
         return self._reader.ahead(messages)
 
     def explain(self, message: Mail) -> "Explanation":
@@ -163,7 +165,7 @@ class SpamFilter:
             yield self._models.judge_of(self._model.current())
 
     def mark_of(self, verdict: Verdict) -> Mark:
-        """A verdict that this filter has just given, as mail software reads it."""
+        """The values of the verdict headers, for a verdict that this filter has just given."""
         threshold = self._models.last_judge.settings.spam_threshold
         return Mark.of(verdict.label, verdict.probability, verdict.log_odds, threshold)
 
@@ -205,8 +207,9 @@ class SpamFilter:
     ) -> list[Outcome]:
         """`partial_fit`, for labels of any origin.
 
-        `in_bulk` says that they are a folder's contents, whose dates give their order, and not
-        what a person has just done. By default that goes by their number.
+        With `in_bulk`, the messages are a folder's contents, and each label takes effect as of its
+        message's date. Without it, a person has just labelled them, and the labels take effect now.
+        The default is True for more than ten messages.
         """
         spam, prepared = _checked_labels(labels), list(self._reader.prepare(_only_mail(messages)))
         _check_counts(prepared, spam)
@@ -278,7 +281,7 @@ class SpamFilter:
         Their identities and labels stay, so they are not learnt again. Return how many went.
         """
         if max_size is not None:
-            Settings(max_size=max_size)
+            Settings(max_size=max_size)  # raises if the size is out of range
         max_age = None if older_than is None else older_than.total_seconds()
         with self._model.lock:
             return capacity.prune(self._model, max_size, max_age)
@@ -300,10 +303,10 @@ class SpamFilter:
         authserv_ids: Iterable[str] | None = None,
         history: str | None = None,
     ) -> None:
-        """Store settings in the model. With no `authserv_ids`, [], it finds the servers itself.
+        """Store settings in the model. Those that are None stay as they are.
 
-        `history` is "sync", "all" to keep the verdicts of `filter` and `serve` too, or "off",
-        which also erases it.
+        An empty `authserv_ids` has the filter find the trusted servers itself. `history` is "sync",
+        "all" to keep the verdicts of `filter` and `serve` too, or "off", which also erases it.
         """
         given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         chosen: dict[str, Any] = {**given, "max_size": max_size, "history": history}

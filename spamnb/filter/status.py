@@ -14,13 +14,13 @@ class Status:
     spam: int  # messages learnt under each label
     ham: int
     by_program: int  # of those, the ones that no person labelled
-    pruned: int  # and the ones of which only the identity and label are left
+    pruned: int  # of those, the ones that were evicted, leaving only their labels
     spam_needed: int  # how many more the user must train for their own model to lead
     ham_needed: int
     starter: bool  # whether verdicts still rest mainly on it; later it is a second opinion
     size: int  # bytes
     settings: Settings
-    site: str | None  # the site's model that this one lies on top of
+    site: str | None  # where the site's model is, if this one is blended with one
     trusted_servers: list[str]  # whose Authentication-Results count
 
 

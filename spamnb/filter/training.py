@@ -33,7 +33,7 @@ class LabelSource(NamedTuple):
     origin: Origin
     command: str = "library"
     learner: str | None = None  # the one that a new model is to have
-    in_bulk: bool | None = None  # whether these are a folder's contents; None goes by their number
+    in_bulk: bool | None = None  # see `SpamFilter.learn_from`
 
     def train(
         self,
@@ -90,7 +90,11 @@ class LabelSource(NamedTuple):
             yield from outcomes
 
     def _announce_overruling(self, messages: Sequence[Prepared], labels: Sequence[Label]) -> None:
-        """Ahead of the transaction: a person may be asked, and other writers must not wait."""
+        """Tell the observer how many of the user's labels are about to be reversed.
+
+        It may ask a person to confirm, so this comes before the transaction, which blocks other
+        writers.
+        """
         if not (observer := OBSERVER.get()) or observer.model is not self.model:
             return
         with self.model.reading() as state:
@@ -153,10 +157,10 @@ def learner_for(state: State, wanted: str | None) -> str:
 
 
 def as_of_from_date(date: bytes, now: int) -> int:
-    """For which moment a label speaks when a whole folder is learnt: that of the Date field.
+    """The `as_of` of a label that is learnt in bulk: the message's Date, in Unix microseconds.
 
-    Otherwise an old Junk folder, learnt after the inbox, would overrule the sender's later ham.
-    A message without a credible date counts as older than any.
+    With the time of training instead, an old Junk folder that is learnt after the inbox would
+    overrule the sender's later ham. A missing or future date gives 0.
     """
     from spamnb.mail.arrival import parse_date
 
@@ -167,9 +171,10 @@ def as_of_from_date(date: bytes, now: int) -> int:
 def _remove_counterparts(
     trainer: Trainer, messages: Sequence[Prepared], labels: Sequence[Label]
 ) -> None:
-    """A sent message and its synthetic reply share an identity, so only one can be stored.
+    """Remove a stored sent message or synthetic reply that the other is about to replace.
 
-    That is the reply, unless a person has labelled the message itself.
+    The two share an identity, so only one can be stored. That is the reply, unless a person has
+    labelled the message itself.
     """
     index, leaving = trainer.state.index, []
     known = index.lookup(message.identity for message in messages)

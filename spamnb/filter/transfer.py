@@ -96,12 +96,12 @@ def import_model(
                 trainer.recount(**vars(taken))
         if reader.settings.rules:  # the model's own rule for a sender stands
             rules.save(trainer, {**rules.rules_in(reader.settings), **rules.rules_in(settings)})
-        # Weights hold only for the messages, the learner and the features that they were made with.
+        # The exported weights are valid only with the same messages, learner and features.
         same_learner = trainer.state.settings.learner == reader.settings.learner
         exact = is_copy and same_learner and reader.version == FORMAT
 
         outcomes: Counter[str] = Counter()
-        takes_metadata = not model.ledger.metadata_sizes()  # two sets of it cannot mix
+        takes_metadata = not model.ledger.metadata_sizes()  # two models' metadata cannot be merged
         messages = _messages(model, reader, takes_metadata)
         for batch in batched(
             messages, _BATCH_MESSAGES, _BATCH_BYTES, lambda each: len(each.excerpt)
@@ -167,7 +167,7 @@ def _merge(trainer: Trainer, records: list[Record], exact: bool) -> Counter[str]
     examples = []
     for record in records:
         old, origin = known.get(record.identity), Origin(record.origin)
-        # A synthetic reply is no excerpt of the sent message, so neither stands for the other.
+        # A sent message and its synthetic reply are different texts, so neither relabels the other.
         is_taken = not old or (origin > old.origin and Origin.SENT not in (origin, old.origin))
         is_relabelled = is_taken and old and old.label != record.label
         outcomes["relabelled" if is_relabelled else "known" if old else "new"] += 1
@@ -187,7 +187,7 @@ def _merge(trainer: Trainer, records: list[Record], exact: bool) -> Counter[str]
 
 
 def _check_room(model: Replica, name: str) -> None:
-    """Past its cap a model prunes itself, and that could evict what it knew before."""
+    """Refuse an import that passes the size cap, since pruning could evict the model's own mail."""
     if capacity.is_over_cap(model):
         raise LimitError(
             f"with {name}, the model would be over its size cap; nothing was imported; "

@@ -13,10 +13,11 @@ from spamnb.store.journal import Edit, Journal, JournalRun
 from spamnb.store.replica import Replica
 from spamnb.store.settings import Settings
 
-# A command overrules *much* if it relabels this share of the user's labels, within these bounds.
+# A command needs confirming if it reverses this share of the user's labels. It never does below the
+# first of these counts, and always does from the second.
 CONFIRM_SHARE, MIN_TO_CONFIRM, ALWAYS_CONFIRM = 0.1, 5, 100
 
-Confirm = Callable[[int, int], None]
+Confirm = Callable[[int, int], None]  # takes the labels to be reversed, and the user's total
 
 
 class Recording:
@@ -61,7 +62,8 @@ class Undo:
 
     def __init__(self, model: Replica) -> None:
         self.model, self.journal = model, Journal(model.ledger.database)
-        # Called once in a run, before it overrules much. It may raise to stop the run.
+        # Called at most once in a run, before it reverses many labels. It may raise to stop the
+        # run.
         self.confirm: Confirm | None = None
 
     @contextmanager
@@ -110,7 +112,7 @@ class Undo:
         self.journal.close()
 
     def _revert_metadata(self, edits: Sequence[Edit]) -> None:
-        """The values belong together, so they go only if none has changed."""
+        """Delete imported metadata, but only if no value has changed: they depend on each other."""
         ledger = self.model.ledger
         if all(_digest(ledger.metadata_value(edit.name) or b"") == edit.new for edit in edits):
             for edit in edits:

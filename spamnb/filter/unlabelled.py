@@ -30,13 +30,16 @@ from spamnb.unsorted.words import Words
 
 HAM, SPAM, UNDECIDED, LABELLED = range(4)
 
-SHARPNESS = 3  # of the first guess
-# With ten labels a class, these let 6 in 7 mixed streams by, and no bad split of 128 inboxes.
-MIN_HAM, MIN_SPAM = 0.2, 0.18  # of a shard must be more typical of a class than half its examples
+SHARPNESS = 3  # EM starts from the filter's log-odds times this
+# A shard has both classes if these shares of it score beyond the median labelled ham and spam. With
+# ten labels a class, that accepted 6 in 7 mixed streams, and no bad split of 128 inboxes.
+MIN_HAM, MIN_SPAM = 0.2, 0.18
 CLEAR_HAM = -0.6  # evidence that counts as typical ham, whatever the labelled ham has
 MIN_PURITY = 0.85  # a smaller group of spam will do if the filter takes this share of it for spam
-MIN_LIKENESS = 0.4  # the log ratio a word by which the two groups must tell labelled mail apart
-AGREEMENT = 2.5  # log-odds that the filter must give a label, for each e-fold of labels past ENOUGH
+MIN_LIKENESS = 0.4  # EM's groups must separate the labelled mail by this log ratio per word
+# A label is inferred only if the filter's log-odds for it exceed this times the logarithm of the
+# smaller labelled class's size over `ENOUGH`.
+AGREEMENT = 2.5
 
 
 @dataclass
@@ -120,7 +123,7 @@ def _train(model: Replica, shard: Reading, labels: NDArray[Any], command: str) -
 
 
 def _withdraw(model: Replica, identities: NDArray[Any]) -> int:
-    """Forget these, but for any that a person or sync has labelled. Return how many went."""
+    """Forget these messages, except those that a person or sync labelled. Return how many."""
     with model.lock:
         by_person, _ = _stored_labels(model, identities)
         with model.reading():

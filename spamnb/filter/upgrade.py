@@ -32,7 +32,7 @@ def upgrade(model: Replica) -> None:
             entries["origin"][place], entries["as_of"][place], tags[identity] = added
     trainer.add_tags(tags)
     trainer.recount(entries, profile=str(profile_of(model, entries)))
-    weigh_all(trainer, passes=2)  # the old weights went with features of the user's routing
+    weigh_all(trainer, passes=2)  # the old weights were for features that included routing
 
 
 def upgraded(record: Record, excerpt: Excerpt) -> Record:
@@ -42,7 +42,10 @@ def upgraded(record: Record, excerpt: Excerpt) -> Record:
 
 
 def _additions(excerpt: Excerpt, label: int, origin: int, learnt: int) -> tuple[int, int, bytes]:
-    """The origin, `as_of` and tags. A mark on one message cannot be told from a folder's label."""
+    """The origin, `as_of` and tags of a message of format 1.
+
+    That format did not record whether a label was given in bulk, so every label is taken to be.
+    """
     sender = Sender.of(excerpt)
     as_of = as_of_from_date(sender.date, learnt * 10**6)
     is_reply = {b"from"} <= sender.fields.keys() <= {b"from", b"in-reply-to"}

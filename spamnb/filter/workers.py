@@ -15,8 +15,8 @@ from spamnb.errors import SpamnbError
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-_SMALL_JOB = 4  # batches: fewer are done before workers would have started
-_MAX_WORKERS = 8  # one process reads for all, and cannot feed more
+_SMALL_JOB = 4  # fewer batches than this are finished before workers could start
+_MAX_WORKERS = 8  # the parent reads all the input, and cannot feed more than this
 
 
 def all_cores() -> int:

@@ -10,12 +10,12 @@ from spamnb.store.settings import Settings
 
 
 class Content(ABC):
-    defaults = Settings()  # those of a new model
-    has_sketches = False
+    defaults = Settings()  # the settings of a new model
+    has_sketches = False  # whether `add_sketches` does anything
 
     @abstractmethod
     def parse(self, excerpt: bytes) -> object:
-        """A stored excerpt's pieces. Raise `ValueError` if it is malformed."""
+        """Parse a stored excerpt. Raise `ValueError` if it is malformed."""
 
     @abstractmethod
     def features(self, excerpts: list[bytes], settings: Settings) -> Rows:
@@ -26,7 +26,7 @@ class Content(ABC):
         return None
 
     def add_sketches(self, entries: NDArray[Any], features: Rows) -> NDArray[Any]:
-        """These entries of the message index, with the fields that derive from their features."""
+        """Fill in these index entries' `sketch`, `topic` and `everyday` from their features."""
         return entries
 
     def upgrade(self, replica: Any) -> None:

@@ -10,15 +10,20 @@ from spamnb.errors import ModelError
 if TYPE_CHECKING:
     from spamnb.store.side_tables import Schema, SideTables
 
-# The format version is raised, with a migration, whenever this or what is stored in it changes.
+# Raise this, and add a migration, whenever the schema or the form of a stored value changes.
 FORMAT = 2
-TIMEOUT_SECONDS = 300  # for a writer's turn
+TIMEOUT_SECONDS = 300  # the longest that a writer waits for the write lock
 
+# Where other writers can be: "process" is in memory, "host" is a file, "network" is PostgreSQL.
 Reach = Literal["process", "host", "network"]
 
 
 def schema(small_rows: str = "") -> str:
-    """The SQL that makes an empty ledger. `small_rows` says how to store a table of such rows."""
+    """The SQL that creates an empty ledger.
+
+    `small_rows` is a clause for the tables whose rows are small. The table `steps` holds the
+    revision log, and `notes` holds the metadata.
+    """
     return f"""
         CREATE TABLE format (version INTEGER NOT NULL);
         INSERT INTO format VALUES ({FORMAT});
@@ -64,12 +69,15 @@ class Damaged(ModelError):
 
 
 def vanished_error(name: str) -> ModelError:
-    """For a model that has vanished while in use. Read as a new one, it would junk other mail."""
+    """The error for a model that was deleted while in use.
+
+    Carrying on with an empty model would silently change which mail is junked.
+    """
     return ModelError(f"the model in {name} is gone; put it back, or restart to begin a new one")
 
 
 class ConcurrentWrite(ModelError):
-    """A writer got in the way of a reader that can take no locks. Reading again will do."""
+    """The model changed under a reader that cannot take locks. The read can be retried."""
 
 
 class Unreachable(ModelError):
@@ -84,14 +92,14 @@ class Database(Protocol):
 
     name: str  # for people to read: never with a password
     location: str  # for another process to open it by: never with a password either
-    snapshot: Path | None  # where this host keeps its counts
-    file: Path | None  # the ledger's, if it has one: whoever may read it may read the snapshot
-    reach: Reach  # where other writers may be
+    snapshot: Path | None  # the snapshot's path on this host
+    file: Path | None  # the ledger's file, if it has one; the snapshot copies its permissions
+    reach: Reach
 
     def transaction(self, write: bool, short_timeout: bool = False) -> AbstractContextManager[None]:
-        """One unchanging view. Writers take turns, and readers wait for nobody.
+        """A transaction with a consistent view. Only writers wait, and only for each other.
 
-        A short_timeout reader soon gives up on a server that does not answer.
+        With `short_timeout`, a reader gives up within seconds if the server does not answer.
         """
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
@@ -111,7 +119,7 @@ class Database(Protocol):
         """The bytes in use."""
 
     def check(self) -> None:
-        """Raise `Damaged` if the database's own pages or indexes are. It may read all of them."""
+        """Raise `Damaged` if the database's own pages or indexes are corrupt. It can be slow."""
 
     def erase(self) -> None:
         """Remove what was deleted from the database's files. Called outside a transaction."""

@@ -93,7 +93,10 @@ def _payload(record: Record, version: int) -> bytes:
 
 
 class ExportReader:
-    """An export's settings, metadata and messages. Damage may show only at the last message."""
+    """Reads an export's settings, and then iterates over its metadata and messages.
+
+    Damage may be found only at the very end, so the caller must be able to roll back.
+    """
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self._name = file, name

@@ -1,4 +1,4 @@
-"""A cache of learnt messages' features. Hashing an excerpt takes thrice as long as weighing it."""
+"""A cache of learnt messages' features, which take three times as long to compute as to weigh."""
 
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -16,10 +16,10 @@ _ENTRY_BYTES = 250  # of an array and its place in the dictionary, beside its fe
 
 
 class FeatureCache:
-    """New messages push out the oldest. Others are kept only while there is room.
+    """Newly learnt messages evict the oldest entries. A cache miss is stored only if there is room.
 
-    Weighing goes round all the messages in turn, so if each pushed another out, none would ever
-    be found.
+    This is not LRU on purpose. Replaying cycles through all the messages, so under LRU each entry
+    would be evicted before it was needed again.
     """
 
     def __init__(self, ledger: Ledger, content: Content) -> None:
@@ -43,7 +43,7 @@ class FeatureCache:
         return [made[each] if each in made else self._cached[each] for each in identities]
 
     def add_new(self, features: Mapping[int, NDArray[Any]], settings: Settings) -> None:
-        """Take the features of messages that are being learnt."""
+        """Cache the features of messages that are being learnt."""
         self._clear_if_stale(settings)
         while self._bytes > self.max_bytes:
             self._bytes -= self._cached.popitem(last=False)[1].nbytes + _ENTRY_BYTES

@@ -12,14 +12,14 @@ from spamnb.bayes.weighted import RIVALS, Weights
 
 
 class Origin(IntEnum):
-    """Where a label came from. A label never replaces one of a higher origin."""
+    """Where a label came from, from the least to the most trusted. See `Label.replaces`."""
 
-    VERDICT = 0  # the filter's own verdict
+    VERDICT = 0  # the filter's own verdict, for a user who is not known to correct it
     INFERRED = 1  # a guess: by EM, or by another program
     SENT = 2  # the synthetic reply to a sent message
-    UNCORRECTED = 3  # the filter's verdict, left standing by a user who is seen to correct it
+    UNCORRECTED = 3  # the filter's own verdict, left standing by a user who does correct it
     FOLDER = 4  # the folder that the message lies in
-    PERSON = 5  # a person's act
+    PERSON = 5  # a person trained, moved, marked or answered it
 
 
 ENTRY = np.dtype(
@@ -28,14 +28,16 @@ ENTRY = np.dtype(
         ("label", "<u2"),
         ("origin", "u1"),
         ("has_excerpt", "?"),  # pruning leaves only the identity and label
-        ("low_margin", "?"),  # without it, the counts would not be sure of its label
+        ("low_margin", "?"),  # the other messages alone would not predict its label surely
         ("weight", "<f4"),
-        ("as_of", "<i8"),  # Unix microseconds: the moment for which the label speaks
-        ("rivals", RIVALS),  # the classes that it counts against
+        # When the label took effect, in Unix microseconds. It orders a sender's ham and spam. It is
+        # the time of a person's action, or the message's Date if a whole folder was learnt.
+        ("as_of", "<i8"),
+        ("rivals", RIVALS),  # in a text model: the classes whose counts it is subtracted from
         # The rest is derived from the excerpt, so the ledger has none of it.
-        ("sketch", "<u8", (2,)),
-        ("topic", "<u8", (2,)),  # of spam only: what kind of mail it is
-        ("everyday", "?"),  # likewise: it looks like mail that most people want
+        ("sketch", "<u8", (2,)),  # a similarity hash, for finding near copies
+        ("topic", "<u8", (2,)),  # for spam only: a similarity hash of its topic
+        ("everyday", "?"),  # for spam only: the starter takes it for ordinary, wanted mail
     ]
 )
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))  # numpy copies these far faster than records
@@ -60,7 +62,10 @@ class Known(NamedTuple):
 
 
 class MessageIndex:
-    """Entries sorted by identity. Identities are digests, so that is also a random order."""
+    """An array of `ENTRY`, sorted by identity. A *place* is a position in that array.
+
+    An identity is a 64-bit digest of a message, so this is also a random order.
+    """
 
     def __init__(self, entries: NDArray[Any] | None = None) -> None:
         self.entries = np.zeros(0, ENTRY) if entries is None else entries
@@ -92,7 +97,7 @@ class MessageIndex:
         self.entries.put(places, entries)
 
     def lookup(self, identities: Iterable[int]) -> dict[int, Known]:
-        """What is known of those of these messages that are in the index."""
+        """The label, origin and `has_excerpt` of each of these messages that is in the index."""
         places, found = self.find(np.fromiter(identities, np.int64))
         rows = self.take(places[found])[["identity", *Known._fields]].tolist()
         return {key: Known(label, Origin(origin), kept) for key, label, origin, kept in rows}
@@ -114,11 +119,11 @@ class MessageIndex:
         return int(np.count_nonzero(self.entries["has_excerpt"]))
 
     def by_user(self) -> NDArray[Any]:
-        """Which labels are the user's, and not the program's own."""
+        """A mask of the entries that the user labelled, directly or by their folder."""
         return self.entries["origin"] >= Origin.FOLDER
 
     def trained(self) -> list[int]:
-        """By class: the messages that the user labelled, and that are in the counts."""
+        """The number of messages in each class that the user labelled and that have an excerpt."""
         return self.count(self.by_user() & self.entries["has_excerpt"])
 
     def count(self, among: NDArray[Any] | None = None, classes: int = 2) -> list[int]:

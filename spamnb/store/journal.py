@@ -1,7 +1,7 @@
 """The journal: what each recent command changed, so that it can be undone.
 
-A change is written here before it is made. Undoing takes back only those that still stand, so one
-that was never made, or was overruled since, is passed over.
+An edit is written here before it is made. Undo reverts an edit only if the current value is still
+the edit's `new` one, so it skips edits that were never made or have been overwritten since.
 """
 
 import os
@@ -96,7 +96,11 @@ class Journal:
         return [Edit(kind, old, new, key, os.fsdecode(name)) for old, new, key, name in rows]
 
     def remove(self, number: int) -> None:
-        """Drop a run that was undone. Later runs that overruled it now lead back past it."""
+        """Drop a run that was undone.
+
+        If a later run overwrote one of its edits, that run inherits the edit's `old` value, so that
+        undoing it does not bring back the undone one.
+        """
         same = """FROM undo_changes AS undone WHERE undone.run = ?
             AND undone.kind = undo_changes.kind AND undone.identity = undo_changes.identity
             AND undone.name = undo_changes.name AND undone.new = undo_changes.old"""
@@ -142,7 +146,10 @@ class Journal:
 
 
 def _begin_run(sql: Sql, description: str) -> int:
-    """The row of an undone run stays until it expires, so that its number is not given again."""
+    """Delete expired runs, add a new one, and return its number.
+
+    The row of an undone run is kept until it expires, so that its number is not used again.
+    """
     now = int(time.time())
     [(number,)] = sql.query("SELECT COALESCE(MAX(number), 0) + 1 FROM undo")
     [(expired,)] = sql.query(

@@ -38,7 +38,7 @@ _PUT = f"""INSERT INTO messages ({", ".join(_COLUMNS)}) VALUES ({", ".join("?" *
 
 
 class Ledger:
-    """Every method but `reading` and `writing` is for use inside one of those two."""
+    """Call its other methods only inside a `reading` or a `writing` block."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -63,7 +63,7 @@ class Ledger:
                 self._is_mid_revision = False
 
     def must_exist(self) -> None:
-        """A first transaction that failed leaves empty tables, which are no model either."""
+        """Raise if there is no model, or only the empty tables of a failed first write."""
         if not (
             self.database.reach == "process"
             or self.revisions.latest().position
@@ -84,7 +84,7 @@ class Ledger:
         self.database.check()
 
     def check_complete(self, entries: NDArray[Any]) -> None:
-        """Raise unless these are all the messages, with their labels, as of the last revision."""
+        """Raise `Damaged` unless these entries match the latest revision's checksum of labels."""
         can_check = self.format == FORMAT and not self._is_mid_revision
         if can_check and labels_checksum(entries) != self.revisions.labels_checksum():
             raise self._damaged("a message is missing")
@@ -112,13 +112,13 @@ class Ledger:
         learnt: Mapping[int, Provenance],
         tags: Mapping[int, bytes],
     ) -> None:
-        """Add or update entries. `learnt` and `tags` give those that are new, by identity."""
+        """Add or update rows. `learnt` and `tags` give new values by identity; old ones stay."""
         found = self._rows_of(self._select_messages, entries["identity"].tolist())
         old = {row.identity: row for row in self._checked(found)}
         self._put(entries, old, revision, learnt, tags)
 
     def migrate(self, entries: NDArray[Any], tags: Mapping[int, bytes]) -> None:
-        """Turn format 1 into today's, with these entries and tags. The caller saves settings."""
+        """Convert a ledger of format 1, with these entries and tags. The caller saves settings."""
         old, metadata = {row.identity: row for row in self._all_rows()}, self.metadata()
         for statement in migration.STATEMENTS:
             self.database.execute(statement)
@@ -174,9 +174,9 @@ class Ledger:
         self._insert("settings", {k: json.dumps(v) for k, v in settings.to_stored().items()})
 
     def metadata_value(self, name: str) -> bytes | None:
-        """What a program keeps beside the messages, such as how far it has read a mailbox."""
+        """One value of the metadata: what a program such as sync stores beside the messages."""
         rows = self.database.query("SELECT * FROM notes WHERE name = ?", (name,))
-        # If there is none, damage may have changed its name.
+        # If no row has that name, verify all the rows, since damage may have changed the name.
         return (self._checked_metadata(rows) or self.metadata()).get(name)
 
     def metadata(self) -> dict[str, bytes]:
@@ -235,7 +235,7 @@ class Ledger:
     def _records_of(self, rows: Sequence[Row]) -> list[Record]:
         with_excerpt = [row.identity for row in rows if row.has_excerpt]
         packed = dict(zip(with_excerpt, self._packed(with_excerpt), strict=True))
-        self._unpack(packed.values())  # damage must not be copied
+        self._unpack(packed.values())  # only to raise if one is damaged
         return [
             Record._make(
                 [

@@ -1,4 +1,4 @@
-"""From what a user gives as a model to its database."""
+"""Opening the database that a model's folder or URL names."""
 
 import os
 from contextlib import closing
@@ -25,7 +25,7 @@ def open_database(location: str | os.PathLike[str] | None) -> Database:
                 "a model in PostgreSQL needs psycopg; run: pip install 'spamnb[postgresql]'"
             ) from error
         return PostgreSQL(text)
-    # What was meant for a server may hold a password, so it is not repeated, or made a folder.
+    # A mistyped URL may hold a password, so it must not appear in the error or as a folder name.
     if not text or "://" in text or "password=" in text:
         raise InputError("a model is a folder or a postgresql:// URL; give one of those")
     return SQLite(Path(os.path.expanduser(text)))  # noqa: PTH111 (Path raises on an unknown ~user)

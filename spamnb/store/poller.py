@@ -1,4 +1,4 @@
-"""Polling a ledger on another host from a thread, so that scoring never has to ask."""
+"""Polling a PostgreSQL ledger from a thread, so that a verdict needs no round trip."""
 
 import os
 import threading
@@ -13,7 +13,7 @@ from spamnb.store.ledger import Ledger
 from spamnb.store.revisions import Revision
 
 _POLL_SECONDS = 0.4
-_MAX_TIME_SHARE_FOR_SAVING = 0.1  # of its time, at most, goes to snapshots for an idle model
+_MAX_TIME_SHARE_FOR_SAVING = 0.1  # for refreshing the snapshot of an idle model
 
 
 class Follower(Protocol):
@@ -26,7 +26,7 @@ class Follower(Protocol):
 
 
 class Poller:
-    """Sets `has_changes` when the ledger answers, and is at another revision than the model."""
+    """Sets `has_changes` whenever the ledger's latest revision differs from the model's."""
 
     def __init__(self, model: Follower, database: Database) -> None:
         self.has_changes = threading.Event()
@@ -35,10 +35,14 @@ class Poller:
         self._database = database
         self._stopped = threading.Event()
         self._process: int | None = None
-        self._saved, self._next_save = Revision(), 0.0  # of the last snapshot that it left
+        # The revision of the last snapshot that this poller saved, and when it may save the next.
+        self._saved, self._next_save = Revision(), 0.0
 
     def take_changes(self) -> bool:
-        """Whether to catch up now. The first time in a process, that is always so."""
+        """Return whether the model should catch up now, and clear that flag.
+
+        The first call in a process starts the thread, and returns True.
+        """
         if self._process != os.getpid():
             self._process = os.getpid()
             self.has_changes, self._stopped = threading.Event(), threading.Event()
@@ -82,7 +86,7 @@ class Poller:
             too_old = counted and not (
                 counted in ledger.revisions or self._saved in ledger.revisions
             )
-        if too_old:  # everything has to be counted again, and no verdict should wait for that
+        if too_old:  # recount here, in the background, so that no verdict waits for it
             self.has_changes.clear()
         # An idle model applies no changes, so keep the snapshot fresh in case of an outage.
         idle = counted and self.has_changes.is_set() and time.monotonic() >= self._next_save

@@ -1,7 +1,7 @@
 """The ledger's database as the schema `spamnb` of a PostgreSQL database.
 
-Writers take turns on a lock that they hold until they commit. Revisions therefore commit in
-the order of their positions, and a follower that has seen one has missed none before it.
+Each writer holds an advisory lock until it commits. Revisions therefore commit in the order of
+their positions, and a reader that has seen one has missed none before it.
 """
 
 import hashlib
@@ -55,7 +55,8 @@ _ENVIRONMENT = {
 _MODEL_EXISTS = (
     """SELECT COUNT(*) FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = 'format'"""
 )
-# Whether a snapshot in this database, our own among them, still sees what a transaction deleted.
+# Finds the open transactions, our own included, that can still see rows which the given transaction
+# deleted.
 _OLDER_SNAPSHOTS = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
     AND usesysid IS NOT NULL AND age(backend_xmin) > age(?::text::xid)"""
 _TABLES = ("format", "excerpts", "messages", "steps", "settings", "notes")
@@ -78,7 +79,7 @@ class PostgreSQL:
         self._connecting: Future[psycopg.Connection[Any]] | None = None
         self._process = os.getpid()
         self._timeout: float = _STATEMENT_SECONDS
-        self._empty: SQLite | None = None  # what is read in place of a model that does not exist
+        self._empty: SQLite | None = None  # an empty ledger, read while the model does not exist
 
     @contextmanager
     def transaction(self, write: bool, short_timeout: bool = False) -> Iterator[None]:
@@ -141,7 +142,8 @@ class PostgreSQL:
         self._timeout = _BEGIN_SECONDS
         if not self.query(owner, [f"spamnb.{tables[1]}"])[0][0]:
             raise ModelError(f"only the role that owns the tables in {self.name} can rewrite them")
-        # VACUUM FULL would copy the rows that anyone still sees, and say nothing.
+        # VACUUM FULL silently keeps deleted rows that an open transaction can see, so wait for
+        # those.
         [(now,)] = self.query("SELECT mod(txid_current(), 1::bigint << 32)")
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.query(_OLDER_SNAPSHOTS, [str(now)]):
@@ -155,7 +157,7 @@ class PostgreSQL:
 
     @contextmanager
     def side_transaction(self, schema: Schema, write: bool) -> Iterator[bool]:
-        """One that does not wait for the ledger's writers. It yields whether the tables exist."""
+        """A transaction on side tables, under their own lock. It yields whether they exist."""
         find = "SELECT 1 FROM pg_tables WHERE schemaname = 'spamnb' AND tablename = ?"
         try:
             self._timeout = _BEGIN_SECONDS
@@ -194,9 +196,9 @@ class PostgreSQL:
 
     def _begin(self, write: bool, seconds: float) -> bool:
         """Start a transaction, and return whether there is a model."""
-        # A writer must see what was committed while it waited for its turn.
+        # A writer must see what was committed while it waited for the lock.
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        # A server that waits for a lock does not see us hang up, so it has to give up by itself.
+        # A server that waits for a lock does not notice a closed connection, so it needs a timeout.
         begin = f"""BEGIN ISOLATION LEVEL {level}; SET LOCAL search_path = spamnb;
             SET LOCAL statement_timeout = '{seconds}s'; SET LOCAL lock_timeout = 0;
             {_MODEL_EXISTS}"""
@@ -214,13 +216,13 @@ class PostgreSQL:
                 if isinstance(error.__cause__, TimeoutError):
                     raise  # otherwise the server may just have restarted since the last time
         self.close()
-        # An attempt that takes too long for this transaction goes on, and may serve the next.
+        # A connection attempt that times out here goes on, and the next transaction may use it.
         self._connecting = self._connecting or _in_thread(self._connect)
         self._connection, self._connecting = self._await_result(self._connecting), None
         return bool(self._script(begin)[0][0])
 
     def _connect(self) -> psycopg.Connection[Any]:
-        """Nothing is prepared or set beyond a transaction, so a pooler may stand in between."""
+        """Connect without prepared statements or session settings, so that a pooler works."""
         options: dict[str, Any] = _DEFAULT_OPTIONS | conninfo_to_dict(self._url)
         options["client_encoding"] = "UTF8"  # from SQL_ASCII, psycopg would return text as bytes
         return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
@@ -249,7 +251,7 @@ class PostgreSQL:
         self._script("RELEASE turn; SET LOCAL lock_timeout = 0")
 
     def _create_model(self, seconds: float) -> None:
-        """The schema is committed first: another connection adds side tables to it meanwhile."""
+        """Commit the schema before the tables, since another connection adds side tables to it."""
         if self._create_schema():
             self._script("COMMIT")
             self._begin(write=True, seconds=seconds)
@@ -280,6 +282,7 @@ class PostgreSQL:
         return self._await_result(_in_thread(lambda: operation(connection.cursor())))
 
     def _await_result(self, future: Future[Result]) -> Result:
+        """Wait for a database call up to the current timeout. Any failure is a `ModelError`."""
         try:
             return future.result(self._timeout)
         except TimeoutError as error:
@@ -291,7 +294,7 @@ class PostgreSQL:
                 self._abort_connection()
 
     def _abort_connection(self) -> None:
-        """Wake the thread that waits on the connection, which goes when that thread ends."""
+        """Shut down the socket, which wakes the thread that is blocked on it."""
         connection, self._connection = self._connection, None
         if connection:
             with (
@@ -303,7 +306,7 @@ class PostgreSQL:
     def _as_model_error(self, error: Exception) -> ModelError:
         cause = " ".join(str(error).partition("\n")[0].split())
         state = getattr(error, "sqlstate", None)
-        # No SQLSTATE comes from a server that is not there.
+        # An error without a SQLSTATE means that the server was not reached.
         if isinstance(error, TimeoutError | psycopg.OperationalError) and (
             state is None or state.startswith(_TRANSIENT)
         ):
@@ -342,14 +345,17 @@ class PostgreSQLSideTables:
             self._database.erase(self._schema.tables)
 
     def close(self) -> None:
-        """A connection that is in use, perhaps by a thread that waits for the server, is left."""
+        """Close the connection, unless a thread is using it: that may be waiting for the server."""
         if self._lock.acquire(blocking=False):
             self._database.close()
             self._lock.release()
 
 
 def _in_thread(call: Callable[[], Result]) -> Future[Result]:
-    """Nothing in libpq bounds the wait for a hung server, and an executor would wait at exit."""
+    """Run a call in a daemon thread, so that the caller can time out.
+
+    libpq waits for a hung server without limit, and an executor's threads would block the exit.
+    """
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -1,6 +1,7 @@
-"""The replica: counts in memory that stay equal to the ledger's sum, while others write too.
+"""The replica: counts in memory, kept equal to the weighted sum of the ledger's messages.
 
-Only `engine/training.py` changes a replica. Here it follows the ledger, and writes changes to it.
+It applies what other processes write to the ledger, and writes its own changes there. Only
+`engine/training.py` makes such changes.
 """
 
 import threading
@@ -38,15 +39,15 @@ _ROW_BYTES, _NEW_PAGES_BYTES = 190, 50_000
 class Change:
     """What one transaction has done to the state, and has yet to write to the ledger."""
 
-    touched: set[int] = field(default_factory=set)  # identities
+    touched: set[int] = field(default_factory=set)  # the identities whose rows must be written
     learnt: dict[int, Provenance] = field(default_factory=dict)  # by identity, for new labels
     tags: dict[int, bytes] = field(default_factory=dict)  # identity: its tags, where new
-    drops_old_revisions: bool = False
-    erases: bool = False
+    drops_old_revisions: bool = False  # older counts cannot catch up; see `revisions.py`
+    erases: bool = False  # deleted text must be wiped from the files after the commit
 
 
 class Replica:
-    """Threads may share one. Each transaction holds `lock`, as must whoever reads the counts."""
+    """Threads may share one. Every transaction takes `lock`; so must any reader of the counts."""
 
     def __init__(self, ledger: Ledger, content: Content) -> None:
         self.ledger, self.content = ledger, content
@@ -54,9 +55,9 @@ class Replica:
         self.features = FeatureCache(ledger, content)
         self.saver = Saver(ledger)
         self._state: State | None = None
-        self._change = Change()  # the one under way
+        self._change = Change()  # that of the open transaction
         self._poller = Poller(self, ledger.database) if ledger.database.reach == "network" else None
-        self._last_change_token: object = None  # the change token that the state has caught up with
+        self._last_change_token: object = None  # as of the last catching up
         self._has_existed = False  # the ledger has been seen with a revision in it
         self._closed = False
 
@@ -67,13 +68,13 @@ class Replica:
 
     @property
     def revision(self) -> Revision | None:
-        """The revision that the counts reflect, if there are any. Other threads may ask."""
+        """The revision that the counts reflect, if any are loaded. It needs no lock."""
         state = self._state
         return state.revision if state else None
 
     @property
     def settings(self) -> Settings:
-        """Those of the counts in memory. Other threads may ask."""
+        """The settings of the counts in memory. It needs no lock."""
         state = self._state
         return state.settings if state else self.content.defaults
 
@@ -86,7 +87,7 @@ class Replica:
             self.saver.save_if_due(self._state)
 
     def current(self) -> State:
-        """The state to score from: the latest, or over a network the latest that is to be had."""
+        """The state to score from. If a remote database is down, it is the last one cached."""
         with self.lock:
             self._load()
             if self._poller:
@@ -100,7 +101,7 @@ class Replica:
             return self.state
 
     def state_and_size(self) -> tuple[State, int]:
-        """The latest state and the model's size. In an outage, those of this host's counts."""
+        """The latest state and the model's size. In an outage, the cached state and its size."""
         if self._poller and self._poller.in_outage and self._state:
             return self._state, snapshot.size_of(self._state)
         with self.reading() as state:
@@ -108,9 +109,10 @@ class Replica:
 
     @contextmanager
     def changing(self) -> Iterator[Change]:
-        """One transaction. If it fails, so do its changes to the state.
+        """One write transaction. If it fails, the state is discarded, and loaded again when needed.
 
-        Once it is committed, only a failure to erase, if the change asked for that, is an error.
+        After the commit, the only possible error is a failure to erase, if the change asked for
+        that.
         """
         with self.lock:
             self._load()
@@ -125,7 +127,7 @@ class Replica:
                     yield change
                     self._write(change, revision, settings)
                     if change.drops_old_revisions:
-                        # Ready before the commit, or each reader would count everything again.
+                        # Write the new snapshot before the commit, or every reader would recount.
                         draft = self.saver.draft(self.state)
             except BaseException:
                 if started:
@@ -151,12 +153,12 @@ class Replica:
             self._closed = True
 
     def refresh_snapshot(self, ledger: Ledger) -> Revision:
-        """For another thread: bring the snapshot up to date through its own connection."""
+        """Bring the snapshot up to date from the poller's thread, through that thread's ledger."""
         with Replica(ledger, self.content).reading() as state:
             return state.revision
 
     def size(self) -> int:
-        """The bytes in use, and at most those that the change under way has yet to write."""
+        """The model's bytes, with an upper estimate for what the open transaction will write."""
         rows = len(self._change.touched)
         unwritten = rows and _ROW_BYTES * rows + _NEW_PAGES_BYTES
         return self.ledger.database.size() + snapshot.size_of(self.state) + unwritten
@@ -218,7 +220,11 @@ class Replica:
             self._set_state(saved)
 
     def _load(self) -> None:
-        """With no state, take the snapshot's. Before a transaction, it cannot be from later."""
+        """Load the snapshot if there is no state, or if its mapped file has been overwritten.
+
+        This must come before a transaction begins, so that the snapshot is never newer than the
+        transaction's view of the ledger.
+        """
         if self._closed:
             raise ModelError("this filter has been closed; open another")
         if self.saver.is_overwritten() or self._state is None:
@@ -272,7 +278,7 @@ class Replica:
         for identity in changed["identity"][found][
             state.index.take(places[found])["has_excerpt"]
         ].tolist():
-            tags.pop(identity, None)  # they came with the excerpt, so the index has them
+            tags.pop(identity, None)  # tags are stored with the excerpt, so these are indexed
         state.tags = state.tags.including(tags)
         self.apply(changed)
         self.ledger.check_complete(state.index.entries)

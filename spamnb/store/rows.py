@@ -1,4 +1,4 @@
-"""The ledger's rows: their checksums, and which values make sense in them."""
+"""The ledger's rows: their fields and checksums, and the packing of excerpts."""
 
 import struct
 import zlib
@@ -48,7 +48,7 @@ class Record(NamedTuple):
     as_of: int
     rivals: bytes
     tags: bytes
-    command: str  # that gave its label, such as "train"; empty in format 1
+    command: str  # the command that gave its label, such as "train"; empty in format 1
     packed: bytes  # its excerpt, or nothing once it has been pruned
 
 
@@ -69,13 +69,13 @@ def verified(stored: Sequence[Any]) -> Row | None:
 
 
 def pair_checksum(key: object, value: object) -> int:
-    """That of an excerpt, a setting or metadata: it ties the value to its identity or name."""
+    """The checksum of an excerpt, setting or metadata value, together with its key."""
     content = value if isinstance(value, bytes) else ascii(value).encode()
     return zlib.crc32(content, zlib.crc32(ascii(key).encode())) - _SIGN
 
 
 def labels_checksum(entries: NDArray[Any]) -> int:
-    """A sum over all of a model's entries, in any order. It shows a lost or overlooked row."""
+    """A checksum of all identities, labels and origins, in any order. It reveals a lost row."""
     codes = 1 + 2 * entries["origin"] + 16 * entries["label"]  # odd, so no bit is lost
     return int(entries["identity"].dot(codes))
 

@@ -1,4 +1,4 @@
-"""Reading what is still sound in a damaged ledger, for an export. Nothing is written."""
+"""Reading the intact part of a damaged ledger, for an export. Nothing is written."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -41,7 +41,7 @@ class Salvage(Ledger):
     def metadata(self) -> dict[str, bytes]:
         with suppress(Damaged):
             return super().metadata()
-        # They belong together, so none is of use without the others.
+        # The values depend on each other, so leave them all out.
         self._report("the metadata is damaged, and is left out; name your folders to sync again")
         return {}
 

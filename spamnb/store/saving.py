@@ -14,17 +14,17 @@ from spamnb.text.hashing import VERSION
 
 # Catching up on this many messages takes a reader about 10 ms; past it, a snapshot is due.
 _MAX_UNSAVED = 64
-_MAX_TIME_SHARE_FOR_SAVING = 0.05  # of its time, at most, goes to snapshots while a writer is busy
+_MAX_TIME_SHARE_FOR_SAVING = 0.05  # for saving snapshots while a writer is busy
 _REMOTE_PAUSE_SECONDS = 5
 
 
 class Saver:
-    """A model in memory has no snapshot, and for it none of this does anything."""
+    """Decides when to save the snapshot. For a model in memory, every method does nothing."""
 
     def __init__(self, ledger: Ledger) -> None:
         self.unsaved = 0  # changes since the snapshot that was loaded or saved last
         self.has_written = False  # whether any of the changes were made by this process
-        self.not_before = 0.0  # the time of the next save
+        self.not_before = 0.0  # the earliest time for the next save
         self._ledger = ledger
         self._path = ledger.database.snapshot
         self._remote = ledger.database.reach == "network"
@@ -34,9 +34,9 @@ class Saver:
         return self._load(self._path) if self._path else None
 
     def is_overwritten(self) -> bool:
-        """Whether the loaded file has been written to, which changes the counts that map it.
+        """Whether the memory-mapped snapshot was modified in place, which corrupts the counts.
 
-        spamnb only ever replaces a snapshot, so that is the work of something else.
+        spamnb only ever replaces a snapshot by renaming, so only another program can cause this.
         """
         if not (self._path and self._mapped and (now := _status(self._path))):
             return False
@@ -46,9 +46,9 @@ class Saver:
         return False
 
     def load_compatible(self) -> State | None:
-        """Counts that can catch up with the ledger, which must be open."""
+        """Load a snapshot whose revision is still in the ledger's log. The ledger must be open."""
         if self._path:
-            # A writer that has just ended the history may not have renamed its draft yet.
+            # A writer that has just dropped old revisions may not have renamed its draft yet.
             for path in (
                 atomic.draft_path(self._path, self._ledger.revisions.oldest_token()),
                 self._path,
@@ -64,9 +64,10 @@ class Saver:
         self.unsaved = _MAX_UNSAVED
 
     def save_on_closing(self, state: State | None) -> None:
-        """Catching up on even one change costs a tenth of the time of a piped verdict.
+        """Save if a save is due, or if this process only read and had to catch up.
 
-        So the first reader after a writer saves. A writer does not, as more may follow it.
+        Catching up on even one change adds a tenth to the time of a piped verdict, so the first
+        reader after a write saves. A writer does not, since more writes may follow.
         """
         if self.unsaved and not self.has_written:
             self.make_due()
@@ -113,7 +114,7 @@ class Saver:
         return state
 
     def _is_in_revision_log(self, state: State) -> bool:
-        """Counts from before another process's forget or prune must not replace its snapshot."""
+        """False after another process's forget or prune, whose snapshot must not be replaced."""
         with suppress(ModelError), self._ledger.reading():
             return state.revision in self._ledger.revisions
         return False

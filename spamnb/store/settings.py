@@ -1,4 +1,4 @@
-"""What a model's owner may set."""
+"""A model's settings: those that its owner sets, and those that the program maintains."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from spamnb.errors import InputError
 
 LEARNERS = tuple(MAIL_LEARNERS)
 THRESHOLDS = ("spam_threshold", "ham_threshold")
-# The program sets these itself.
+# These are not options: the program maintains them, or they have commands of their own.
 INTERNAL = ("table_bits", "sparse", "profile", "last_correction", "kind", "classes", "rules")
 HISTORY_CHOICES = ("sync", "all", "off")
 MAX_CLASSES = 2000
@@ -23,7 +23,7 @@ MAX_LABEL_CHARACTERS = 200
 MIN_SIZE = 500_000
 MAX_SIZE = 10**18
 
-# For each type of field: what it takes, which includes numpy's numbers, and the words for that.
+# For each type of field: the values that it accepts, numpy's included, and its name in errors.
 _ACCEPTED_TYPES: dict[Any, tuple[type, str]] = {
     int: (Integral, "a whole number"),
     float: (Real, "a number"),
@@ -37,13 +37,13 @@ class Settings:
     learner: str = "weighted"
     spam_threshold: float = 0.97  # spam from this probability up
     ham_threshold: float = 0.2  # ham from this probability down
-    thresholds_set: bool = False  # by the owner, though perhaps to the defaults
+    thresholds_set: bool = False  # the owner set them, even if to the defaults
     max_size: int = 250_000_000  # bytes; past it, the model prunes itself
-    authserv_ids: str = ""  # the servers whose Authentication-Results count, parted by spaces
-    table_bits: int = 19  # the filter's own choice: the table has 2 ** table_bits slots
-    sparse: bool = False  # likewise: to save room, the snapshot leaves out the counts that are 0
-    profile: str = ""  # likewise: what it has found to be the user's own in all their mail
-    last_correction: int = 0  # likewise: when a person last overruled a verdict that it had learnt
+    authserv_ids: str = ""  # whose Authentication-Results are trusted, separated by spaces
+    table_bits: int = 19  # the table has 2 ** table_bits slots
+    sparse: bool = False  # to save room, the snapshot leaves out the counts that are 0
+    profile: str = ""  # the user's own addresses, servers and footers; see `filter/profile.py`
+    last_correction: int = 0  # when a person last corrected a verdict that the filter had learnt
     kind: str = "mail"  # or "text"
     classes: str = '["ham", "spam"]'  # the labels by number, in JSON; null where a class has gone
     history: str = "sync"  # whose verdicts are kept: "all" adds those of `filter` and `serve`
@@ -96,7 +96,7 @@ class Settings:
         return cls(**stored)
 
     def to_stored(self) -> dict[str, Any]:
-        """What was set or changed. No more is stored, so better defaults reach everyone."""
+        """The settings that were set or changed. Defaults are not stored, so new ones apply."""
         kept = THRESHOLDS if self.thresholds_set else ()
         values = ((field.name, field.default, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, default, value in values if value != default or name in kept}

@@ -15,14 +15,14 @@ from typing import Any, NamedTuple, Protocol
 from spamnb.batching import batched
 from spamnb.errors import ModelError
 
-TIMEOUT_SECONDS = 20  # for a writer's turn
+TIMEOUT_SECONDS = 20  # the longest that a writer waits for the write lock
 _BATCH_SIZE = 20_000
 
 
 class Schema(NamedTuple):
     name: str  # of the SQLite file, and of the first table
     tables: tuple[str, ...]
-    sql: str  # that creates them
+    sql: str  # the statements that create them
     is_private: bool  # only the owner may read the file; otherwise it has the ledger's permissions
 
 
@@ -144,7 +144,7 @@ class SQLiteFile:
             raise ModelError(f"cannot use {self._file}: {cause}; {remedy}") from error
 
     def _create(self) -> None:
-        """With the model's owner, so that a command run by root does not lock the daemon out."""
+        """Create the file with the ledger's owner, so that root does not lock the daemon out."""
         if self.exists():
             return
         self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -50,7 +50,7 @@ def table_bytes(state: State) -> int:
 
 
 def load(path: Path, features_version: int) -> State | None:
-    """The file's state. Changes to it stay in this process."""
+    """The state in a snapshot, or None if it is unusable. The mapping is copy-on-write."""
     try:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
@@ -80,7 +80,7 @@ def load(path: Path, features_version: int) -> State | None:
 
 
 def write(draft: Path, state: State, features_version: int, like: Path | None) -> None:
-    """Write a draft that is private, or else has the owner and the readers of the file `like`."""
+    """Write a draft with the owner and permissions of the file `like`, or else a private one."""
     counts = state.table.counts.astype("<f4", copy=False).ravel()
     stored = [np.packbits(counts != 0), counts[counts != 0]] if state.settings.sparse else [counts]
     slots = state.slots.rows if state.slots else np.zeros(0, "<i4")
@@ -139,7 +139,7 @@ def _padded(size: int) -> int:
 
 
 def _stored_counts(mapped: mmap.mmap, start: int, size: int, sparse: bool) -> list[NDArray[Any]]:
-    """The counts, or if they are sparse a bit for each, and then all but the 0s."""
+    """The arrays that hold the counts. If sparse: a bitmap of the non-zero ones, then those."""
     if not sparse:
         return [np.frombuffer(mapped, "<f4", size, start)]
     bits = np.frombuffer(mapped, np.uint8, size // 8, start)

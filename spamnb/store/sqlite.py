@@ -33,19 +33,18 @@ _PAGE_BYTES = 16384  # excerpts of 2 KB would leave a third of each small page e
 _PRAGMAS = (
     "synchronous=FULL",
     "secure_delete=ON",
-    "wal_autocheckpoint=256",  # pages: the 4 MB of log that the default means with small ones
+    "wal_autocheckpoint=256",  # in pages: 4 MB, as the default gives with 4 KB pages
     "journal_size_limit=1000000",
 )
-_WAIT_SECONDS = 0.1  # inside SQLite, where Ctrl-C is not heard
+_WAIT_SECONDS = 0.1  # SQLite's busy timeout, kept short because it blocks Ctrl-C
 _LOCK_POLL_SECONDS = 0.002
-_MTIME_RESOLUTION_SECONDS = (
-    2  # file times are coarse: only after this long does a change surely show
-)
+_MTIME_RESOLUTION_SECONDS = 2  # only after this long is a change sure to alter a file's time
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
-# A reader that may not write shares the writers' log if there is one. With none, the file is
-# complete, and is read without locks, as frozen: each answer counts only if it stayed so.
+# How the file is open. A reader without write permission opens it as "shared" if there is a
+# write-ahead log. If there is none, the file is complete, and is read as "immutable", without
+# locks. Each result is then valid only if the file has not changed meanwhile.
 Mode = Literal["absent", "writable", "shared", "immutable"]
 _OPTIONS = {"writable": "mode=rw", "shared": "mode=ro", "immutable": "mode=ro&immutable=1"}
 
@@ -109,7 +108,7 @@ class SQLite:
                 self._file_state(), write=False
             ):
                 return None
-            return self._connection, self.query("PRAGMA data_version")  # it counts by connection
+            return self._connection, self.query("PRAGMA data_version")  # valid per connection
 
     def exists(self) -> bool:
         return self.file is None or self._mode != "absent"
@@ -323,9 +322,10 @@ class SQLite:
 
 
 def _before_fork() -> None:
-    """A child inherits no locks, so it could go on writing to a log that its parent has deleted.
+    """Close idle connections, so that both processes connect anew.
 
-    Nor may it close what it inherits. So both processes connect anew.
+    A child inherits no locks, so it could go on writing to a log that its parent has deleted.
+    SQLite also forbids it to close an inherited connection.
     """
     for database in list(_ON_DISK):
         database.close_if_idle()
@@ -340,14 +340,14 @@ def _code(error: Exception) -> int:
 
 
 def _text(stored: bytes) -> str:
-    """Damaged text must fail its row's checksum, and not the whole query."""
+    """Decode leniently, so that damaged text fails its row's checksum and not the whole query."""
     return stored.decode(errors="replace")
 
 
 def _query_with_retry(
     connection: sqlite3.Connection, sql: str, parameters: Sequence[Any] = ()
 ) -> list[Any]:
-    """The rows of a statement, once whoever has the lock lets go."""
+    """Run a statement and return its rows, retrying while the database is locked."""
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while True:
         try:
@@ -358,7 +358,7 @@ def _query_with_retry(
 
 
 def _create(path: Path) -> None:
-    """Put a complete empty ledger in place at once, so that an empty file is always damage."""
+    """Create an empty ledger atomically, so that a file of zero bytes always means damage."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = draft_path(path)
     draft.touch(mode=0o600, exist_ok=False)

@@ -23,9 +23,11 @@ class KnownClasses(NamedTuple):
 
 @dataclass
 class State:
-    """With two classes the table has a row for every slot of the hash, which is quickest.
+    """The counts, the message index and the settings, as of one revision.
 
-    With any number of them that would take too much memory, so `slots` maps a slot to its row.
+    A mail model's table has a row for every hash slot, which is quickest. A text model may have
+    thousands of classes, so its table has rows only for the slots in use, and `slots` maps a slot
+    to its row.
     """
 
     revision: Revision
@@ -64,7 +66,7 @@ class State:
 
     @property
     def known_classes(self) -> KnownClasses:
-        """Those that have messages in the counts. Only they are predicted, or taken as rivals."""
+        """The classes that have messages in the counts. Only these are predicted, or are rivals."""
         key = self.index.entries, self.settings
         if not self._known or self._known[0] is not key[0] or self._known[1] is not key[1]:
             counted = self.index.entries["has_excerpt"]
@@ -75,7 +77,7 @@ class State:
         return self._known[2]
 
     def put(self, places: NDArray[Any], entries: NDArray[Any]) -> None:
-        """Change entries of the index in more than their weights."""
+        """Replace entries of the index, when labels or excerpts change and not only weights."""
         self.index.put(places, entries)
         self._known = None
 

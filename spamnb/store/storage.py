@@ -1,4 +1,4 @@
-"""`Storage`: what code outside the engine may know of, and keep in, a model's store."""
+"""`Storage`: the part of a model's store that code outside the engine may use."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ class Storage:
         database = replica.ledger.database
         self.name = database.name  # for people to read
         self.location = database.location  # to open it by; it holds no password
-        self.file = database.file  # the ledger's, unless it is in memory or on a server
+        self.file = database.file  # the ledger's file; None in memory or on a server
         # A folder on this host that belongs to the model. It may not exist yet.
         self.folder: Path | None = database.snapshot and database.snapshot.parent
 

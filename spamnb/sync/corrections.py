@@ -79,7 +79,7 @@ def undo(spam_filter: SpamFilter, number: int | None = None) -> Undone:
 def _routes_back(
     spam_filter: SpamFilter, run: JournalRun, moves: list[Edit]
 ) -> dict[tuple[str, str], set[Delivery]]:
-    """By the folders that they move from and to. What a person has labelled since stays put."""
+    """The messages to move back, by source and destination, less any labelled by a person since."""
     identities = [edit.identity for edit in moves]
     labels, given = spam_filter.labels_of(identities), spam_filter.provenance_of(identities)
     routes = defaultdict(set)

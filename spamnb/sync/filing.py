@@ -41,23 +41,24 @@ def destinations(views: Sequence[FolderView]) -> dict[FolderView, FolderView]:
 
 
 def levels_in_common(one: FolderView, other: FolderView) -> int:
+    """How many leading components the two folders' paths share."""
     return sum(takewhile(bool, map(eq, one.source.split("/"), other.source.split("/"))))
 
 
 def record_moves(
     spam_filter: SpamFilter, keys: Sequence[int], source: FolderView, target: FolderView
 ) -> None:
-    """Call it before the messages move, so that they can be moved back even after a kill."""
+    """Record moves for `undo`. Call it before moving, so that it survives a crash."""
     if recording := spam_filter.undo.current_recording():
         old, new = os.fsencode(source.source), os.fsencode(target.source)
         recording.add(
-            Edit("move", old, new, identity, f"{route} {source.source}")
-            for identity, route in (source.copies[key].delivery for key in keys)
+            Edit("move", old, new, identity, f"{received_crc} {source.source}")
+            for identity, received_crc in (source.copies[key].delivery for key in keys)
         )
 
 
 def delivery_of(move: Edit) -> Delivery:
-    """Which copy was moved. The same spam is often sent again, and only its route differs."""
+    """Which copy was moved. The same spam is often sent again, with another Received field."""
     return Delivery(move.identity, int(move.name.partition(" ")[0]))
 
 
@@ -100,7 +101,10 @@ def spam_to_file(spam_filter: SpamFilter, store: SyncStore, inbox: FolderView) -
 
 
 def _movable(store: SyncStore, inbox: FolderView) -> list[int]:
-    """Only unread mail: the user may have moved read mail out of Junk between two runs."""
+    """The keys of the inbox's messages that filing has yet to classify, or failed to move.
+
+    Read mail is left alone: the user may have moved it out of Junk between two runs.
+    """
     movable = {
         key: delivery
         for key, (delivery, flags) in inbox.copies.items()

@@ -18,7 +18,7 @@ SHARE = 0.25  # of a class, at most: the rest must be enough to judge by
 
 @dataclass(frozen=True)
 class Holdout:
-    """The messages of each class, by the folders that they are in, with their verdicts."""
+    """The test messages with their verdicts. Each one's folder gives its true class."""
 
     ham: list[tuple[bytes, Verdict]]
     spam: list[tuple[bytes, Verdict]]
@@ -44,7 +44,11 @@ def hold_out(spam_filter: SpamFilter, store: SyncStore, views: Sequence[FolderVi
 def _newest(
     store: SyncStore, views: Sequence[FolderView], in_junk: bool
 ) -> dict[FolderView, list[int]]:
-    """Unread mail may be spam, and the reply to answered mail gives it away: neither is tested."""
+    """The keys of the newest ham, or spam, to test on.
+
+    Unread ham is left out because it may be spam. Answered mail is left out because the model has
+    learnt its text from the reply in Sent.
+    """
     candidates = {}  # by identity
     for view in (view for view in views if view.is_junk == in_junk and not view.failed):
         may_be_unread = in_junk or not view.keeps_read_flags(views)
@@ -52,7 +56,7 @@ def _newest(
             state = store.messages.get(delivery)
             is_clear = not flags.answered and flags.junk in (None, in_junk)
             is_clear &= may_be_unread or flags.seen is not False
-            if is_clear and state and not state.filed_key:  # what was filed is the filter's word
+            if is_clear and state and not state.filed_key:  # filed mail was labelled by the filter
                 order = key if view.folder.keys_increase else place
                 candidates[delivery.identity] = (min(state.arrived, state.since), order), view, key
     count = min(int(SHARE * len(candidates)), MAX_MESSAGES)
@@ -63,7 +67,7 @@ def _newest(
 
 
 def _read(keys: dict[FolderView, list[int]]) -> list[bytes]:
-    """Not as a backlog, whose share of the day's download budget a first run may have spent."""
+    """Download the messages as new mail: a first run may have spent the budget for old mail."""
     messages, size = [], 0
     for view in (view for view in keys if view.ensure_listed()):
         with view.recording_errors():

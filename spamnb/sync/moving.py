@@ -15,7 +15,7 @@ from spamnb.sync.view import FolderView, MessageCache
 
 
 class Mover:
-    """For use inside `exclusive_run`. Any trouble with a folder is an `InputError`."""
+    """For use inside `exclusive_run`. Any failure to read or move is an `InputError`."""
 
     def __init__(self, spam_filter: SpamFilter, mailboxes: Mailboxes) -> None:
         self.store = SyncStore(spam_filter.storage)
@@ -94,11 +94,11 @@ class Mover:
         view.ensure_listed()
         for _ in view.read(view.new_keys()):
             pass
-        self._check()
+        self._raise_folder_errors()
         return [key for key, copy in view.copies.items() if copy.delivery in deliveries]
 
     def _cancel_filing(self, inbox: FolderView, deliveries: Collection[Delivery]) -> None:
-        """Messages that an interrupted run had yet to file stay where they are."""
+        """Keep later runs from finishing an interrupted move of these messages."""
         inbox.refresh(self.store.copies[inbox.source])
         self._raise_folder_errors()
         for key, (delivery, _) in inbox.copies.items():
@@ -109,7 +109,7 @@ class Mover:
         self.store.save()
 
     def _nearest(self, view: FolderView, others: list[FolderView]) -> FolderView:
-        """A tree on disk may hold several accounts, whose mail must not mix."""
+        """The closest of `others` that mail can move to, and never one in another account."""
         levels = {each: levels_in_common(view, each) for each in others}
         for target in sorted(others, key=levels.__getitem__, reverse=True):
             is_near = levels[target] >= min(view.source.count("/"), target.source.count("/"))
@@ -123,7 +123,7 @@ class Mover:
     ) -> None:
         now, messages = int(time.time()), self.store.messages
         copies = [view.copies[key] for key in keys]
-        # Saved first: after a kill, sync takes neither folder for the one that the user chose.
+        # Save a conflict first, so that after a crash neither folder counts as the user's choice.
         for delivery, flags in copies:
             state = messages.get(delivery) or MessageState(view.is_junk, now, arrived=now)
             state = state.finalised(view.is_junk, now)._replace(keyword=keyword_code(flags))

@@ -16,13 +16,15 @@ def edits_between(before: SyncPlan, after: SyncPlan) -> Iterator[Edit]:
         if old != folder.role:
             yield Edit("folder", old.encode(), folder.role.encode(), name=source)
     for account in set(after.accounts) - set(before.accounts):
-        yield Edit("folder", b"", _ACCOUNT, identity=1, name=account)  # a Maildir can be both
+        # A Maildir can be both a folder and an account, so the identity keeps the two edits apart.
+        yield Edit("folder", b"", _ACCOUNT, identity=1, name=account)
 
 
 def revert(store: SyncStore, edits: Sequence[Edit], unfiled: Container[int]) -> None:
-    """What sync knew of those folders' mail goes too, so that it can be learnt in another role.
+    """Undo these edits of the plan, and drop the state of the mail in those folders.
 
-    The states of the `unfiled` messages stay, so that they are never filed again.
+    That lets the mail be learnt again in another role. The states of the `unfiled` messages, which
+    this undo moved back, are kept so that they are never filed again.
     """
     plan, dropped = store.plan, set()
     accounts = {edit.name for edit in edits if edit.new == _ACCOUNT}

@@ -38,9 +38,10 @@ def follow(
     named: Mapping[Role, Sequence[str]],
     dropped: Sequence[str],
 ) -> None:
-    """Check and add accounts and folders. An account named as ham is followed as a whole.
+    """Check and add accounts and folders, and drop others.
 
-    Unless some of its folders are followed already, so that an old cron job keeps its meaning.
+    An account that is named as ham is followed as a whole, unless some of its folders are followed
+    already. That exception lets an old cron job keep its meaning.
     """
     # Drop followed sources first, as they may conflict with new ones; drop the others once added.
     later = [source for source in dropped if not drop(plan, full_name(source))]

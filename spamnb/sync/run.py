@@ -21,7 +21,7 @@ from spamnb.sync.state.plan import DAY, MOSTLY_SPAM
 from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Contents, FolderView
 
-_RETENTION_SECONDS = 90 * DAY  # of a message's state, in case it comes back from Trash
+_RETENTION_SECONDS = 90 * DAY  # a vanished message's state is kept, in case it leaves Trash
 
 
 class SyncRun:
@@ -69,7 +69,7 @@ class SyncRun:
         return [view for view in self.views if view.followed.role == role]
 
     def _label(self) -> None:
-        """Labelling one class needs the other's contents, so Junk, the smaller, is read first."""
+        """Label the ham and the spam. Junk is read first, to recognise mail that is in both."""
         ham, spam = self._in_role("ham"), self._in_role("spam")
         labeller = Labeller(self.filter, self.store, self.report, self.now)
         for view in spam:
@@ -87,6 +87,7 @@ class SyncRun:
                 labeller.label(view, in_spam, ham)
 
     def _passes_vetting(self, view: FolderView) -> bool:
+        """Whether a discovered folder may be learnt as ham. One that is mostly spam is dropped."""
         if len(view.listing) < vetting.MIN_MESSAGES:
             return True
         sample = []

@@ -99,7 +99,7 @@ class FolderView:
         return self.listing.values() or (copy.flags for copy in self.copies.values())
 
     def keeps_read_flags(self, views: Sequence["FolderView"]) -> bool:
-        """False if no ham in the account is read: it was then copied without its flags."""
+        """Whether any ham in the account is read. If none is, its flags were lost in copying."""
         account = views if self.is_inbox or self.followed.account else [self]
         return any(flags.seen for view in account if not view.is_junk for flags in view.flags())
 
@@ -177,7 +177,7 @@ class FolderView:
 
 
 class Contents:
-    """The mail in a group of folders."""
+    """The deliveries and the identities of the mail in a group of folders."""
 
     def __init__(self, views: Iterable[FolderView]) -> None:
         self.deliveries = {copy.delivery for view in views for copy in view.copies.values()}

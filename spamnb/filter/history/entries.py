@@ -23,10 +23,10 @@ class HistoryEntry:
     verdict: VerdictLabel
     probability: float  # that it is spam
     reason: str  # the main one
-    command: str  # that judged it: "sync", "filter", "serve" or "library"
+    command: str  # the one that judged it: "sync", "filter", "serve" or "library"
     folder: str  # where sync found it
     filed_to: str  # where sync moved it, if it did
-    label: Literal["spam", "ham"] | None = None  # that a person has given it
+    label: Literal["spam", "ham"] | None = None  # the one that a person has given it, if any
 
     @property
     def heading(self) -> Heading:

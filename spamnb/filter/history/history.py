@@ -151,7 +151,7 @@ class History:
             ) from error
 
     def explain(self, number: int) -> Explanation:
-        """As `SpamFilter.explain`, by the model as it is now. The entry has the verdict of then."""
+        """As `SpamFilter.explain`, by today's model. The entry keeps the original verdict."""
         reading = self._reading(number)
         with self._filter.judging() as judge, self._model.reading():
             return explain(self._model, judge, reading)
@@ -227,7 +227,7 @@ class History:
         return [replace(entry, label=labels.get(entry.identity)) for entry in entries]
 
     def _labels(self, identities: list[int]) -> dict[int, Literal["spam", "ham"]]:
-        """A person's labels. They are read from the model, so undo and other hosts show at once."""
+        """The labels that a person gave, read from the model so that they are always current."""
         with self._model.reading() as state:
             labels = labels_in(state.index, identities)
         return {

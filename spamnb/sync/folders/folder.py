@@ -28,7 +28,10 @@ class Folder(Protocol):
         """The messages by their keys, oldest first."""
 
     def read(self, keys: Sequence[int], is_backlog: bool = False) -> Iterator[FolderEntry]:
-        """Yield the messages that are still there. A backlog gets less of a download budget."""
+        """Yield those of these messages that are still there.
+
+        `is_backlog` marks old mail, which may use only part of the day's download budget.
+        """
 
     def moved_in(self, since: float, arrivals: Collection[int]) -> list[int]:
         """Candidates for messages with these arrival times that were moved here after `since`."""

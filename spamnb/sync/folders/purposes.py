@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-# "own" is any other folder of mail, "suspect" has a name that suggests spam, a view shows mail
-# that is in other folders, and "other" holds no mail.
+# "own" is any other folder of mail, and "suspect" is one whose name suggests spam. A "view" shows
+# mail that is in other folders, and "archive view" is one like Gmail's All Mail. "other" holds no
+# mail.
 Purpose = Literal[
     "inbox", "own", "junk", "suspect", "sent", "trash", "drafts", "archive view", "view", "other"
 ]

@@ -16,7 +16,11 @@ MAX_MOVE_RATE = 0.9  # everyone misses some spam
 
 
 def estimate_habits(spam_filter: SpamFilter, store: SyncStore, now: int) -> Habits:
-    """The move rate is the recent unsure mail now in Junk, over the spam expected among it."""
+    """Estimate how closely the user checks the filter.
+
+    The move rate is the number of recent unsure messages that are now in Junk, divided by the
+    number of spam messages that their probabilities predict among them.
+    """
     moved, expected_spam = 0, 1.0
     unsure, start = VERDICTS.index("unsure"), now - WINDOW_SECONDS
     for state in store.messages.values():
@@ -30,9 +34,10 @@ def estimate_habits(spam_filter: SpamFilter, store: SyncStore, now: int) -> Habi
 
 
 def verdict_at_delivery(message: bytes) -> Verdict | None:
-    """For mail in Junk, whose verdict now may only repeat a label that IMAPSieve gave.
+    """The verdict in the headers that spamnb added on delivery, if there are any.
 
-    A sender who forges it gains nothing: whatever it says, mail in Junk is learnt only as spam.
+    It is used for mail in Junk, where a fresh verdict may only repeat a label that IMAPSieve gave.
+    A sender who forges it gains nothing, since mail in Junk is only ever learnt as spam.
     """
     if not (marked := marked_as(message)):
         return None

@@ -23,7 +23,7 @@ def read_keyword(
 
     A person's keyword is not recorded here but after training, so a killed run sees it again.
     """
-    if state.keyword == UNKNOWN and view.listing:  # it may be older than the stored label
+    if state.keyword == UNKNOWN and view.listing:  # format 1: it may be older than the label
         return state._replace(keyword=keyword_code(flags)), None
     if flags.junk is None or flags.junk == state.keyword:
         return state, None

@@ -22,7 +22,7 @@ _ARRIVAL_TOLERANCE_SECONDS = 3600
 
 class _Decision(NamedTuple):
     label: Label | None
-    status: LabelStatus  # the message's next
+    status: LabelStatus  # what the message's status becomes
     is_correction: bool = False
 
 
@@ -62,7 +62,10 @@ class Labeller:
             view.cache(message)
 
     def _needs_reading(self, key: int) -> bool:
-        """Whether a message is to be classified or learnt. Any other decision is applied here."""
+        """Whether a message must be downloaded, to be classified or learnt.
+
+        A decision that only changes its status needs no download, and is applied here.
+        """
         state = self.messages.get(self.view.copies[key].delivery)
         if state is None or self._needs_verdict(state):
             return True
@@ -154,7 +157,7 @@ class Labeller:
         return self._decide_by_folder(facts, state) if state.is_waiting else None
 
     def _with_location_corrected(self, state: MessageState, key: int) -> MessageState:
-        """Update `in_junk` where it differs from the folder though the user moved nothing."""
+        """Update `in_junk` if it differs from the folder although the user moved nothing."""
         if state.status == LabelStatus.CONFLICT:  # the other copy was deleted
             state = state._replace(in_junk=self.view.is_junk, status=LabelStatus.WAITING)
             return state._replace(since=self.now, skip_filing=True, is_preexisting=False)
@@ -224,7 +227,8 @@ class Labeller:
             self.messages[message.delivery],
             message.delivery,
         )
-        # Spam that was sent again is no rescue. With no Received field, only its time shows that.
+        # Spam that was sent again must not be taken for a move out of Junk. If it has no Received
+        # field, only its later time of arrival shows that.
         is_later = message.arrived > state.arrived + _ARRIVAL_TOLERANCE_SECONDS
         is_resent = state.was_absent and is_later and not received_crc
         is_unread = view.copies[message.key].flags.seen is False

@@ -46,7 +46,10 @@ class NearbyFolders:
         return rescued
 
     def record_erased(self, missing: set[Delivery]) -> None:
-        """Spam that a person labelled, and that is not in Trash, can only return from a backup."""
+        """Set `was_erased` on spam that a person labelled, that left Junk and is not in Trash.
+
+        If it reappears, it comes from a backup, and is no rescue.
+        """
         states = {each: self.messages[each] for each in missing if self.messages[each].in_junk}
         erased = {each for each in states if states[each].status == LabelStatus.FINAL}
         arrivals = {states[delivery].arrived for delivery in erased}

@@ -1,6 +1,7 @@
-"""What counts as a label. This is the table of that name in docs/sync.md, row for row.
+"""The rules for what counts as a label, as tabulated in docs/sync.md.
 
-Doing nothing is not a label, and unread mail is never a person's ham.
+Doing nothing is not a label, and unread mail is never a person's ham. `Labeller` tries the three
+functions in the order in which they stand here.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from spamnb.filter import Label, Origin, Verdict
 from spamnb.filter.own_verdicts import origin_of_verdict
 from spamnb.mail.sources.flags import Flags
 
-MAX_CHANCE_OF_SPAM = 0.2  # in unsure mail that is learnt as ham
+MAX_CHANCE_OF_SPAM = 0.2  # unsure mail is learnt as ham only up to this chance of being spam
 MIN_MOVE_RATE = 0.3  # from here on, the user is taken to check unsure mail
 
 
@@ -28,17 +29,15 @@ class Facts(NamedTuple):
     in_inbox: bool
     flags: Flags
     was_moved: bool  # between Junk and a ham folder, and not by spamnb
-    new_keyword: (
-        bool | None
-    )  # a junk (True) or not-junk (False) keyword that it has just been given
+    new_keyword: bool | None  # one that it has just been given: True for junk, False for not junk
     was_archived: bool  # from the inbox to another ham folder
     is_preexisting: bool  # it was there when the user named its folder
-    has_waited: bool  # for as long as --wait
+    has_waited: bool  # it has been in its folder for as long as --wait
     verdict: Verdict | None  # when it was first seen; None where no rule needs one
 
 
 def label_from_correction(message: Facts) -> Label | None:
-    """A person's act that overrules any earlier label."""
+    """The label from a move or a new keyword. It overrules any earlier label."""
     if message.was_moved:
         return Label(message.in_junk, Origin.PERSON)
     if message.new_keyword is not None:
@@ -47,7 +46,7 @@ def label_from_correction(message: Facts) -> Label | None:
 
 
 def label_from_flags(message: Facts) -> Label | None:
-    """Answering or flagging, which overrules a folder's label but not a person's."""
+    """The label from answering or flagging. It overrules a folder's label but not a person's."""
     flags = message.flags
     if flags.answered:
         return Label(False, Origin.PERSON)

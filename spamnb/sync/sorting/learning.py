@@ -106,7 +106,7 @@ class FolderLearner:
         }
 
     def _label(self, view: FolderView, key: int) -> ClassLabel | None:
-        """This is the table of what is learnt in docs/sync.md."""
+        """The class that one copy implies, if any. docs/sync.md has these rules as a table."""
         delivery, flags = view.copies[key]
         state = self.messages.get(delivery)
         if not state or state.sort == SortStatus.EXCLUDED or flags.junk:

@@ -24,7 +24,7 @@ from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Contents, FolderMessage, FolderView, batches
 
 MIN_PROBABILITY = 0.9
-MIN_EXAMPLES = 10  # that a folder needs
+MIN_EXAMPLES = 10  # learnt messages that a folder needs before mail is sorted into it
 MIN_FROM_SENDER = 2  # messages in a folder that make their sender known there
 MAX_SHARE = 0.1  # of all that was learnt: a folder with more needs other evidence; see `_Chooser`
 MAX_AGE_SECONDS = 7 * DAY
@@ -37,10 +37,11 @@ class Choice(NamedTuple):
 
 
 class _Chooser:
-    """A probability only weighs the classes against each other.
+    """Accepts a predicted folder only if it knows the sender, or is not among the largest classes.
 
-    So mail of a kind that the model has never seen drifts to the largest folders: with two folders
-    and nothing else, 60% of unrelated mail reaches 0.9. With as much mail that stays, 2% does.
+    A probability only compares the known classes, so mail of a new kind drifts to the largest
+    folders. With two folders and nothing else, 60% of unrelated mail reaches 0.9. Once as much mail
+    that stays in the inbox has been learnt, 2% does.
     """
 
     def __init__(self, learner: FolderLearner) -> None:
@@ -108,7 +109,7 @@ class Sorter:
                 yield model
 
     def _mark_unlearnt(self) -> None:
-        """The model is new, or was deleted, or left out of a backup: nothing was forgotten."""
+        """When the model is missing, clear LEARNT, or its mail would be taken for forgotten."""
         for delivery in Contents([*self.folders.with_ham, *self.folders.junk]).deliveries:
             if (state := self.messages.get(delivery)) and state.sort == SortStatus.LEARNT:
                 self.messages[delivery] = state._replace(sort=SortStatus.JUDGED)
@@ -163,7 +164,7 @@ class Sorter:
         self._execute_moves(routes, report)
 
     def _finish_interrupted(self, report: SyncReport) -> None:
-        """A message that was moved and then moved back has a new key."""
+        """Finish a killed run's moves. A message that the user moved back has a new key."""
         targets = {folder_code(view.source): view for view in self.folders.targets}
         routes = defaultdict(list)
         for key, (delivery, _) in self.inbox.copies.items():

@@ -12,7 +12,8 @@ from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import parse
 from spamnb.mail.sources.flags import Flags
 
-SENT, FORGOTTEN = 1, 2  # reserved routes: a message in Sent, and one that the user ran `forget` on
+# Reserved values of `received_crc`: a message in Sent, and one that the user ran `forget` on.
+SENT, FORGOTTEN = 1, 2
 VERDICTS: tuple[VerdictLabel, ...] = ("ham", "unsure", "spam")
 NONE = -1  # the code for no keyword, or no verdict
 UNKNOWN = -2  # the code for a keyword in format 1, which did not record them
@@ -70,7 +71,7 @@ class MessageState(NamedTuple):
     sort: int = SortStatus.NEW
     sorted_to: int = 0  # the code of the folder that --sort moved it to, until the user moves it
     sorted_key: int = 0  # its key in the inbox at that time
-    sender: int = 0  # a checksum, once a sorting model has learnt it
+    sender: int = 0  # a checksum of its sender or list, once a sorting model has learnt it
 
     @property
     def is_waiting(self) -> bool:

@@ -20,25 +20,25 @@ class FollowedFolder:
     role: Role
     token: str | None = None  # its change token at the last run that read it without error
     known: bool = False  # whether its first scan is complete
-    copies: int = 0  # how many of the stored rows are its own
+    copies: int = 0  # how many of the stored rows of copies belong to this folder
     newest: int | None = None  # its greatest key when the user named it, if keys increase
     is_inbox: bool = False  # by its name or its place in an account
-    account: str = ""  # in which it was discovered; empty if the user named the folder itself
+    account: str = ""  # the account that it was found in; empty if the user named it
     is_vetted: bool = True  # false until a discovered folder is checked not to hold spam
 
 
 @dataclass
 class SyncPlan:
     folders: dict[str, FollowedFolder] = field(default_factory=dict)  # by source
-    accounts: list[str] = field(default_factory=list)  # of which all folders are followed
+    accounts: list[str] = field(default_factory=list)  # those whose folders are all followed
     left_out: dict[str, str] = field(default_factory=dict)  # by source: why
     paused: dict[str, float] = field(default_factory=dict)  # until when, by throttled account
     wait: float = 7 * DAY  # --wait, in seconds
-    waiting: int = 0  # messages
+    waiting: int = 0  # how many messages have not yet waited for `wait`
     oldest: int = 0  # when the earliest of their waits began
     in_both: int = 0  # messages in both a ham and a spam folder
-    filing: dict[str, bool] = field(default_factory=dict)  # by account: the answer given in setup
-    filed: list[str] = field(default_factory=list)  # the inboxes whose new mail filing has seen
+    filing: dict[str, bool] = field(default_factory=dict)  # by account: whether to file spam
+    filed: list[str] = field(default_factory=list)  # the inboxes that the last run filed from
     is_sorted: bool = False  # whether --sort has seen all the new mail
     last_run: int = 0  # when the last run that had work to do began
     last_correction: int = 0
