@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Config:
-    model: str  # the site's
+    model: str  # where the site's model is
     starter: bool
     access: Access
     workers: int

@@ -42,7 +42,7 @@ class _OpenModel(NamedTuple):
 
 
 class Models:
-    """For one thread. A folder names a user's model, and None the site's."""
+    """The open models of one thread. A user's model is named by its folder, the site's by None."""
 
     def __init__(
         self, site: str, starter: bool, budget: int, required: RequiredPaths | None = None

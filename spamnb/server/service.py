@@ -1,4 +1,4 @@
-"""From whole requests to their answers."""
+"""Answering complete requests: scoring them, or training on them."""
 
 import os
 from collections.abc import Sequence

@@ -83,7 +83,7 @@ class Worker:
         self._score()
 
     def _listen(self, wanted: bool) -> None:
-        """A full worker leaves new clients to the others, or in the kernel's queue."""
+        """Start or stop accepting clients. Others then take them, or they wait in the kernel."""
         if wanted and not self._listening:
             self._selector.register(self._listener, EVENT_READ, self._accept)
             wake_only_one(self._selector, self._listener)
@@ -181,7 +181,7 @@ class Worker:
         log(line)
 
     def _drop_slow_clients(self, now: float, late: float) -> None:
-        """`late` is our own delay since the last time, which must not time a client out."""
+        """Time clients out. `late` is this worker's own delay, which is not held against them."""
         for connection in self._connections:
             connection.credit(late)
         timeout = self._config.timeout
@@ -208,6 +208,6 @@ class Worker:
 
 
 def _return_free_memory() -> None:
-    """glibc would keep what a burst of large messages took."""
+    """Give freed memory back to the system, which glibc does not do after a burst of mail."""
     if hasattr(_C_LIBRARY, "malloc_trim"):
         _C_LIBRARY.malloc_trim(0)

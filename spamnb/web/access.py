@@ -32,7 +32,7 @@ class Access:
         if is_for_programs(path):
             raise _unauthorized("send the token as `Authorization: Bearer TOKEN`")
         if (request.method, path) == ("POST", SIGN_IN):
-            return None  # the token is in its form
+            return None  # its form carries the token
         if request.method == "GET" and path == "/" and "token" in request.query_params:
             return self.sign_in(request, request.query_params["token"])
         if not _same(request.cookies.get(_cookie_name(request), ""), self._session):
@@ -56,7 +56,7 @@ class Access:
         return response
 
     def _check_host(self, request: Request) -> None:
-        """Another site can point its own name at this address, and would then share our origin."""
+        """Refuse an unknown Host, which prevents DNS rebinding."""
         host = request.headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
         name = (name if port.isdigit() else host).removeprefix("[").removesuffix("]")
@@ -72,7 +72,7 @@ def _check_origin(request: Request) -> None:
 
 
 def _cookie_name(request: Request) -> str:
-    """Servers for two models on one host keep a session each."""
+    """The name differs by port, so that two servers on one host keep separate sessions."""
     return f"spamnb-{request.scope['server'][1]}"
 
 

@@ -88,6 +88,6 @@ def _with_sources(batch: Batch, answers: list[Answer]) -> list[Answer]:
 
 
 def _response(batch: Batch, answers: list[Answer]) -> Response:
-    """In ASCII, since an id that is sent back may hold what UTF-8 cannot."""
+    """A JSON response, escaped to ASCII since an echoed id may hold a lone surrogate."""
     text = json.dumps(answers[0] if batch.is_single else answers, separators=(",", ":"))
     return Response(text, media_type=JSON)

@@ -99,7 +99,8 @@ def open_classifier(model: str, starter: bool) -> Classify:
     def classify(mail: list[bytes]) -> list[Answer]:
         with spam_filter.judging() as judge:
             is_kept = judge.settings.history == "all"
-        # Not in the background: a request to forget comes to another process, and could overtake.
+        # Record at once: a request to forget goes to another process, and could otherwise come
+        # first.
         verdicts = spam_filter.history.record(mail) if is_kept else spam_filter.classify_many(mail)
         return [*map(asdict, verdicts)]
 

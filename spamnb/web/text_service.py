@@ -132,7 +132,7 @@ def _id(item: dict[str, Any]) -> TextId | None:
 
 
 def _key(item: dict[str, Any]) -> TextId:
-    """A text that was given no id is its own."""
+    """An item's id, or its text if it was given none."""
     return _example(item).text if (id := _id(item)) is None else id
 
 
