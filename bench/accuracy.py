@@ -74,9 +74,11 @@ class Bench:
         yield ["Stream", "Ham learnt", "Spam learnt", "Filter", *RATES]
         for name in STREAMS[:2]:
             ham, spam, rest = self._split(name)
-            for lessons in (ham + spam[: len(ham) // 30], spam + ham[: len(spam) // 30]):
-                counts = [sum(each.label == label for each in lessons) for label in ("ham", "spam")]
-                for run in self._holdout(shuffled(lessons), rest):
+            for training in (ham + spam[: len(ham) // 30], spam + ham[: len(spam) // 30]):
+                counts = [
+                    sum(each.label == label for each in training) for label in ("ham", "spam")
+                ]
+                for run in self._holdout(shuffled(training), rest):
                     yield [name, *counts, run.name, *rates([run])]
 
     def order(self):
@@ -84,11 +86,11 @@ class Bench:
         yield ["Order", "Messages a call", "(1-ROCA)%", *RATES]
         ham, spam, rest = self._split("spamassassin")
         orders = {"mixed": shuffled(ham + spam), "ham first": ham + spam, "spam first": spam + ham}
-        for name, lessons in orders.items():
+        for name, training in orders.items():
             for size in (1000, 1):
                 with SpamFilter(starter=False) as spam_filter:
-                    for start in range(0, len(lessons), size):
-                        teach(spam_filter, lessons[start : start + size])
+                    for start in range(0, len(training), size):
+                        train(spam_filter, training[start : start + size])
                     run = score(spam_filter, rest)
                 yield [name, size, roca(run), *rates([run])]
 
@@ -102,7 +104,7 @@ class Bench:
             yield [learner, roca(run), *rates([run])]
 
     def starter(self):
-        """The starter, as a user teaches it"""
+        """The starter, as a user trains it"""
         yield ["Stream", "Ham learnt", "Spam learnt", "(1-ROCA)%", *RATES]
         for name in ("modern", "enron1"):
             ham, spam, rest = self._split(name)
@@ -118,7 +120,7 @@ class Bench:
                 (40, 40),
             ]:
                 with SpamFilter() as spam_filter:
-                    teach(spam_filter, ham[:hams] + spam[:spams])
+                    train(spam_filter, ham[:hams] + spam[:spams])
                     run = score(spam_filter, rest if spams or hams else self.stream(name))
                 yield [name, hams, spams, roca(run), *rates([run])]
 
@@ -131,7 +133,7 @@ class Bench:
                 messages = shuffled(self.stream(name), seed)
                 cut = len(messages) * 7 // 10
                 with SpamFilter(starter=False) as spam_filter:
-                    teach(spam_filter, messages[:cut])
+                    train(spam_filter, messages[:cut])
                     whole = spam_filter.status().size
                     for divisor in (1, 2, 4, 8):
                         spam_filter.prune(whole // divisor)
@@ -155,9 +157,9 @@ class Bench:
         spam = [message for message in messages[:cut] if message.label == "spam"]
         return ham, spam, messages[cut:]
 
-    def _holdout(self, lessons, rest):
-        share = len(rest) / (len(lessons) + len(rest))
-        return self._compete(lessons + rest, ProtocolOptions("holdout", holdout=share))
+    def _holdout(self, training, rest):
+        share = len(rest) / (len(training) + len(rest))
+        return self._compete(training + rest, ProtocolOptions("holdout", holdout=share))
 
     def _compete(self, messages, rules=None):
         with self._contestants() as contestants:
@@ -174,8 +176,8 @@ def shuffled(messages, seed=0):
     return random.Random(seed).sample(messages, len(messages))
 
 
-def teach(contestant, lessons):
-    contestant.partial_fit([each.raw for each in lessons], [each.label for each in lessons])
+def train(contestant, training):
+    contestant.partial_fit([each.raw for each in training], [each.label for each in training])
 
 
 def score(spam_filter, messages):

@@ -10,7 +10,7 @@ import re
 
 import click
 from accuracy import Bench as Streams
-from accuracy import shuffled, teach
+from accuracy import shuffled, train
 from sections import FOLDER, names_of, print_sections
 
 from spamnb import SpamFilter
@@ -51,7 +51,7 @@ class Bench:
             spam = [message for message in rest if message.label == "spam"][:300]
             targets = [*zip(spam, texts_of(spam), strict=True)]
             with SpamFilter() as spam_filter:
-                teach(spam_filter, training)
+                train(spam_filter, training)
                 ham = [message.raw for message in rest if message.label == "ham"]
                 cells = [f"{share(spam_filter, ham, 'unsure'):.2%}"]
                 for disguise in [None, *DISGUISES.values()]:
