@@ -57,7 +57,7 @@ def check(chance):
         assert Excerpt.from_bytes(found.to_bytes()) == found
         fold(found.text)
         assert time.process_time() - start < 1
-        if b"<style>" in body:
+        if b"<style>" in body and b"9" * 30 not in body:  # for tinycss2, long numbers are cut
             css = body.partition(b"<style>")[2].partition(b"</")[0].decode(errors="replace")
             css = css.lower().replace("\0", "")
             assert hidden_by(css) == hidden_by(tokenized(css))

@@ -64,6 +64,7 @@ PAGES = [
     "<style>@media screen and (min-width:1px){p{display:none}}</style><p>GONE</p>SEEN",
     "<style>p{display:none}@media print{p{display:block}}</style><p>GONE</p>SEEN",
     "<style>@media print{.a{color:red}.b{display:none}}</style><p class=b>SEEN",
+    "<style>@media (min-nonsense:1px){p{display:none}}</style><p>SEEN",
     "<style media=print>p{display:none}</style><p>SEEN",
     "<style>body{color:#fff}</style>GONE<a href=#>SEEN</a>",
     "<p class=a>GONE</p>SEEN<style>.a{display:none",
@@ -125,6 +126,19 @@ def test_text_is_set_apart_if_and_only_if_a_reader_cannot_see_it(source):
     assert re.findall(b"SEEN|GONE", page.shown) == [b"SEEN"] * source.count("SEEN")
     assert b"SEEN" not in page.hidden
     assert b"GONE" in page.hidden or "GONE" not in source or "<textarea" in source
+
+
+@pytest.mark.parametrize("place", range(0, 41, 4))
+def test_in_a_long_page_a_hidden_quarter_is_found_and_then_all_that_is_hidden(place):
+    paragraphs = ["<p>SEEN</p>"] * 40
+    paragraphs.insert(place, "<p style=color:#fff>" + "<b>GONE</b>" * 15 + "</p>")
+    source = "<p>SEEN</p>" + "".join(paragraphs) + "<p hidden>GONE"
+    assert b"GONE" not in read_html(source.encode()).shown
+
+
+def test_in_a_long_page_hidden_opening_lines_and_hidden_letters_are_found():
+    assert b"GONE" not in read_html(b"<p hidden>GONE" * 2 + b"<p>SEEN" * 200).shown
+    assert b"x" not in read_html(b"Viagra and more <i hidden>x</i>" * 100).shown
 
 
 def test_hidden_letters_do_not_part_a_word():

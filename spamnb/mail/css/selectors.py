@@ -9,13 +9,13 @@ from spamnb.memo import Memo
 MAX_SELECTOR_LENGTH = 600
 MAX_NESTING = 4
 
-_NAME = r"[\w\x80-\U0010ffff-]++"
+_NAME = r"[^\x00-,./:-@\[-^`{-\x7f]++"  # [\w-] and all but ASCII, in a form that compiles quickly
 _SIMPLE = re.compile(
     rf"""(?P<type>{_NAME}|\*) | \.(?P<class>{_NAME}) | \#(?P<id>{_NAME})
         | \[\s*+ (?P<attribute>{_NAME}) \s*+
             (?: (?P<operator>[~|^$*]?=) \s*+ (?P<value>"[^"]*+"|'[^']*+'|{_NAME}) [\sis]*+ )? \]
         | :(?P<pseudo>{_NAME}) | \s*+(?P<combinator>[>+~])\s*+ | (?P<space>\s++)""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 _FORMULA = r"(?:([+-]?[0-9]{0,9})n)?([+-]?[0-9]{1,9})?"
 _POSITION = r"(nth-last|nth|first|last|only)-(child|of-type)"
@@ -82,7 +82,8 @@ def _parse(text: str, depth: int = 0) -> Selector | None:
                 return None
             selector = Selector(selector, found["combinator"] or " ")
         elif found["attribute"]:
-            value = escaped((found["value"] or "").strip("\"'"))
+            value = found["value"] or ""
+            value = escaped(value[1:-1] if value.startswith(('"', "'")) else value)
             selector.attributes.append(
                 Attribute(found["attribute"], found["operator"] or "", value)
             )

@@ -10,15 +10,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 MAX_NESTING = 8  # of brackets and blocks. What lies deeper is ignored
-MAX_QUERY_LENGTH = 1000
+MAX_QUERY_LENGTH = 1000  # a longer one is cut
 
 _INERT = r"""[^"'(){}\[\]\\*\n\r\f]"""
 _QUOTED = rf"""\"(?:{_INERT}++|['()*])*+"|'(?:{_INERT}++|["()*])*+'"""
 _SQUARE = rf"\[(?:{_INERT}++|{_QUOTED}|\*=)*+\]"
-_ROUND = rf"\((?:{_INERT}++|{_QUOTED}|{_SQUARE}|\({_INERT}*+\))*+\)"
+_FLAT = rf"(?:{_INERT}++|{_QUOTED}|{_SQUARE})"
+_ROUND = rf"\((?:{_FLAT}|\((?:{_INERT}++|\({_INERT}*+\))*+\))*+\)"
+_STRING = r"""\"(?:[^"\\\n\r\f]++|\\[^\r])*+"|'(?:[^'\\\n\r\f]++|\\[^\r])*+'"""
+_URL = rf"""\((?<=url\()(?:(?:{_STRING})\)|(?=[^"'()]*+["'(]))"""  # quoted, or else not well formed
 _COMMENT = r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?"
 # What might hide a delimiter: whole if it is plain, and else only its first character.
-_SPECIAL = re.compile(rf"""{_COMMENT}|{_QUOTED}|{_ROUND}|{_SQUARE}|"|'|\(|\)|\[|\]|\\""")
+_SPECIAL = re.compile(rf"""{_COMMENT}|{_STRING}|{_URL}|{_ROUND}|{_SQUARE}|"|'|\(|\)|\[|\]|\\""")
 # Characters that are part of a name or a string, and no syntax, are moved to a private use area.
 _ESCAPES = {code: 0xE000 + code for code in range(128) if not re.match(r"[\w-]", chr(code))}
 _SEMICOLON = ";".translate(_ESCAPES)
@@ -50,8 +53,10 @@ def simplified(css: str) -> str:
 def _simplified_piece(found: re.Match[str]) -> str:
     if len(piece := found[0]) == 1:
         raise ValueError("not plain CSS")
-    if piece[0] in "\"'":
-        return f'"{escaped(piece[1:-1])}"'
+    if piece[0] in "\"'":  # only in a selector's brackets does it matter what a string says
+        return '""'
+    if piece[1] in "\"'" and found.string.endswith("url", 0, found.start()):
+        return "()"
     return " " if piece[0] == "/" else piece.replace(";", _SEMICOLON)
 
 
@@ -86,10 +91,12 @@ def _serialized(tokens: list[Any], depth: int, in_brackets: bool) -> str:
                 piece = token.type[0] + _serialized(token.content, depth + 1, True) + token.type[1]
             case "comment":
                 piece = " "
+            case "error" if token.kind == "}" and not depth:
+                piece = "}"
             case "error" | "{} block":
                 piece = "?"  # valid nowhere
             case _:
-                piece = "?" if in_brackets and token == ";" else token.serialize()
+                piece = _SEMICOLON if in_brackets and token == ";" else token.serialize()
         pieces.append(piece)
     return "".join(pieces)
 

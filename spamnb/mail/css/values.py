@@ -150,7 +150,10 @@ def _has(feature: str, screen: Screen) -> bool:
         return screen.is_dark == (value == "dark")
     if name == "orientation":
         return (screen.width < PAGE_PIXELS) == (value == "portrait")
-    size = screen.width if name.endswith("width") else PAGE_PIXELS if "height" in name else 1
-    if (limit := pixels(value)) is None:
-        return name in ("width", "height", "color")
-    return size >= limit if "min-" in name else size <= limit and "max-" in name
+    sizes = {"width": screen.width, "height": PAGE_PIXELS, "pixel-ratio": 1, "color": 8}
+    if not value:
+        return name in sizes
+    bound, _, name = name.removeprefix("-webkit-").partition("-")
+    if name not in sizes or (limit := pixels(value)) is None:
+        return False
+    return sizes[name] >= limit if bound == "min" else sizes[name] <= limit and bound == "max"

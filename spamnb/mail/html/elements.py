@@ -64,5 +64,5 @@ def _closed(name: str) -> str:
     return _DEFAULTS.get(name) or _WHEN_CLOSED.get(name, "")
 
 
-ELEMENTS = Memo(Element, 1 << 20)
+ELEMENTS = Memo(Element, 2 << 20)
 BLOCKS_BY_CSS: Memo[str, Block] = Memo(lambda css: block_of(simplified(css)), 1 << 20)

@@ -4,7 +4,10 @@ A text is hidden only if it is so on a desktop, on a phone and in dark mode: a r
 has parts for each. Only elements that hold text are styled.
 """
 
+import zlib
+from bisect import bisect
 from collections.abc import Iterator
+from itertools import accumulate, takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -20,6 +23,9 @@ from spamnb.mail.html.tags import Markup, attributes_of
 from spamnb.mail.html.tree import Tree
 
 DESKTOP, PHONE, DARK = Screen(1000), Screen(375), Screen(1000, is_dark=True)
+# A page with more texts is styled whole only if one of a sample is hidden, which takes a fifth off
+# the time for newsletters. A hidden block is always found if it is a quarter of the text.
+MAX_UNSAMPLED, SAMPLES = 12, 4
 # Steps of styling that a page may take. Of 3,000 real ones, none took a third of its allowance.
 MIN_STEPS, STEPS_PER_TAG = 50_000, 10
 
@@ -35,11 +41,31 @@ def hidden_texts(markup: Markup) -> list[int]:
     tree, css = Tree(markup), " ".join(map(_css_of, markup.sheets))
     sheet = SHEETS[css]
     matcher = Matcher(tree, markup.tags, MIN_STEPS + STEPS_PER_TAG * len(tree.tags))
+    cascade = _Cascade(tree, sheet, matcher, DESKTOP)
     numbers = [*tree.owners]
-    for screen, sign in ((DESKTOP, ""), (PHONE, "@media"), (DARK, "prefers-color-scheme")):
+    if len(numbers) > MAX_UNSAMPLED:
+        leading = [*takewhile(cascade.is_hidden, numbers)]  # such as the line for an inbox's list
+        if not any(map(cascade.is_hidden, _sample(markup, numbers[len(leading) :]))):
+            numbers = leading
+    numbers = [*filter(cascade.is_hidden, numbers)]
+    for screen, sign in ((PHONE, "@media"), (DARK, "prefers-color-scheme")):
         if numbers and sign in css:
-            numbers = _Cascade(tree, sheet, matcher, screen).hidden_among(numbers)
+            numbers = [*filter(_Cascade(tree, sheet, matcher, screen).is_hidden, numbers)]
     return numbers
+
+
+def _sample(markup: Markup, numbers: list[int]) -> Iterator[int]:
+    """Texts at even distances in bytes, and one beside the first, as hidden letters are short.
+
+    Where they start depends on the page, so that no layout always falls between them.
+    """
+    ends = [*accumulate(len(markup.texts[each].strip()) for each in numbers)]
+    offset = zlib.crc32(markup.tags) / 2**32
+    for step in range(SAMPLES if numbers else 0):
+        place = bisect(ends, (step + offset) / SAMPLES * ends[-1])
+        yield numbers[place]
+        if not step:
+            yield numbers[place - 1]
 
 
 class _Cascade:
@@ -47,30 +73,26 @@ class _Cascade:
 
     def __init__(self, tree: Tree, sheet: Sheet, matcher: Matcher, screen: Screen) -> None:
         self._tree, self._sheet, self._matcher, self._screen = tree, sheet, matcher, screen
+        self._styles: dict[int | None, Style] = {None: PAGE}
         self._by_key: dict[str, list[_Rule]] = {}
         self._by_tag: dict[bytes, list[_Rule]] = {}
         self._settled: dict[bytes, tuple[Block, str]] = {}  # tags whose place does not matter
 
-    def hidden_among(self, texts: list[int]) -> list[int]:
-        owners, parents, tags = self._tree.owners, self._tree.parents, self._tree.tags
-        styles: dict[int | None, Style] = {None: PAGE}
-        hidden, settled = [], self._settled
-        for text in texts:
-            number: Any = owners[text]
-            path = []
-            while number not in styles:
-                path.append(number)
-                number = parents[number]
-            style = styles[number]
-            for number in reversed(path):
-                if style is not GONE:
-                    block, display = settled.get(tags[number]) or self._declared(number)
-                    if block is not EMPTY:
-                        style = computed(style, block, display)
-                styles[number] = style
-            if style.is_hidden:
-                hidden.append(text)
-        return hidden
+    def is_hidden(self, text: int) -> bool:
+        styles, parents, tags = self._styles, self._tree.parents, self._tree.tags
+        number: Any = self._tree.owners[text]
+        path = []
+        while number not in styles:
+            path.append(number)
+            number = parents[number]
+        style = styles[number]
+        for number in reversed(path):
+            if style is not GONE:
+                block, display = self._settled.get(tags[number]) or self._declared(number)
+                if block is not EMPTY:
+                    style = computed(style, block, display)
+            styles[number] = style
+        return style.is_hidden
 
     def _declared(self, number: int) -> tuple[Block, str]:
         """All the declarations that apply to an element, and its `display` by default."""

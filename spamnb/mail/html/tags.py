@@ -4,21 +4,18 @@ import html
 import re
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-_TEXT = rb"([^<]*+(?:<(?![a-zA-Z!?/])[^<]*+)*)"
-_LEADING_TEXT = re.compile(_TEXT)
-# A match has the name and the rest of an element whose content is not markup, or a whole tag and
-# its name; then the text. Most attributes are matched by the first, simpler loop, which is faster.
+# The groups are the name and the rest of an element whose content is not markup; or a whole tag
+# and its name. Most attributes are matched by the first, simpler loop, which is faster.
 _MARKUP = re.compile(
-    rb"""<(?: !--(?: -?> | [^-]*+ (?>-(?!-!?>)[^-]*+)*+ (?:--!?>)? )
-            | (?=[sStTiInNxX][cCtTiIfFoOeEmM])
+    rb"""<(?: (?=[sStTiInNxX][cCtTiIfFoOeEmM])
               ((?i:script|style|title|iframe|noembed|noframes|textarea|xmp))(?=[\s/>])
               ( [^<]*+ (?><(?!/(?i:\1)[\s/>])[^<]*+)*+ ) [^>]*+>?
             | ( (/?[a-zA-Z][^\s/>]*+) [^>=]*+ (?: ="[^"]*+" [^>=]*+ ){0,1000}+
                 (?: =\s*+ (?:"[^"]*+"|'[^']*+'|[^\s>]*+) [^>=]*+ ){0,1000}+ ) >?
-            | [!?/][^>]*+>? )"""
-    + _TEXT,
+            | !--(?: -?> | [^-]*+ (?>-(?!-!?>)[^-]*+)*+ (?:--!?>)? )
+            | [!?/][^>]*+>? )""",
     re.VERBOSE,
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""", re.ASCII)
@@ -35,14 +32,12 @@ class Markup(NamedTuple):
 
 
 def scan(source: bytes) -> Markup:
-    source = source.replace(b"\0", b"")
-    leading = _LEADING_TEXT.match(source)[0]  # type: ignore[index]
-    matches = [(b"", b"", b"", b"", leading), *_MARKUP.findall(source)]
-    raw_names, raw_contents, tags, names, texts = zip(*matches, strict=True)
-    markup = Markup(
-        b"\0".join(tags).lower(), b"\0".join(names).lower().split(b"\0"), list(texts), []
-    )
-    for index in compress(range(len(matches)), raw_names):
+    # For each tag: the four groups, and the text behind it. `findall` takes half as long again.
+    pieces: list[Any] = [None] * 4 + _MARKUP.split(source.replace(b"\0", b""))
+    raw_names, raw_contents, texts = pieces[::5], pieces[1::5], pieces[4::5]
+    tags, names = (b"\0".join([each or b"" for each in pieces[at::5]]).lower() for at in (2, 3))
+    markup = Markup(tags, names.split(b"\0"), texts, [])
+    for index in compress(range(len(texts)), raw_names):
         attributes, _, content = raw_contents[index].partition(b">")
         if (name := raw_names[index].lower()) == b"style":
             markup.sheets.append((attributes.lower(), content.lower()))
