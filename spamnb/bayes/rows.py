@@ -107,6 +107,12 @@ def stack(columns: Sequence[NDArray[Any]]) -> Rows:
     return Rows(starts, np.concatenate(columns) if columns else np.zeros(0, np.uint32))
 
 
+def select_entries(rows: Rows, wanted: NDArray[Any]) -> Rows:
+    """The same rows with only the entries that a mask, (entries,), selects. Values are dropped."""
+    kept = wanted.nonzero()[0]
+    return Rows(kept.searchsorted(rows.starts), rows.columns[kept])
+
+
 def select(rows: Rows, chosen: Sequence[int]) -> Rows:
     """Some of the rows, given in rising order."""
     if len(chosen) == len(rows):

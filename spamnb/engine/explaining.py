@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spamnb.bayes.rows import Rows
 from spamnb.text.folding import fold
-from spamnb.text.hashing import Document, features_of, tokenize
+from spamnb.text.hashing import Document, token_features, tokenize
 
 
 def by_piece(document: Document, features: Rows, terms: NDArray[Any]) -> NDArray[Any]:
@@ -17,7 +17,7 @@ def by_piece(document: Document, features: Rows, terms: NDArray[Any]) -> NDArray
     A feature counts once however often it occurs, so its occurrences share its term.
     """
     tokens = tokenize([document])
-    owners, hashes = features_of(tokens, np.arange(len(tokens.starts)))
+    owners, hashes = token_features(tokens, np.arange(len(tokens.starts)))
     which = features.columns.searchsorted(hashes)  # (occurrences,)
     shares = terms[which] / np.bincount(which)[which]
     ends = np.cumsum([len(fold(piece)) + 1 for part in pieces(document) for piece in part])

@@ -1,7 +1,8 @@
-"""The one blend of the starter, a site's model and the user's model.
+"""Blending the log-odds of the user's model, a site's model and the starter.
 
-Each model takes a share of the score from those beneath it, which grows smoothly with its smaller
-class. The starter never drops out: it keeps a small say, and gives a second opinion on spam.
+They are taken in that order. Each takes a share of what the ones before it left, and that share
+grows smoothly with its smaller class. The starter always keeps some weight, and gives a second
+opinion that can lower a verdict of spam to unsure.
 """
 
 import math
@@ -19,17 +20,18 @@ from spamnb.filter.starter import Starter, text_only
 from spamnb.store.state import State
 from spamnb.text.hashing import CONTEXT
 
-HALF_SHARE = 20  # messages of each class at which a model has half the score, over the starter
-# Over a site's model it takes this times the root of the site's: 116 over 1,500 of each.
+HALF_SHARE = 20  # with this many messages of each class, a model and the starter share equally
+# Against a site's model, an equal share takes this times the square root of the site's smaller
+# class: 116 messages of each class against the site's 1,500.
 HALF_SHARE_OVER_SITE = 3
-MIN_STARTER_GAIN = 0.35  # it knows spam that the user has not had yet, however much they have had
+MIN_STARTER_GAIN = 0.35  # it knows kinds of spam that even a large model has not seen
 
 # The second opinion adds everyday mail of this total weight to both of a model's classes. At 10,
 # as much spam was caught for a third more lost newsletters.
 EVERYDAY_WEIGHT = 100
-MAX_IN_PASSAGE = 10  # features that count, of those that have only ever been seen together
+MAX_IN_PASSAGE = 10  # of features that were only ever seen together, this many count
 SECOND_OPINION_GAIN = 3.0
-SECOND_OPINION_OFFSET = 1.6  # it only has to bear out a trained model, not to convict alone
+SECOND_OPINION_OFFSET = 1.6  # the second opinion only has to confirm a trained model's verdict
 _ALPHA = FOR_MAIL.alpha or 0.0
 
 
@@ -44,10 +46,11 @@ class Blend(NamedTuple):
         scorers = [*map(Scorer.of, states)]
         models, rest = [], 1.0
         for scorer, below in zip(scorers, [*scorers[1:], None], strict=True):
-            trained_below = below.fewest if below else 0
+            trained_below = below.smaller_class if below else 0
             half = max(HALF_SHARE, HALF_SHARE_OVER_SITE * math.sqrt(trained_below))
             is_last = not (use_starter or trained_below)
-            share = 1.0 if is_last else scorer.fewest**2 / (scorer.fewest**2 + half**2)
+            size = scorer.smaller_class
+            share = 1.0 if is_last else size**2 / (size**2 + half**2)
             models.append((scorer, rest * share))
             rest *= 1 - share
         return cls(models, Starter.bundled() if use_starter else None, rest)
@@ -62,7 +65,7 @@ class Blend(NamedTuple):
 
     @property
     def knows_both_classes(self) -> bool:
-        return bool(self.starter) or any(scorer.fewest for scorer, _ in self.models)
+        return bool(self.starter) or any(scorer.smaller_class for scorer, _ in self.models)
 
     @property
     def strength(self) -> float:

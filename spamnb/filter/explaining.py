@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamnb.bayes.rows import Rows, stack
+from spamnb.bayes.rows import Rows, select_entries, stack
 from spamnb.bayes.weighted import FOR_MAIL
 from spamnb.engine.explaining import by_piece, pieces, readable
 from spamnb.filter.blend import Blend
@@ -108,8 +108,7 @@ def _precedents(model: Replica, blend: Blend, features: Rows) -> list[Precedent]
 
     # Forgetting a message changes only the features that it shares with this one.
     theirs = stack(model.stored_features(entries["identity"].tolist()))
-    kept = np.isin(theirs.columns, features.columns).nonzero()[0]
-    shared = state.locate(Rows(kept.searchsorted(theirs.starts), theirs.columns[kept]))
+    shared = state.locate(select_entries(theirs, np.isin(theirs.columns, features.columns)))
     with_it, _ = FOR_MAIL.sums(state.table, shared)
     without, _ = FOR_MAIL.sums(state.table, shared, state.amounts(entries))
     scale = share * scorer.gain * state.settings.algorithm.scale(features.sizes)

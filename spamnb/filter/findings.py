@@ -15,7 +15,7 @@ from spamnb.filter.padding import padded_among
 from spamnb.filter.profile import NO_BOILERPLATE, boilerplate_of, trusted_servers
 from spamnb.filter.reading import Reading
 from spamnb.filter.rules import Rule, match, rules_in
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.scoring import MIN_TRAINED
 from spamnb.filter.sender_checks import AGREES, FORGED, Check, check_sender
 from spamnb.filter.senders import SenderMemory, Standing
 from spamnb.filter.similar import SimilarityIndex
@@ -76,7 +76,9 @@ class Examiner:
             SimilarityIndex(scorer.state.index, share < 0.9 or not scorer.is_sure_of_copies)
             for scorer, share in blend.models
         ]
-        self._novelty = [max(0.0, 1 - scorer.fewest / ENOUGH) for scorer, _ in blend.models]
+        self._novelty = [
+            max(0.0, 1 - scorer.smaller_class / MIN_TRAINED) for scorer, _ in blend.models
+        ]
 
     def findings(self, reading: Reading) -> list[Findings]:
         reading = reading.without(self.boilerplate)

@@ -14,8 +14,8 @@ from spamnb.filter.blend import Blend
 from spamnb.filter.labels import spam_among
 from spamnb.filter.mail_content import open_mail_model
 from spamnb.filter.profile import Boilerplate, boilerplate_of
-from spamnb.filter.reader import Packed
-from spamnb.filter.reading import Reading, excerpts_of, features_of
+from spamnb.filter.reader import PreparedBatch
+from spamnb.filter.reading import Reading, excerpts_of
 from spamnb.filter.training import LabelSource
 from spamnb.mail.excerpt import Excerpt
 from spamnb.store.index import Origin, weights_of
@@ -49,11 +49,11 @@ class LabelledSet:
             entries = np.sort(np.concatenate([each[:MAX_LABELLED] for each in classes.values()]))
             excerpts = excerpts_of(model, entries["identity"].tolist())
             spam, boilerplate = spam_among(entries), boilerplate_of(model.settings)
-        reading = Reading(
-            entries["identity"], excerpts, features_of(excerpts, boilerplate), boilerplate
-        )
+        reading = Reading.of_excerpts(entries["identity"], excerpts, boilerplate)
         with closing(open_mail_model(None)) as trained:
-            LabelSource(trained, Origin.PERSON).train(Packed.of(reading).messages(), spam.tolist())
+            LabelSource(trained, Origin.PERSON).train(
+                PreparedBatch.of(reading).messages(), spam.tolist()
+            )
             state, features = (
                 trained.state,
                 reading.without(boilerplate_of(trained.settings)).features,
@@ -64,7 +64,7 @@ class LabelledSet:
         return cls(excerpts, spam, Blend.of([state], starter), -ham_margin, spam_margin)
 
     @property
-    def smallest_class(self) -> int:
+    def smaller_class(self) -> int:
         """The size of the smaller class."""
         return int(min(self.spam.sum(), (~self.spam).sum()))
 

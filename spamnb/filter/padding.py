@@ -17,7 +17,7 @@ from spamnb.filter.blend import Blend
 from spamnb.filter.reading import Reading
 from spamnb.filter.starter import context_only
 from spamnb.mail.excerpt import Excerpt
-from spamnb.text.hashing import HASH_BITS, Document, features_of, hash_features, tokenize
+from spamnb.text.hashing import HASH_BITS, Document, hash_features, token_features, tokenize
 
 MIN_TEXT_BYTES = 500  # a shorter text has no room for both a lure and its padding
 SHORT_TEXT_BYTES = 280  # beside so little, a reader may see what was taken for hidden
@@ -97,7 +97,7 @@ def _best_passages(blend: Blend, texts: Iterable[bytes]) -> NDArray[Any]:
     for some in batched(texts, _BATCH_SIZE, _BATCH_BYTES, len):
         tokens = tokenize([Document(b"", text, b"") for text in some])
         count = len(tokens.starts)
-        places, features = features_of(tokens, np.arange(count))
+        places, features = token_features(tokens, np.arange(count))
         # A feature counts once in a text, where it first stands.
         keys = tokens.documents.astype(np.int64).take(places) << HASH_BITS | features
         keys = keys << _TOKEN_BITS | places

@@ -1,4 +1,4 @@
-"""Reading any number of messages, on all the cores allowed, and none of them twice in a row."""
+"""Parsing messages in batches, on several cores, with a cache of the last single message."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -32,7 +32,7 @@ class Prepared(NamedTuple):
     date: bytes  # its Date field
 
 
-class Packed(NamedTuple):
+class PreparedBatch(NamedTuple):
     """Prepared messages as columns, which pass between processes several times as fast."""
 
     identities: list[int]
@@ -43,7 +43,7 @@ class Packed(NamedTuple):
     dates: list[bytes]
 
     @classmethod
-    def of(cls, reading: Reading, tagger: Callable[[Sender], bytes] = tags_of) -> "Packed":
+    def of(cls, reading: Reading, tagger: Callable[[Sender], bytes] = tags_of) -> "PreparedBatch":
         senders = [*map(Sender.of, reading.excerpts)]
         return cls(
             reading.identities.tolist(),
@@ -81,11 +81,11 @@ class Reader:
     def prepare(
         self, messages: Iterable[Mail], tagger: Callable[[Sender], bytes] = tags_of
     ) -> Iterator[Prepared]:
-        packed = self.map(lambda reading: Packed.of(reading, tagger), messages)
-        return chain.from_iterable(map(Packed.messages, packed))
+        packed = self.map(lambda reading: PreparedBatch.of(reading, tagger), messages)
+        return chain.from_iterable(map(PreparedBatch.messages, packed))
 
     def ahead(self, messages: Iterable[Mail]) -> Iterator[bytes]:
-        """Read in batches, and yield each message as the one that was read last."""
+        """Parse in batches, and put each message's reading in the cache just before yielding it."""
         to_read, to_yield = tee(batches(messages))
         readings = self._map(lambda reading: reading, to_read)
         for reading, batch in zip(readings, to_yield, strict=True):
@@ -95,6 +95,7 @@ class Reader:
         self.forget()
 
     def forget(self) -> None:
+        """Clear the cache, so that a forgotten message's text is not kept in memory."""
         self._last = None
 
     def _map(

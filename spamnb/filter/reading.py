@@ -30,11 +30,20 @@ _BATCH_BYTES = 2 << 20
 
 
 class Reading(NamedTuple):
+    """A batch of parsed messages."""
+
     identities: NDArray[Any]  # (messages,)
     excerpts: list[Excerpt]
     features: Rows
     boilerplate: Boilerplate  # what was left out of the features
     texts: list[bytes] | None = None  # those that the excerpts were cut from, which are not stored
+
+    @classmethod
+    def of_excerpts(
+        cls, identities: NDArray[Any], excerpts: list[Excerpt], boilerplate: Boilerplate
+    ) -> "Reading":
+        """The reading of messages of which only the stored excerpts are left."""
+        return cls(identities, excerpts, features_of(excerpts, boilerplate), boilerplate)
 
     def without(self, boilerplate: Boilerplate) -> "Reading":
         """The same messages, with features that leave out this boilerplate."""

@@ -15,14 +15,19 @@ from spamnb.store.state import State
 # The calibration is fixed. One fitted to learnt messages turns upside down when people train on
 # only the mistakes, and the best slope lay between 2.0 and 3.4 on every stream.
 SLOPE = 3.4
-# Scores lean to the larger class. With 30 spam to a ham, 0.2 lost 4.8% of ham, and 0.5 lost 1.1%.
+# Scores are biased towards the larger class. These shares of the log ratio of the class sizes are
+# subtracted, when ham or when spam is larger. With 30 spam to each ham, a share of 0.2 lost 4.8% of
+# the ham, and 0.5 lost 1.1%.
 LEAN_TO_HAM, LEAN_TO_SPAM = 0.25, 0.5
 # Most lost ham is lost early, so a young model's log-odds start from a share of their full size.
 YOUNG_SHARE, YOUNG_MESSAGES = 0.8, 150
-ENOUGH = 40  # messages of each class, from the user, for a model to be no longer new
-# The program's labels agree with each other, right or wrong, so they make the counts too sure.
-GUESSED_DOUBT = 0.7  # at 0, inferred labels doubled or tripled the ham that ten labels a class lose
-UNCORRECTED_SHARE = 0.5  # of a message, towards a model's size. At 1, more ham was lost
+MIN_TRAINED = 40  # a model is new until the user has labelled this many of each class
+# Inferred labels agree with each other, right or wrong, so they make the counts too sure.
+# With no discount, inferred labels doubled or tripled the ham that is lost after training on ten
+# messages of each class.
+INFERRED_DISCOUNT = 0.7
+# What an uncorrected verdict adds to its class's size. At 1, more ham was lost.
+UNCORRECTED_SHARE = 0.5
 CLASSIC_CLASS_WEIGHT = 40  # about what the weighted learner gives a class of a thousand messages
 
 
@@ -30,7 +35,7 @@ class Scorer(NamedTuple):
     """Log-odds are `gain` times the difference of the learner's two scores, plus `offset`."""
 
     state: State
-    fewest: int  # the user's messages in the smaller class
+    smaller_class: int  # how many messages the user has labelled in the smaller class
     gain: float
     offset: float
 
@@ -42,14 +47,16 @@ class Scorer(NamedTuple):
             more_ham, more_spam = index.count(uncorrected & index.entries["has_excerpt"])
             ham += int(UNCORRECTED_SHARE * more_ham)
             spam += int(UNCORRECTED_SHARE * more_spam)
-        fewest = min(ham, spam)
-        gain, odds = _caution(state, fewest), math.log((spam + 1) / (ham + 1))
+        smaller_class = min(ham, spam)
+        gain = _inferred_label_discount(state, smaller_class)
+        odds = math.log((spam + 1) / (ham + 1))
         if isinstance(learner := state.settings.algorithm, ClassicLearner):
             offset = odds if learner.has_prior else 0.0
         else:
-            gain *= SLOPE * (fewest + YOUNG_SHARE * YOUNG_MESSAGES) / (fewest + YOUNG_MESSAGES)
+            with_head_start = smaller_class + YOUNG_SHARE * YOUNG_MESSAGES
+            gain *= SLOPE * with_head_start / (smaller_class + YOUNG_MESSAGES)
             offset = -odds * (LEAN_TO_SPAM if odds > 0 else LEAN_TO_HAM)
-        return cls(state, fewest, gain, gain * offset)
+        return cls(state, smaller_class, gain, gain * offset)
 
     @property
     def is_weighted(self) -> bool:
@@ -62,8 +69,8 @@ class Scorer(NamedTuple):
 
     @property
     def is_sure_of_copies(self) -> bool:
-        """Whether near copies of a message that the counts are sure of get its label, or none."""
-        return self.fewest >= ENOUGH and self.is_weighted
+        """Whether the counts can be relied on not to give a near copy the opposite label."""
+        return self.smaller_class >= MIN_TRAINED and self.is_weighted
 
     def log_odds(self, features: Rows) -> NDArray[Any]:
         return self.gain * self.evidence(features) + self.offset
@@ -89,11 +96,16 @@ class Scorer(NamedTuple):
         return counts
 
 
-def _caution(state: State, fewest: int) -> float:
-    """1, less a part for the share of spam's weight that only the program vouches for."""
+def is_new(state: State) -> bool:
+    """Whether the user has labelled too few messages of some class for the model to lead."""
+    return min(state.index.trained()) < MIN_TRAINED
+
+
+def _inferred_label_discount(state: State, smaller_class: int) -> float:
+    """A factor of up to 1 on the log-odds. It falls as more of spam's weight is inferred."""
     entries = state.index.entries
     guessed = spam_among(entries) & (entries["origin"] == Origin.INFERRED)
     if not (weight := float(entries["weight"] @ guessed)):
         return 1.0
-    youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + fewest)
-    return 1 - GUESSED_DOUBT * youth * weight / float(entries["weight"] @ spam_among(entries))
+    youth = YOUNG_MESSAGES / (YOUNG_MESSAGES + smaller_class)
+    return 1 - INFERRED_DISCOUNT * youth * weight / float(entries["weight"] @ spam_among(entries))

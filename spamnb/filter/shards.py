@@ -11,7 +11,7 @@ import zstandard
 from spamnb.errors import SpamnbError
 from spamnb.filter.profile import Boilerplate
 from spamnb.filter.reader import Prepared
-from spamnb.filter.reading import Reading, features_of
+from spamnb.filter.reading import Reading
 from spamnb.mail.excerpt import Excerpt
 
 MAX_MESSAGES = 6000
@@ -39,7 +39,7 @@ def shards(messages: Iterable[Prepared], boilerplate: Boilerplate) -> Iterator[R
             count = math.ceil(len(spans) / MAX_MESSAGES)
             for identities in np.array_split(np.array(sorted(spans), np.int64), count):
                 excerpts = list(map(excerpt, identities.tolist()))
-                yield Reading(identities, excerpts, features_of(excerpts, boilerplate), boilerplate)
+                yield Reading.of_excerpts(identities, excerpts, boilerplate)
     except OSError as error:
         if error.errno != errno.ENOSPC:
             raise

@@ -23,7 +23,7 @@ from spamnb.filter.profile import Profile, boilerplate_of
 from spamnb.filter.reader import Reader
 from spamnb.filter.reading import BATCH_MESSAGES, Mail, Reading, as_bytes, batches, read
 from spamnb.filter.rules import Rules
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.scoring import is_new
 from spamnb.filter.senders import tags_of_reply
 from spamnb.filter.site import check_linked, link_site, linked_site
 from spamnb.filter.status import Status, status_of
@@ -187,8 +187,10 @@ class SpamFilter:
         _check_counts(mail, spam)
         with self._model.lock:
             state = self._model.current()
-            is_new = min(state.index.trained()) < ENOUGH
-            checked = user_checks_verdicts(state.settings.last_correction, time.time(), is_new)
+
+            checked = user_checks_verdicts(
+                state.settings.last_correction, time.time(), is_new(state)
+            )
         origins = [
             origin_of_verdict(checked)
             if verdict.label == ("spam" if as_spam else "ham")

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.bayes.rows import Rows, in_slots
+from spamnb.bayes.rows import Rows, in_slots, select_entries
 from spamnb.text.hashing import CONTEXT
 
 TABLE_PATH, TOPICS_PATH = (Path(__file__).with_name(name) for name in ("starter.npy", "topics.npy"))
@@ -68,13 +68,8 @@ def scale(sizes: NDArray[Any]) -> NDArray[Any]:
 
 
 def text_only(features: Rows) -> Rows:
-    return _only(features, features.columns < CONTEXT)
+    return select_entries(features, features.columns < CONTEXT)
 
 
 def context_only(features: Rows) -> Rows:
-    return _only(features, features.columns >= CONTEXT)
-
-
-def _only(features: Rows, wanted: NDArray[Any]) -> Rows:
-    kept = wanted.nonzero()[0]
-    return Rows(kept.searchsorted(features.starts), features.columns[kept])
+    return select_entries(features, features.columns >= CONTEXT)

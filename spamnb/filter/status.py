@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spamnb.filter.model_stack import ModelStack
 from spamnb.filter.profile import trusted_servers
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.scoring import MIN_TRAINED, is_new
 from spamnb.store.settings import Settings
 
 
@@ -28,7 +28,7 @@ def status_of(models: ModelStack) -> Status:
     with models.locked():
         state, size = models.user.state_and_size()
         states, index = models.states(state), state.index
-        is_new = all(min(each.index.trained()) < ENOUGH for each in states)
+
         servers = {name.decode() for each in states for name in trusted_servers(each.settings)}
         ham, spam = index.count()
         trained_ham, trained_spam = index.trained()
@@ -38,9 +38,9 @@ def status_of(models: ModelStack) -> Status:
             ham=ham,
             by_program=ham + spam - sum(index.count(index.by_user())),
             pruned=ham + spam - index.count_excerpts(),
-            spam_needed=max(ENOUGH - trained_spam, 0),
-            ham_needed=max(ENOUGH - trained_ham, 0),
-            starter=models.use_starter and is_new,
+            spam_needed=max(MIN_TRAINED - trained_spam, 0),
+            ham_needed=max(MIN_TRAINED - trained_ham, 0),
+            starter=models.use_starter and all(map(is_new, states)),
             size=size,
             settings=models.settings(*states),
             site=models.site.ledger.database.name if models.site else None,

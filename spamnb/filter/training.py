@@ -15,7 +15,7 @@ from spamnb.filter.labels import Label, is_spam, labels_in
 from spamnb.filter.profile import boilerplate_of
 from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.scoring import MIN_TRAINED
 from spamnb.store.index import Origin
 from spamnb.store.replica import Replica
 from spamnb.store.rows import Provenance
@@ -119,7 +119,7 @@ class LabelSource(NamedTuple):
         current = labels_in(index, known)
         # An evicted message is not learnt again, unless pruning has left too few of its class.
         evicted = {identity for identity, each in known.items() if not each.has_excerpt}
-        has_too_few = [count < ENOUGH for count in index.trained()] if evicted else []
+        has_too_few = [count < MIN_TRAINED for count in index.trained()] if evicted else []
 
         outcomes: list[Outcome] = []
         examples: dict[int, Example] = {}

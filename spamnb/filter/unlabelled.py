@@ -18,9 +18,9 @@ from spamnb.filter import profiling
 from spamnb.filter.campaigns import text_of
 from spamnb.filter.labelled_set import LabelledSet
 from spamnb.filter.labels import spam_among
-from spamnb.filter.reader import Packed, Prepared
+from spamnb.filter.reader import Prepared, PreparedBatch
 from spamnb.filter.reading import Reading
-from spamnb.filter.scoring import ENOUGH
+from spamnb.filter.scoring import MIN_TRAINED
 from spamnb.filter.shards import shards
 from spamnb.filter.training import TRANSACTION_MESSAGES, LabelSource
 from spamnb.store.index import Origin
@@ -38,7 +38,7 @@ CLEAR_HAM = -0.6  # evidence that counts as typical ham, whatever the labelled h
 MIN_PURITY = 0.85  # a smaller group of spam will do if the filter takes this share of it for spam
 MIN_LIKENESS = 0.4  # EM's groups must separate the labelled mail by this log ratio per word
 # A label is inferred only if the filter's log-odds for it exceed this times the logarithm of the
-# smaller labelled class's size over `ENOUGH`.
+# smaller labelled class's size over `MIN_TRAINED`.
 AGREEMENT = 2.5
 
 
@@ -84,7 +84,7 @@ def infer(labelled: LabelledSet, shard: Reading) -> NDArray[Any]:
     spam = of_shard > (ham_centre + spam_centre) / 2
     if min(-ham_centre, spam_centre) >= MIN_LIKENESS and _has_both(labelled, evidence, spam):
         # EM may overrule an unsure filter that has few labels. One that has many must agree.
-        agreement = AGREEMENT * np.log(labelled.smallest_class / ENOUGH)
+        agreement = AGREEMENT * np.log(labelled.smaller_class / MIN_TRAINED)
         labels[spam & (log_odds > agreement)] = SPAM
         labels[~spam & (-log_odds > agreement)] = HAM
     return labels
@@ -110,7 +110,7 @@ def _stored_labels(model: Replica, identities: NDArray[Any]) -> NDArray[Any]:
 
 def _train(model: Replica, shard: Reading, labels: NDArray[Any], command: str) -> int:
     """Learn the inferred labels. Return how many replace another."""
-    prepared, revised = Packed.of(shard).messages(), 0
+    prepared, revised = PreparedBatch.of(shard).messages(), 0
     decided = np.flatnonzero((labels == SPAM) | (labels == HAM))
     for start in range(0, len(decided), TRANSACTION_MESSAGES):
         some = decided[start : start + TRANSACTION_MESSAGES]

@@ -1,4 +1,4 @@
-"""What makes two files the same message, after delivery, stamping, moving or conversion.
+"""What makes two files the same message, after delivery, added headers, moving or conversion.
 
 Stored ledgers hold these digests, and the messages are gone: the recipe cannot change.
 """

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spamnb.mail.decoding import from_encoded_words, from_transfer_encoding, to_utf8
-from spamnb.mail.verdict_headers import stamp
+from spamnb.mail.verdict_headers import add_headers
 
 MAX_MESSAGE_BYTES = 150_000_000
 MAX_HEADER_BYTES = 1 << 20  # of all the parts' headers together
@@ -121,7 +121,7 @@ def parse(raw: bytes) -> Message:
     if is_mail or not (splitter.whole or root.stray):
         return Message(root, splitter.whole)
     if b"x-spam" in raw[:_OPENING_BYTES].lower():
-        raw = stamp(raw, {})
+        raw = add_headers(raw, {})
     return Message(Part([], {}, [], raw, 0, len(raw), b"text/plain", []), whole=True)
 
 

@@ -100,9 +100,6 @@ def add_headers(message: bytes, fields: dict[str, str], replacing: Iterable[str]
     return b"".join([header[:place], added, memoryview(header)[place:], memoryview(message)[end:]])
 
 
-stamp = add_headers  # as `mail.mime` imports it
-
-
 def marked_as(message: bytes) -> tuple[str, float] | None:
     r"""The label and probability in the header. Unless a filter ran, the sender wrote them.
 

@@ -57,7 +57,7 @@ def hash_features(documents: Sequence[Document], words_only: bool = False) -> Ro
     for start in range(0, len(documents), _DOCUMENTS_PER_BATCH):
         some = documents[start : start + _DOCUMENTS_PER_BATCH]
         tokens = tokenize(some)
-        owners, features = features_of(tokens, tokens.documents)
+        owners, features = token_features(tokens, tokens.documents)
         keys = owners << HASH_BITS | features
         if words_only:  # the tokens themselves come first among the features
             is_word = np.frombuffer(tokens.buffer.translate(_IS_WORD), bool)[tokens.starts]
@@ -78,10 +78,10 @@ def tokenize(documents: Sequence[Document]) -> Tokens:
         pieces += [fold(title), fold(body), fold(context).translate(_CONTEXT_WORDS)]
     buffer = b" ".join([b"", *pieces, b" " * 8])
     in_word = np.frombuffer(buffer.translate(_IS_WORD), bool)
-    inked = np.frombuffer(buffer, np.uint8) > 32
-    parted = ~(in_word[:-1] & in_word[1:])  # between each byte and the next
-    starts = (parted & inked[1:]).nonzero()[0] + 1
-    ends = (parted & inked[:-1]).nonzero()[0] + 1
+    is_visible = np.frombuffer(buffer, np.uint8) > 32
+    is_boundary = ~(in_word[:-1] & in_word[1:])  # between each byte and the next
+    starts = (is_boundary & is_visible[1:]).nonzero()[0] + 1
+    ends = (is_boundary & is_visible[:-1]).nonzero()[0] + 1
 
     piece_starts = np.array([*accumulate([len(piece) + 1 for piece in pieces], initial=1)])
     firsts = starts.searchsorted(piece_starts)
@@ -91,8 +91,11 @@ def tokenize(documents: Sequence[Document]) -> Tokens:
     return Tokens(buffer, starts, ends, kinds.repeat(sizes), owners.repeat(sizes), offsets)
 
 
-def features_of(tokens: Tokens, tags: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Every feature with its repeats, and for each the tag of the token where it starts."""
+def token_features(tokens: Tokens, token_owners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Every occurrence of a feature: the owner of the token that it starts at, and its hash.
+
+    `token_owners` has a number for each token, such as its document or its own position.
+    """
     lengths = tokens.ends - tokens.starts
     words = _eight_bytes(tokens.buffer, tokens.starts) & _FIRST_BYTES.take(lengths, mode="clip")
     long = (lengths > 8).nonzero()[0]
@@ -116,7 +119,7 @@ def features_of(tokens: Tokens, tags: NDArray[Any]) -> tuple[NDArray[Any], NDArr
         _narrow(words[leading] + tokens.pieces[leading] + 1),
         _narrow(_scramble(stems & _FIRST_BYTES[_STEM_BYTES]) + 3),
     ]
-    owners = [tags, tags[:-1][paired], tags[leading], tags[stemmed]]
+    owners = [token_owners, token_owners[:-1][paired], token_owners[leading], token_owners[stemmed]]
     return np.concatenate(owners), np.concatenate(features)
 
 

@@ -89,7 +89,7 @@ def test_spam_that_only_the_program_vouches_for_makes_a_young_model_cautious(
     with_labels, monkeypatch
 ):
     def gain(doubt):
-        monkeypatch.setattr(scoring, "GUESSED_DOUBT", doubt)
+        monkeypatch.setattr(scoring, "INFERRED_DISCOUNT", doubt)
         return scoring.Scorer.of(with_labels._model.state).gain
 
     assert gain(0.7) == gain(0)

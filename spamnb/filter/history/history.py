@@ -27,8 +27,8 @@ from spamnb.filter.history.table import (
 from spamnb.filter.judging import Verdict
 from spamnb.filter.labels import is_spam, labels_in, spam_among
 from spamnb.filter.profile import NO_BOILERPLATE
-from spamnb.filter.reader import Packed
-from spamnb.filter.reading import Mail, Reading, batches, features_of, read
+from spamnb.filter.reader import PreparedBatch
+from spamnb.filter.reading import Mail, Reading, batches, read
 from spamnb.filter.training import LabelSource
 from spamnb.mail.excerpt import Excerpt
 from spamnb.mail.heading import Heading, bare_message_id
@@ -161,7 +161,7 @@ class History:
 
         `spamnb.sync.corrections.correct` does this, moves the message too, and can be undone.
         """
-        spam, prepared = is_spam(label), Packed.of(self._reading(number)).messages()
+        spam, prepared = is_spam(label), PreparedBatch.of(self._reading(number)).messages()
         source = LabelSource(self._model, Origin.PERSON, self._filter.command)
         return source.train(prepared, [spam])[0]
 
@@ -238,7 +238,7 @@ class History:
 
     def _reading(self, number: int) -> Reading:
         identities, excerpts = np.array([self.get(number).identity]), [self.excerpt(number)]
-        return Reading(identities, excerpts, features_of(excerpts, NO_BOILERPLATE), NO_BOILERPLATE)
+        return Reading.of_excerpts(identities, excerpts, NO_BOILERPLATE)
 
 
 def _missing(number: int) -> InputError:
