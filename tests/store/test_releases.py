@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from spamnb import SpamFilter, __version__
+from spamnb import SpamFilter, TextClassifier, __version__
 from spamnb.filter.transfer import import_model
 from tests.models import MAIL, assert_sound
 
@@ -45,3 +45,17 @@ def test_its_export_imports(kept, location):
     with (kept / "model.spamnb").open("rb") as file:
         import_model(location, file)
     assert_nothing_is_lost(location, kept)
+
+
+@pytest.mark.parametrize(
+    "kept", sorted(KEPT.with_name("text_models").iterdir()), ids=lambda path: path.name
+)
+def test_its_text_model_opens_and_imports(kept, tmp_path):
+    shutil.copytree(kept, tmp_path / "copied", ignore=shutil.ignore_patterns("*.spamnb"))
+    with (kept / "model.spamnb").open("rb") as file:
+        import_model(tmp_path / "imported", file)
+    for name in "copied", "imported":
+        with TextClassifier(tmp_path / name) as model:
+            assert model.status().classes == {"billing": 1, "bug": 1, 7: 1}
+            assert model.labels_of(["t-0", "t-1", "Good morning"]) == [None, "billing", 7]
+            assert model.classify({"text": "", "version": 3}).label == "bug"
