@@ -224,8 +224,9 @@ def starve(scene, hardship, sizes):
                 classify = [*SPAMNB, "classify", "--exit-code", "--model", scene.model]
                 assert run(classify, input=scene.earlier[0][0].decode()).returncode == 1
             if done.returncode:
-                assert (done.returncode, done.stderr.count("\n")) == (3, 1), done.stderr
-                assert str(scene.model) in done.stderr
+                *warnings, error = done.stderr.splitlines()
+                assert (done.returncode, str(scene.model) in error) == (3, True), done.stderr
+                assert all("undo" in line or "history" in line for line in warnings), warnings
                 refusals += 1
             scene.assert_intact()
             scene.assert_completes(name)
