@@ -28,7 +28,7 @@ def command(
     remove: bool,
     model: str,
 ) -> int:
-    """Set up a mail account: log in, learn, test, file spam, and keep running.
+    """Set up filtering for a mail account, step by step.
 
     SOURCE is an email address, an IMAP URL or a mail folder. With none, it looks for your mail.
     It asks before it moves mail or installs a service, and keeps a password only in the system

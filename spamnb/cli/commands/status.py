@@ -26,7 +26,7 @@ Corrections: {rescued} good mail called spam, {missed} spam missed"""
 @options.model
 @options.starter
 def command(as_json: bool, model: str, starter: bool) -> int:
-    """Show what the model has learnt, how each account is doing, and what to do next.
+    """Show what the model has learnt, and how each account is doing.
 
     The exit status is 1 if an account's last sync failed, or it has had none for two days.
     With --json it is 0, and "healthy" says the same.

@@ -16,7 +16,7 @@ from spamnb.text.printable import printable
 @confirming.yes
 @options.model
 def command(number: int | None, listing: bool, yes: bool, model: str) -> None:
-    """Take back the last train, sync, import, allow, block or correction.
+    """Take back the last train, sync, import, rule or correction.
 
     Or the one with this NUMBER in --list, from the last 30 days. Its labels are withdrawn, and
     the mail that it moved is moved back. What you have labelled, moved or forgotten since stays
