@@ -11,12 +11,13 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -40,6 +41,7 @@ from tests.postgresql import FOLDERS, Server
 
 FORK = get_context("fork")
 SPAMNB = [sys.executable, "-m", "spamnb"]
+OLD_LEDGER = Path(__file__).parents[1] / "tests/fixtures/models/0.1.0/ledger.sqlite"
 
 
 def labels_of(messages, labels):
@@ -140,6 +142,49 @@ def stop_at_random(scene, name, times, number, chance):
         scene.assert_intact()
         scene.assert_completes(name)
     return f"{stopped} times: the model opened, lost nothing, and a second run completed the job"
+
+
+def kill_in_migration(ledger, folder, times, chance):
+    """Kill the first write to a copy of a ledger of format 1."""
+    model = Path(tempfile.mkdtemp(dir=folder), "model")
+    command = ["settings", "--spam-threshold", "0.99", "--model", str(model)]
+
+    def reset():
+        shutil.rmtree(model, ignore_errors=True)
+        model.mkdir()
+        shutil.copyfile(ledger, model / "ledger.sqlite")
+
+    def query(sql):
+        with closing(sqlite3.connect(model / "ledger.sqlite")) as connection:
+            return connection.execute(sql).fetchall()
+
+    def contents():
+        messages = [(*each[:3], each.learnt, each.packed) for each in records(model)]
+        return messages, query("SELECT name, value FROM notes ORDER BY name")
+
+    program.spamnb.get_command(None, "settings")  # imported once, here
+    reset()
+    assert query("SELECT version FROM format") == [(1,)]
+    before, began = contents(), time.monotonic()
+    assert finished(start(run_command, command)) == 0
+    seconds, formats = time.monotonic() - began, []
+    while len(formats) < times:
+        reset()
+        process = start(run_command, command)
+        time.sleep(chance.uniform(0, 1.1 * seconds))
+        process.kill()
+        if finished(process) == 0:
+            seconds *= 0.98
+            continue
+        assert contents() == before
+        formats += query("SELECT version FROM format")[0]
+        assert finished(start(run_command, command)) == 0
+        assert (contents(), query("SELECT version FROM format")) == (before, [(2,)])
+        assert_opens_sound(model)
+    return (
+        f"{times} times, {formats.count(2)} of them after the commit: all {len(before[0])} "
+        "messages were there, and a second run completed the job"
+    )
 
 
 def learn_singly(scene, reports):
@@ -290,7 +335,7 @@ def closed_pipe(scene):
     return "`train`, `classify` and `export` ended quietly with status 3; the mail was learnt"
 
 
-def table(folder, server, quick):
+def table(folder, server, quick, old_ledger):
     chance = random.Random(0)
     kills, each = (2, 2) if quick else (100, 20)
     local, remote = Scene(folder, 50), Scene(folder, 50, server)
@@ -303,6 +348,8 @@ def table(folder, server, quick):
     if not quick:  # enough mail for worker processes, and for more than one transaction
         result = stop_at_random(Scene(folder, 600), "train", 10, signal.SIGKILL, chance)
         yield "`kill -9` in a `train` of 1,200", result
+    result = kill_in_migration(old_ledger, folder, kills, chance)
+    yield "`kill -9` in the migration from format 1, SQLite", result
     yield (
         "Ctrl-C in `train`",
         stop_at_random(local, "train", max(kills // 5, 1), signal.SIGINT, chance),
@@ -319,6 +366,7 @@ def table(folder, server, quick):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--old-ledger", default=OLD_LEDGER, help="a ledger.sqlite that 0.1.0 wrote")
     parser.add_argument("--small-disk", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.small_disk:
@@ -329,7 +377,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Server(initdb) as server:
         os.environ["XDG_CACHE_HOME"] = str(Path(folder, "cache"))
         print("| Fault | Result |\n|---|---|", flush=True)
-        for fault, result in table(folder, server, arguments.quick):
+        for fault, result in table(folder, server, arguments.quick, arguments.old_ledger):
             print(f"| {fault} | {result} |", flush=True)
 
 
