@@ -45,6 +45,13 @@ def test_every_format_is_told_from_its_content(read, content):
     assert pairs(read(content)) == BOTH
 
 
+@pytest.mark.parametrize(("labelled", "labels"), [(True, ["bug", "sales"]), (False, ["", ""])])
+def test_a_fasttext_file_is_detected_though_it_would_pass_for_csv(read, labelled, labels):
+    content = "__label__bug Help, it crashes\n__label__sales Hello, what does it cost?\n"
+    texts = ["Help, it crashes", "Hello, what does it cost?"]
+    assert pairs(read(content, "train.txt", labelled)) == [*zip(labels, texts, strict=True)]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
