@@ -58,6 +58,23 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
     assert set(PAGES[1:]) <= targets(PAGES[0])
 
 
+def anchors(page):
+    """The page's headings, as GitHub turns them into anchors."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_anchor_is_a_heading():
+    broken = [
+        f"{page.name}: {link}#{anchor}"
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text())
+        if anchor not in anchors(page.parent / link if link else page)
+    ]
+    assert broken == []
+
+
 def test_the_command_reference_is_up_to_date():
     assert (ROOT / "docs" / "commands.md").read_text() == reference.page()
 

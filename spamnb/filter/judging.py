@@ -58,7 +58,7 @@ class Judge:
         """
         not_ham, not_spam = self.ham_edge + _THRESHOLD_MARGIN, self.spam_edge - _THRESHOLD_MARGIN
         log_odds = found.log_odds
-        yield Stage("where any message starts", log_odds)
+        yield Stage("the starting score of every message", log_odds)
 
         share = max(self.blend.starter_share, MIN_SENDER_SHARE)
         for check in found.checks:
