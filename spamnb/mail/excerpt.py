@@ -57,7 +57,7 @@ def excerpt_of(message: Message) -> Excerpt:
 
 
 def excerpt_and_text_of(message: Message) -> tuple[Excerpt, bytes]:
-    """The excerpt, and the text that its own is cut from."""
+    """The excerpt, and the longer visible text that the excerpt was cut from."""
     content = _Content(whole=message.whole and len(message.root.fields) <= MAX_FIELDS)
     content.read(message.root, shown=True)
     for part, shown in content.enclosed:  # this grows as messages inside messages are met
@@ -97,7 +97,7 @@ def _evenly(items: list[bytes], count: int) -> list[bytes]:
 
 @dataclass(slots=True)
 class _Content:
-    """What the parts of one message hold. Its own text comes first, so none can be buried."""
+    """What the parts of one message hold. Its own text comes before any attached text."""
 
     whole: bool
     shown: list[bytes] = field(default_factory=list)
@@ -185,7 +185,7 @@ class _Content:
             self.read_now(signed.root, shown)
 
     def _read_html(self, source: bytes, charset: bytes) -> bytes:
-        from spamnb.mail.html.page import declared_charset, read_html  # plain mail is spared this
+        from spamnb.mail.html.page import declared_charset, read_html  # not for plain mail
 
         source = to_utf8(source, charset or declared_charset(source))
         tags = source.count(b"<")

@@ -17,7 +17,7 @@ MAX_DEPTH = 30
 MAX_PARTS = 2000
 MAX_SEARCHED_BYTES = 1 << 29  # a part is searched once for each multipart around it
 _OPENING_BYTES = 8000
-_LINE_COST = 10_000  # of those bytes, for each line that starts like a delimiter
+_LINE_COST = 10_000  # charged to that limit for each line that starts like a delimiter
 
 Field = tuple[bytes, bytes]  # a name as it was written, and its unfolded value
 
@@ -171,7 +171,7 @@ class _Splitter:
         stop, body = gap.span() if gap else (end, end)
         room = max(MAX_HEADER_BYTES - self.header_bytes, 1000)
         if stop - start > room:
-            cut = start + room  # or at the end of its line, lest half a name pass for stray text
+            cut = start + room  # or at the end of its line, so that half a name is not stray text
             self.whole, stop = False, max(cut, source.find(b"\n", cut, min(cut + 200, stop)))
         self.header_bytes += stop - start
         lines = b"\n" + _FOLD.sub(b" ", source[start:stop].replace(b"\r", b""))

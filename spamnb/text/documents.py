@@ -21,7 +21,7 @@ _MAX_FIELD_WORDS = 12  # in a record that has no "text"
 _TOKENS_PER_FIELD = 4  # so a field weighs about as much as two words do with their pairs
 _LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
 _MISSING = ("nan", "<NA>", "NaT")  # as numpy and pandas spell it
-_EVERY_TEXT = b"x"  # a feature that all texts have learns how common each class is
+_EVERY_TEXT = b"x"  # a feature of every text, whose counts act as the class prior
 
 
 class TextExcerpt(NamedTuple):

@@ -13,7 +13,7 @@ from spamnb.memo import Memo
 _ASCII = bytes(range(128))
 _NOT_ASCII = re.compile(rb"[\x80-\xff][\x80-\xff]*+")  # found far faster than with a single "+"
 _BLANK = "\u2800"  # a Braille cell without dots
-_HAIR_SPACE = "\u200a"  # too thin to part two words
+_HAIR_SPACE = "\u200a"  # too thin to separate two words
 _MAX_REPLACES = 24  # passes over a text. Past this many, one `translate` is faster
 # These patterns are compiled at first use, which saves ASCII mail two milliseconds.
 # Thai and Lao, Myanmar, Khmer, and Chinese and Japanese: each character stands as a word.
@@ -103,7 +103,7 @@ def _plain(character: str) -> str:
 
 
 def _latin(character: str) -> str:
-    """The ASCII letter that a character passes for, or whose capital its own does; or nothing."""
+    """The ASCII letter that a character, or else its capital, looks like; or nothing."""
     table = _look_alikes()
     letter = table.get(character) or table.get(character.upper(), "").lower()
     return letter if letter.isalpha() else ""

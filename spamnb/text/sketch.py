@@ -14,7 +14,7 @@ from spamnb.bayes.rows import Rows
 from spamnb.text.hashing import CONTEXT
 
 BITS = 128
-MIN_FEATURES = 8  # a text of a word or two is a copy of nothing: its sketch is all zeros
+MIN_FEATURES = 8  # with fewer, a text has a sketch of zeros, which matches no other
 
 _POINTS = np.arange(BITS + 1, dtype=np.uint32) * (CONTEXT // BITS)  # the last is where text ends
 _SALTS = np.arange(BITS, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15

@@ -21,7 +21,7 @@ class Access:
         self._session = hmac.new(config.token.encode(), b"session", "sha256").hexdigest()
 
     def check(self, request: Request) -> Response | None:
-        """Raise unless the request may go on. The printed link is answered here."""
+        """Raise unless the request may go on. For the sign-in link, return the redirect."""
         path, headers = request.scope["path"], request.headers
         self._check_host(request)
         if request.method not in _READ_ONLY:

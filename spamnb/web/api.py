@@ -15,7 +15,7 @@ from spamnb.web.bodies import JSON, Batch, whole_number
 from spamnb.web.scoring import Scorer
 from spamnb.web.service import Answer, Service
 
-_SMALL_BYTES = 200_000  # a body that is parsed sooner than it is handed to a thread
+_SMALL_BYTES = 200_000  # a smaller body takes less time to parse than to hand to a thread
 
 
 class Api:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-# Both are part of each page, so that not even the sign-in page needs a file without a token.
+# Both are inlined in each page, so that no static file has to be served without a token.
 _STYLE, _SCRIPT = (
     files(__package__).joinpath("static", name).read_text("utf-8")
     for name in ("style.css", "keys.js")

@@ -49,7 +49,7 @@ class Scorer:
         finally:  # after an error or a timeout, the rest need not be done
             for job in jobs:
                 if not job.results.cancel() and not job.results.cancelled():
-                    job.results.exception()
+                    job.results.exception()  # or asyncio logs that it was never retrieved
 
     def close(self) -> None:
         if self._pool:
@@ -74,9 +74,9 @@ class Scorer:
         try:
             results = iter(await self._in_worker([*chain.from_iterable(j.items for j in jobs)]))
         except Exception as error:
-            is_general = isinstance(error, SpamnbError) and not isinstance(error, InputError)
+            affects_all = isinstance(error, SpamnbError) and not isinstance(error, InputError)
             for job in jobs:
-                if len(jobs) > 1 and not is_general:  # one request must not fail the others
+                if len(jobs) > 1 and not affects_all:  # one request must not fail the others
                     await self._run([job])
                 elif not job.results.done():
                     job.results.set_exception(error)

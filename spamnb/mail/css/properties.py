@@ -14,7 +14,7 @@ from spamnb.mail.css.syntax import split_outside_brackets
 from spamnb.mail.css.values import MAX_VALUE_LENGTH, TRANSPARENT, colour, pixels
 from spamnb.memo import Memo
 
-MAX_DECLARATIONS = 200  # that are kept of one block, from its end
+MAX_DECLARATIONS = 200  # of a longer block, only the last are kept
 NO_ROOM_PIXELS = 4  # a box of this height or width shows no text
 OFF_SCREEN_BEFORE, OFF_SCREEN_AFTER = -500, 2000  # pixels to the left or up; to the right or down
 

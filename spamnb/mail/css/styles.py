@@ -27,7 +27,7 @@ _VARIABLE = r"var\(\s*+(--[^\s,()]*+)\s*+(?:,((?:[^()]|(?<!var)\([^()]*+\))*+))?
 class Style:
     """What an element passes on to its content. Styles are shared, and compared by identity."""
 
-    is_hidden: bool = False  # its own text is
+    is_hidden: bool = False  # whether its own text is hidden
     is_invisible: bool = False  # by `visibility`, which its content can undo
     is_squeezed: bool = False  # its letters lie on top of each other
     has_outline: bool = False
@@ -37,7 +37,7 @@ class Style:
     colour: Colour = BLACK
     fill: Colour | str | None = None  # replaces the colour of letters
     background: Colour | None = WHITE  # None for a picture, which may be of any colour
-    is_cut_out: bool = False  # its letters show a background
+    is_clipped_to_text: bool = False  # by `background-clip: text`
     variables: dict[str, str] = field(default_factory=dict)
 
 
@@ -56,7 +56,7 @@ _BOX |= {"margin-left", "margin-top"}
 
 @lru_cache(maxsize=4096)
 def computed(parent: Style, block: Block, display: str) -> Style:
-    """`display` is the element's by default."""
+    """An element's computed style. `display` is the default for its tag."""
     if block is EMPTY or parent is GONE:
         return parent
     values, variables = block.normal | block.important, parent.variables
@@ -80,7 +80,7 @@ def computed(parent: Style, block: Block, display: str) -> Style:
     if "background-color" in values or "background-image" in values:
         style.background = _background(values, style.colour, parent.background)
         if values.get("background-clip") and style.background != parent.background:
-            style.is_cut_out = True
+            style.is_clipped_to_text = True
     style.is_hidden = (
         style.is_invisible
         or style.is_squeezed
@@ -139,7 +139,7 @@ def _background(values: Longhands, text_colour: Colour, behind: Colour | None) -
 
 
 def _contrast(style: Style) -> float:
-    if style.has_outline or style.is_cut_out:
+    if style.has_outline or style.is_clipped_to_text:
         return 1.0
     ink = style.fill if isinstance(style.fill, Colour) else style.colour
     return ink.alpha * (ink.distance(style.background) if style.background else 1.0)

@@ -110,7 +110,7 @@ Rule(selectors='b', block='top:1px', conditions=(' print',))]
     """
     # For each open block, its selectors and its conditions; or None if it styles nothing.
     blocks: list[tuple[str, tuple[str, ...]] | None] = [("", ())]
-    is_spoilt = False  # the next selector is, by a "}" or a ";" that ends nothing
+    is_invalid = False  # a stray "}" or ";" invalidates the next selector
     for piece in sheet.replace("<!--", " ").replace("-->", " ").split("}"):
         *heads, declarations = piece.split("{")
         for head in heads:
@@ -119,12 +119,12 @@ Rule(selectors='b', block='top:1px', conditions=(' print',))]
                 if before:
                     yield Rule(outer[0], before, outer[1])
             elif semicolon and not before.rpartition(";")[2].lstrip().startswith("@"):
-                is_spoilt = True
-            is_read = outer and len(blocks) < MAX_NESTING and not is_spoilt
+                is_invalid = True
+            is_read = outer and len(blocks) < MAX_NESTING and not is_invalid
             blocks.append(_entered(*outer, prelude.strip()) if outer and is_read else None)
-            is_spoilt = False
+            is_invalid = False
         if len(blocks) == 1:
-            is_spoilt = True
+            is_invalid = True
         elif (block := blocks.pop()) and block[0]:
             yield Rule(block[0], declarations, block[1])
 
@@ -132,7 +132,7 @@ Rule(selectors='b', block='top:1px', conditions=(' print',))]
 def _entered(
     selectors: str, conditions: tuple[str, ...], prelude: str
 ) -> tuple[str, tuple[str, ...]] | None:
-    if "?" in prelude and "?" in re.sub(r"\[[^\]]*+", "", prelude):  # one error spoils a whole list
+    if "?" in prelude and "?" in re.sub(r"\[[^\]]*+", "", prelude):  # one error voids a whole list
         return None
     if prelude.startswith("@media"):
         return selectors, (*conditions, prelude[6:MAX_QUERY_LENGTH])

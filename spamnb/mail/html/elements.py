@@ -35,7 +35,7 @@ class Element:
             self.keys.update(["." + escaped(each) for each in attributes["class"].split()])
         if "id" in attributes:
             self.keys.add("#" + escaped(attributes["id"]))
-        # What the rules of style sheets override, and what overrides them.
+        # In the cascade, the hints come before the style sheets, and `style` after them.
         self.hints = BLOCKS_BY_CSS[_hints(name, attributes)]
         self.style = BLOCKS_BY_CSS[attributes["style"]] if "style" in attributes else EMPTY
 

@@ -44,7 +44,7 @@ def hidden_texts(markup: Markup) -> list[int]:
     cascade = _Cascade(tree, sheet, matcher, DESKTOP)
     numbers = [*tree.owners]
     if len(numbers) > MAX_UNSAMPLED:
-        leading = [*takewhile(cascade.is_hidden, numbers)]  # such as the line for an inbox's list
+        leading = [*takewhile(cascade.is_hidden, numbers)]  # such as a preheader
         if not any(map(cascade.is_hidden, _sample(markup, numbers[len(leading) :]))):
             numbers = leading
     numbers = [*filter(cascade.is_hidden, numbers)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spamnb.mail.html.tags import Markup, attributes_of, scan, unescape
 from spamnb.mail.html.tree import BLOCKS, TABLE_PARTS
 
-# Only these part words: "Vi<b>ag</b>ra" is one word to a reader.
+# Only these separate words: "Vi<b>ag</b>ra" is one word to a reader.
 _BREAKS = BLOCKS | TABLE_PARTS | {b"body", b"br", b"button", b"hr", b"img", b"input", b"option"}
 _GAPS = dict.fromkeys([*_BREAKS, *(b"/" + name for name in _BREAKS)], b" ")
 _MAY_HIDE = (b"style", b"color", b"hidden", b"text", b"popover", b"\0small", b"\0su")

@@ -58,7 +58,7 @@ class Tree:
     def _build(self, names: list[bytes], texts: list[bytes]) -> None:
         known, parents, owners, stack = self.names, self.parents, self.owners, self._open
         current = BODY
-        unclosed: set[bytes] = set()  # names that may be open: a search for any other is spared
+        unclosed: set[bytes] = set()  # names that may be open: no other needs a search
         for index, name, text in zip(count(), names, map(bytes.strip, texts)):
             if name == _END_TAGS.get(known[current]):
                 stack.pop()

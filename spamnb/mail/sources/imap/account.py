@@ -23,7 +23,7 @@ _SEARCH_BATCH_SIZE = 50_000  # imaplib refuses a line of over a megabyte
 BATCH_SIZE = 500  # their UIDs fit the 8 KB that RFC 7162 allows a command
 _BATCH_BYTES = 8 << 20
 # Halving a batch finds a damaged message after 10 refusals in a row. Many more than that, with no
-# code that blames a message, are more likely throttling with an unfamiliar wording.
+# code for a damaged message, are more likely throttling with an unfamiliar wording.
 _MAX_REFUSALS = 30
 _MESSAGE_FAULT = re.compile(r"\[(CORRUPTION|EXPUNGEISSUED|PARSE|SERVERBUG|UNKNOWN-CTE)\]")
 _STATE = (b"UIDVALIDITY", b"UIDNEXT", b"MESSAGES", b"HIGHESTMODSEQ")

@@ -10,7 +10,7 @@ class LoginRefusedError(InputError):
 
 
 class NoSecretError(InputError):
-    """The password or token could not be had, so nothing was sent."""
+    """The password or token could not be obtained, so nothing was sent."""
 
 
 class CertificateError(InputError):

@@ -119,10 +119,8 @@ def _distinguishes(variable: str, command: str, one: ImapUrl, other: ImapUrl) ->
         return bool(_secret_from(variable, other))  # which raises if it now fails for every account
     if first == second:
         return printed != first and _secret_from(variable, other) == first
-    last = _secret_from(variable, other)
-    return (
-        last == second != _secret_from(variable, one)
-    )  # a token for one, a password for the other
+    # It also chooses if one account gets a fixed password, and the other a new token each time.
+    return _secret_from(variable, other) == second != _secret_from(variable, one)
 
 
 def _secret_from(variable: str, account: ImapUrl) -> str:
