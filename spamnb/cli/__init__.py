@@ -40,7 +40,7 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and parsing make many objects and next to no cycles, so collecting often is a waste.
     gc.set_threshold(50_000)
-    # Having freed a block this large, glibc keeps smaller ones for reuse: half the page faults.
+    # Freeing a large block raises glibc's mmap threshold, which halves the page faults.
     bytes(4_000_000)
 
 

@@ -28,16 +28,16 @@ class RelabelGuard:
     """The callback for `Undo.confirm`."""
 
     def __init__(self, yes: bool, stop_bar: Callable[[], None] = lambda: None) -> None:
-        self._yes, self._stop_bar, self._is_much = yes, stop_bar, False
+        self._yes, self._stop_bar, self._reversed_many = yes, stop_bar, False
 
     def __call__(self, count: int, total: int) -> None:
-        self._is_much = True
+        self._reversed_many = True
         if not self._yes:
             self._stop_bar()
             ask(f"\nThis would reverse {count:,} or more of your {total:,} labels. Go on?")
 
     def advise(self, run: int | None) -> None:
-        if self._is_much and run:
+        if self._reversed_many and run:
             warn(f"this reversed many of your labels; `spamnb undo {run}` takes it back")
 
 

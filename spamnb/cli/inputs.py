@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from spamnb.cli.exit_statuses import ERROR
+from spamnb.cli.options import check_stdin_once
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.mail.binary import why_not_mail
@@ -56,8 +57,7 @@ class Inputs:
     ) -> Iterator["Labelled"]:
         if not (spam or ham or index or csv):
             raise click.UsageError("Name some mail with --spam, --ham, --index or --csv.")
-        if [*spam, *ham].count("-") > 1:
-            raise click.UsageError("Standard input can be read only once.")
+        check_stdin_once([*spam, *ham])
         for source in spam:
             if os.path.realpath(source) in map(os.path.realpath, ham) and not is_imap(source):
                 raise click.UsageError(f"{printable(source)} is given as both spam and ham.")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -40,11 +39,6 @@ def coloured(verdict: str, width: int = 0) -> str:
 def to_json(facts: dict[str, Any]) -> str:
     """JSON that is safe to put inside a page."""
     return json.dumps(facts).replace("<", r"\u003c").replace(">", r"\u003e").replace("&", r"\u0026")
-
-
-def explanation_facts(explanation: "Explanation", **others: Any) -> dict[str, Any]:
-    facts = asdict(explanation)
-    return facts.pop("verdict") | others | facts
 
 
 def explanation_lines(origin: str, explanation: "Explanation", top: int) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +12,8 @@ import click
 from spamnb.store.settings import LEARNERS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+TOP_CLUES = 8
 
 
 def default_model() -> str:
@@ -33,6 +35,11 @@ def check_model(model: str, may_be_created: bool = False) -> None:
     usual = filter(None, (os.environ.get("SPAMNB_MODEL"), default_model()))
     if not any(ledger.parent == Path(os.path.expanduser(each)).absolute() for each in usual):  # noqa: PTH111
         check_holds_model(ledger.parent, may_be_absent=may_be_created)
+
+
+def check_stdin_once(sources: Sequence[str]) -> None:
+    if sources.count("-") > 1:
+        raise click.UsageError("Standard input can be read only once.")
 
 
 class Quantity(click.ParamType[float]):
@@ -101,15 +108,35 @@ own_header = click.option(
     "--own-header", is_flag=True, help="Add only X-Spamnb-Verdict; keep another filter's fields."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+top_clues = click.option(
+    "--top",
+    type=click.IntRange(0),
+    default=TOP_CLUES,
+    help=f"Clues to show each way. Default: {TOP_CLUES}.",
+)
+
+
+def max_size(of: str) -> Callable[[Command], Command]:
+    """A server's limit on what it is sent."""
+
+    def check(context: object, option: object, size: int) -> int:
+        from spamnb.mail.mime import MAX_MESSAGE_BYTES
+
+        if not 0 < size <= MAX_MESSAGE_BYTES:
+            raise click.UsageError(f"--max-size is from 1 byte to {MAX_MESSAGE_BYTES // 10**6}MB.")
+        return size
+
+    help = f"The largest {of}. Default: 64MB."
+    return click.option("--max-size", type=SIZE, default="64MB", callback=check, help=help)
 
 
 def thresholds(command: Command) -> Command:
-    for name, direction in (("ham", "down"), ("spam", "up")):
+    for name, direction in (("ham", "below"), ("spam", "above")):
         command = click.option(
             f"--{name}-threshold",
             type=PROBABILITY,
             metavar="P",
-            help=f"Say {name} from this probability {direction}.",
+            help=f"The verdict is {name} at this probability or {direction}.",
         )(command)
     return command
 

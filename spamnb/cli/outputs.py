@@ -8,7 +8,13 @@ from typing import BinaryIO
 from spamnb.atomic import replacing
 from spamnb.errors import InputError
 
-_MAX_SHRINKING = 10
+_MAX_SHRINKING = 10  # an export may replace one that is at most this many times its size
+
+
+def check_folder_exists(path: Path) -> None:
+    """Checked first, so that a long run does not fail at its very end."""
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"cannot write {path}: its folder does not exist")
 
 
 def check_replaceable(path: Path, kind: str, is_of_kind: Callable[[Path], object]) -> None:
@@ -17,8 +23,8 @@ def check_replaceable(path: Path, kind: str, is_of_kind: Callable[[Path], object
         raise InputError(f"{path} exists and is not {kind}; remove it, or name another file")
 
 
-def check_asked_for(path: Path, replace: bool) -> None:
-    """What was learnt from other data, or written by hand, goes only on request."""
+def check_may_overwrite(path: Path, replace: bool) -> None:
+    """A model or a network may be hard to make again, so overwriting one needs --replace."""
     if not replace and path.is_file() and path.stat().st_size:
         raise InputError(f"{path} exists; give --replace to overwrite it, or name another file")
 

@@ -23,12 +23,12 @@ def relay(
     mark: Callable[[bytes], bytes],
     limit: int,
     timeout: float = 0,
-    when_late: Callable[[bytes], bytes] = bytes,
+    fallback: Callable[[bytes], bytes] = bytes,
 ) -> None:
     """Write out `mark(message)`, or if that fails the message as it came.
 
     Of a message over `limit` bytes, `mark` gets a little more than that, and the rest follows.
-    If `mark` takes over `timeout` seconds, `when_late` stands in, and the process exits with 0.
+    If `mark` takes over `timeout` seconds, `fallback` is used, and the process exits with 0.
     """
     blocks: list[bytes] = []
     size = 0
@@ -42,7 +42,7 @@ def relay(
             if (size := size + len(block)) > limit:
                 break
         blocks = [b"".join(blocks)]
-        with _exit_after(timeout, lambda: write([when_late(blocks[0])])):
+        with _exit_after(timeout, lambda: write([fallback(blocks[0])])):
             marked = mark(blocks[0])
         blocks = [marked]
     finally:
@@ -73,12 +73,12 @@ def stdin_may_hold_message() -> bool:
 
 
 @contextmanager
-def _exit_after(seconds: float, last_act: Callable[[], None]) -> Iterator[None]:
-    """An exception would have to wait for the clean-up of whatever is slow, so this exits."""
+def _exit_after(seconds: float, on_timeout: Callable[[], None]) -> Iterator[None]:
+    """On a timeout, exit the process. Raising would wait for the slow code to clean up."""
 
     def expire(*_: object) -> None:
         try:
-            last_act()
+            on_timeout()
             os._exit(0)
         finally:
             os._exit(os.EX_TEMPFAIL)

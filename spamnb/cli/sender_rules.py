@@ -66,7 +66,7 @@ def _warn_of_risks(spam_filter: SpamFilter, action: Action, named: list[str]) ->
 
 
 def _is_file_name(argument: str) -> bool:
-    """Not whether it exists: a folder that is named after a domain must not change the meaning."""
+    """Decided by spelling alone: a domain stays a domain even if a folder has that name."""
     is_path = "/" in argument and "@" not in argument.partition("/")[0] and "://" not in argument
     return is_path or argument.lower().endswith(address_book.SUFFIXES)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -52,6 +52,11 @@ class Explanation:
     verdict: Verdict
     clues: list[Clue]  # the strongest first; they add up to the verdict's log-odds
     precedents: list[Precedent]  # none from a model that is not the user's own
+
+    def as_json(self, **about: object) -> dict[str, object]:
+        """The verdict's fields, then `about`, then the clues and the precedents."""
+        fields = asdict(self)
+        return fields.pop("verdict") | about | fields
 
 
 def explain(model: Replica, judge: Judge, reading: Reading) -> Explanation:

@@ -138,6 +138,19 @@ def fitted(path: str | Path, row: Row, width: int, needed: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
+def check_distinct(path: str | Path, names: Sequence[str]) -> None:
+    [(name, count)] = Counter(names).most_common(1)
+    if count > 1:
+        raise InputError(
+            f"{path}: the header names {count} columns {name!r}; give each a name of its own"
+        )
+
+
+def whole_lines_end(text: str) -> int:
+    """Where the last complete line ends. A CR at the very end may be half of a CRLF."""
+    return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+
+
 def normalised(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
@@ -152,8 +165,7 @@ def _whole_lines(path: str | Path, pieces: list[str]) -> Iterator[str]:
     rest = ""
     while pieces or rest:
         text = rest + pieces.pop(0) if pieces else rest
-        # A CR at the very end may be half of a CRLF.
-        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if pieces else len(text)
+        end = whole_lines_end(text) if pieces else len(text)
         text, rest = text[:end], text[end:]
         _check(path, len(rest), MAX_LINE, "characters in a line")
         if text:
@@ -273,11 +285,7 @@ def _table(
         for place, (name, column) in enumerate(zip(names, columns, strict=True), 1)
         if name or any(column)
     ]
-    name, count = Counter(name for name, _ in kept).most_common(1)[0]
-    if count > 1:
-        raise InputError(
-            f"{path}: the header names {count} columns {name!r}; give each a name of its own"
-        )
+    check_distinct(path, [name for name, _ in kept])
     return Delimited(tuple(name for name, _ in kept), tuple(column for _, column in kept), lines)
 
 

@@ -63,11 +63,8 @@ class MailService:
         return self._filter.partial_fit(batch.each(_message), batch.each(_label))
 
     def explain(self, batch: Batch) -> list[Answer]:
-        answers = []
-        for raw in batch.each(_message):
-            facts = asdict(self._filter.explain(raw))
-            answers.append(facts.pop("verdict") | Heading.of(raw)._asdict() | facts)
-        return answers
+        mail = batch.each(_message)
+        return [self._filter.explain(raw).as_json(**Heading.of(raw)._asdict()) for raw in mail]
 
     def forget(self, batch: Batch) -> list[bool]:
         return forget(self._filter, batch.each(_message))
@@ -76,7 +73,7 @@ class MailService:
         verdict: Any = query.get("verdict")
         search = self._filter.history.search
         entries = search(query.get("q", ""), verdict=verdict, limit=limit, offset=offset)
-        return [{k: v for k, v in asdict(each).items() if k != "identity"} for each in entries]
+        return [each.as_json() for each in entries]
 
     def collect(self) -> Iterator[Metric]:
         status = self._filter.status()
@@ -99,8 +96,7 @@ def open_classifier(model: str, starter: bool) -> Classify:
     def classify(mail: list[bytes]) -> list[Answer]:
         with spam_filter.judging() as judge:
             is_kept = judge.settings.history == "all"
-        # Record at once: a request to forget goes to another process, and could otherwise come
-        # first.
+        # Record before answering, or a later request to forget could miss the history entry.
         verdicts = spam_filter.history.record(mail) if is_kept else spam_filter.classify_many(mail)
         return [*map(asdict, verdicts)]
 

@@ -13,30 +13,30 @@ from spamnb.cli.bogofilter.job import Job
 from spamnb.cli.options import Command
 
 
-def _flag(*names: str, says: str) -> Callable[[Command], Command]:
-    return click.option(*names, is_flag=True, help=says)
+def _flag(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, is_flag=True, help=help)
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="%(prog)s version %(version)s")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@_flag("-p", "--passthrough", says="Write the message out, with an X-Bogosity field.")
-@_flag("-e", "--ham-true", "embedded", says="Exit with 0 unless there is an error.")
-@_flag("-u", "--update-as-scored", "update", says="Learn the verdict too, unless it is unsure.")
-@_flag("-s", "--register-spam", says="Learn as spam.")
-@_flag("-n", "--register-ham", says="Learn as ham.")
-@_flag("-S", "--unregister-spam", says="Forget, if learnt as spam.")
-@_flag("-N", "--unregister-nonspam", "unregister_ham", says="Forget, if learnt as ham.")
-@_flag("-M", "--classify-mbox", "mbox", says="Input is an mbox.")
-@_flag("-b", "--classify-stdin", "paths_on_stdin", says="Read paths from standard input.")
-@_flag("-B", "bulk", says="Read the PATHs.")
+@_flag("-p", "--passthrough", help="Write the message out, with an X-Bogosity field.")
+@_flag("-e", "--ham-true", "embedded", help="Exit with 0 unless there is an error.")
+@_flag("-u", "--update-as-scored", "update", help="Learn the verdict too, unless it is unsure.")
+@_flag("-s", "--register-spam", help="Learn as spam.")
+@_flag("-n", "--register-ham", help="Learn as ham.")
+@_flag("-S", "--unregister-spam", help="Forget, if learnt as spam.")
+@_flag("-N", "--unregister-nonspam", "unregister_ham", help="Forget, if learnt as ham.")
+@_flag("-M", "--classify-mbox", "mbox", help="Input is an mbox.")
+@_flag("-b", "--classify-stdin", "paths_on_stdin", help="Read paths from standard input.")
+@_flag("-B", "bulk", help="Read the PATHs.")
 @click.option("--classify-files", "first_path", metavar="PATH", help="The same as -B PATH.")
-@_flag("-t", "--terse", says="Print S, H or U and the probability.")
+@_flag("-t", "--terse", help="Print S, H or U and the probability.")
 @click.option(
     "-T", "--fixed-terse-format", "fixed", count=True, help="As -t; -TT omits the letter."
 )
-@_flag("-v", "--verbosity", "verbose", says="Print the X-Bogosity field.")
-@_flag("-l", "--use-syslog", "logs", says="Write each verdict or training to the system log.")
+@_flag("-v", "--verbosity", "verbose", help="Print the X-Bogosity field.")
+@_flag("-l", "--use-syslog", "logs", help="Write each verdict or training to the system log.")
 @click.option("-L", "--syslog-tag", metavar="TAG", help="As -l. The tag is ignored.")
 @click.option("-I", "--input-file", metavar="FILE", help="Read this, not standard input.")
 @click.option("-O", "--output-file", metavar="FILE", help="With -p, write here.")

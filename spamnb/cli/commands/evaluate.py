@@ -11,7 +11,7 @@ import click
 
 from spamnb.cli import options
 from spamnb.cli.inputs import Inputs
-from spamnb.cli.outputs import check_replaceable, opening
+from spamnb.cli.outputs import check_folder_exists, check_replaceable, opening
 from spamnb.cli.terminal import progress, warn
 from spamnb.errors import InputError, ModelError
 from spamnb.evaluation import bogofilter, report
@@ -94,8 +94,7 @@ def command(
     """
     protocol_options = _protocol_options(protocol, noise, holdout)
     for output in filter(None, (scores, page)):
-        if not output.absolute().parent.is_dir():
-            raise InputError(f"cannot write {output}: its folder does not exist")
+        check_folder_exists(output)
     if scores:
         check_replaceable(scores, "a list of scores", lambda old: _SCORE.match(opening(old)))
     if page:

@@ -10,9 +10,7 @@ from spamnb.mail.heading import Heading
 
 @click.command("explain")
 @click.argument("sources", type=options.PLACE, nargs=-1, metavar="[SOURCE]...")
-@click.option(
-    "--top", type=click.IntRange(0), default=8, help="Clues to show each way. Default: 8."
-)
+@options.top_clues
 @options.as_json
 @options.model
 @options.starter
@@ -46,7 +44,7 @@ def command(
             explanation, heading = spam_filter.explain(message.raw), Heading.of(message.raw)
             if as_json:
                 about = {"source": message.origin, **heading._asdict()}
-                click.echo(listing.to_json(listing.explanation_facts(explanation, **about)))
+                click.echo(listing.to_json(explanation.as_json(**about)))
             else:
                 verdict, *clues = listing.explanation_lines(message.origin, explanation, top)
                 click.echo("\n".join([verdict, listing.described(heading), *clues]))

@@ -33,7 +33,7 @@ class _Filter(click.Command):
     type=click.IntRange(0, 86_400),
     default=_TIMEOUT_SECONDS,
     metavar="SECONDS",
-    help=f"Then pass the message on unmarked; 0 waits for ever. Default: {_TIMEOUT_SECONDS}.",
+    help=f"If slower, pass the message on unmarked. 0 is no limit. Default: {_TIMEOUT_SECONDS}.",
 )
 @options.own_header
 @options.model
@@ -74,13 +74,13 @@ def command(
 
 
 def _open_in_background(model: str) -> None:
-    """A large model may need counting again. Cut short at each message, that would never end."""
+    """Let a slow rebuild of the counts finish, or every later message would time out too."""
     from subprocess import DEVNULL, Popen
 
     with suppress(OSError):
         Popen(
             [sys.executable, "-Pm", "spamnb", "status"],
-            env=os.environ | {"SPAMNB_MODEL": model},  # others can see arguments, and so a password
+            env=os.environ | {"SPAMNB_MODEL": model},  # not an argument: a URL may hold a password
             stdin=DEVNULL,
             stdout=DEVNULL,
             stderr=DEVNULL,

@@ -1,7 +1,6 @@
 """spamnb history"""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import timedelta
 from urllib.parse import unquote
 
@@ -16,14 +15,14 @@ from spamnb.filter.history import HistoryEntry
 from spamnb.filter.history.table import MAX_ENTRIES
 from spamnb.text.printable import printable
 
-_CLUES = 8
-
 
 @click.command("history")
 @click.argument("text", nargs=-1, metavar="[TEXT]")
 @click.option("--since", type=options.AGE, default="30d", help="How far back. Default: 30d.")
 @click.option("--verdict", type=click.Choice(["spam", "ham", "unsure"]), help="Only this verdict.")
-@click.option("--limit", type=click.IntRange(0), default=50, help="Default: 50, and 0 is all.")
+@click.option(
+    "--limit", type=click.IntRange(0), default=50, help="Entries to show; 0 shows all. Default: 50."
+)
 @click.option("--explain", type=int, metavar="N", help="Show the reasons for entry N.")
 @click.option("--spam", type=int, multiple=True, metavar="N", help="Correct entry N to spam.")
 @click.option("--ham", type=int, multiple=True, metavar="N", help="Correct entry N to ham.")
@@ -73,7 +72,9 @@ def command(
             limit = limit or MAX_ENTRIES
             entries = history.search(" ".join(text), since=since, verdict=verdict, limit=limit + 1)
             for entry in entries[:limit]:
-                click.echo(listing.to_json(_facts(entry)) if as_json else "\n".join(_lines(entry)))
+                click.echo(
+                    listing.to_json(entry.as_json()) if as_json else "\n".join(_lines(entry))
+                )
             if len(entries) > limit:
                 warn(f"these are the newest {limit}; for more, raise --limit or search")
             elif not entries:
@@ -101,23 +102,23 @@ def _correct(spam_filter: SpamFilter, labels: dict[int, str]) -> int:
 def _explain(spam_filter: SpamFilter, entry: HistoryEntry, as_json: bool) -> None:
     explanation = spam_filter.history.explain(entry.number)
     if as_json:
-        click.echo(listing.to_json(listing.explanation_facts(explanation, entry=_facts(entry))))
+        click.echo(listing.to_json(explanation.as_json(entry=entry.as_json())))
     else:
-        now = listing.explanation_lines("As the model stands now", explanation, _CLUES)
+        now = listing.explanation_lines("As the model stands now", explanation, options.TOP_CLUES)
         click.echo("\n".join([*_lines(entry), "", *now]))
 
 
 def _lines(entry: HistoryEntry) -> Iterator[str]:
     heading, verdict = entry.heading, listing.coloured(entry.verdict, width=6)
     yield f"{entry.number:6}  {local_time(entry.time)}  {verdict}  {listing.sender_of(heading)}"
-    fate = [
+    details = [
         entry.reason,
         f"filed in {_name(entry.filed_to)}" if entry.filed_to else "",
         f"seen in {_name(entry.folder)}" if entry.folder and not entry.filed_to else "",
         entry.label and f"you labelled it {entry.label}",
     ]
     yield f"{'':8}{listing.subject_of(heading)}"
-    yield f"{'':8}{printable('; '.join(filter(None, fate)))}"
+    yield f"{'':8}{printable('; '.join(filter(None, details)))}"
     if entry.message_id:
         yield f"{'':8}<{printable(entry.message_id)}>"
 
@@ -125,10 +126,6 @@ def _lines(entry: HistoryEntry) -> Iterator[str]:
 def _name(folder: str) -> str:
     name = folder.rpartition("/")[2]
     return unquote(name) if "://" in folder else name
-
-
-def _facts(entry: HistoryEntry) -> dict[str, object]:
-    return {name: value for name, value in asdict(entry).items() if name != "identity"}
 
 
 def _why_empty(spam_filter: SpamFilter) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from spamnb.bayes.spelling import UnusedColumnWarning
 from spamnb.cli.csv_files import FILE, about, print_csv
-from spamnb.cli.outputs import check_asked_for, check_replaceable
+from spamnb.cli.outputs import check_may_overwrite, check_replaceable
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.network import limits, parameters
@@ -67,12 +67,14 @@ def command() -> None:
     help="For edges: bdeu (default), bic, pc or tan. With --edges: em (default) or the rest.",
 )
 @click.option("--target", metavar="COLUMN", help="The class, for --method tan.")
-@click.option("--require", nargs=2, multiple=True, metavar="PARENT CHILD", help="An edge to have.")
 @click.option(
-    "--forbid", nargs=2, multiple=True, metavar="PARENT CHILD", help="An edge not to have."
+    "--require", nargs=2, multiple=True, metavar="PARENT CHILD", help="An edge to include."
+)
+@click.option(
+    "--forbid", nargs=2, multiple=True, metavar="PARENT CHILD", help="An edge to rule out."
 )
 @ignore_option
-@click.option("--max-parents", type=int, help="Of each variable. Default: 5.")
+@click.option("--max-parents", type=int, help="The most parents a variable may have. Default: 5.")
 @click.option("--alpha", type=float, help="Smoothing pseudocount. Default: 0.5.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def learn(
@@ -99,7 +101,7 @@ def learn(
         raise InputError(f"{output} is the data: give --output another name")
     if output:
         check_replaceable(output, "a network", _is_network)
-        check_asked_for(output, replace)
+        check_may_overwrite(output, replace)
     if edges and (target or require or forbid or max_parents is not None):
         raise InputError(
             "--target, --require, --forbid and --max-parents are for learning edges, "

@@ -10,7 +10,6 @@ import click
 
 from spamnb.cli import options
 from spamnb.errors import SpamnbError
-from spamnb.mail.mime import MAX_MESSAGE_BYTES
 from spamnb.server.access import Access, account_id
 from spamnb.server.config import Config
 from spamnb.server.supervisor import serve
@@ -35,15 +34,15 @@ _COUNT = click.IntRange(min=1)
     metavar="ACCOUNT",
     help="On a Unix socket, let this account act for any user, as root and the daemon's own may.",
 )
-@click.option("--metrics", metavar="[HOST:]PORT", help="Give Prometheus its counts here.")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus metrics here.")
 @click.option("--workers", type=_COUNT, metavar="N", help="Processes. Default: one for each core.")
-@click.option("--max-size", type=options.SIZE, default="64MB", help="Of a message. Default: 64MB.")
+@options.max_size("message")
 @click.option(
     "--max-connections",
     type=_COUNT,
     default=256,
     metavar="N",
-    help="More clients than this wait. Default: 256.",
+    help="Clients served at once; more have to wait. Default: 256.",
 )
 @click.option(
     "--timeout",
@@ -77,8 +76,6 @@ def command(
     Example:
       spamnb serve --listen /run/spamnb/spamd.sock --allow-learn
     """
-    if not 0 < max_size <= MAX_MESSAGE_BYTES:
-        raise click.UsageError(f"--max-size is from 1 byte to {MAX_MESSAGE_BYTES // 10**6}MB.")
     if users and "://" not in model and Path(model).expanduser().resolve().is_relative_to(users):
         raise click.UsageError("The site's model cannot be inside --users: a user could name it.")
     if users:

@@ -24,7 +24,7 @@ from spamnb.store.settings import HISTORY_CHOICES, Settings
 @click.option(
     "--history",
     type=click.Choice(HISTORY_CHOICES),
-    help="Whose verdicts are kept. Default: sync. all adds filter and serve, and off erases them.",
+    help="Keep the verdicts of sync (the default) or of all commands, or erase them and keep none.",
 )
 @options.model
 def command(

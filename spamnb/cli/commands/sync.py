@@ -32,7 +32,11 @@ from spamnb.text.printable import printable
 @options.places("--ham", "Follow a folder of good mail.")
 @options.places("--sent", "Follow a Sent folder, to learn whom you write to.")
 @options.places("--drop", "Leave out a folder, or stop following an account.")
-@click.option("--wait", type=options.AGE, help="Wait before labelling by folder. Default: 7d.")
+@click.option(
+    "--wait",
+    type=options.AGE,
+    help="How long mail must stay in a folder to be learnt. Default: 7d.",
+)
 @click.option("--list", "listing", is_flag=True, help="Only show the folders that are followed.")
 @click.option("--dry-run", is_flag=True, help="Only list where the filter and the folders differ.")
 @click.option("--recheck", is_flag=True, help="Withdraw doubtful labels that 0.1.0 stored.")
@@ -67,7 +71,7 @@ def command(
 
     An ACCOUNT is an IMAP account, a Maildir tree or a mail program's profile, and all its folders
     are followed. The folders and --wait are remembered, so later runs need no arguments. Moving,
-    marking, answering or flagging a message is a label. Only filing changes a mailbox.
+    marking, answering or flagging a message is a label. Only filing and --sort change a mailbox.
 
     IMAP takes the login that `spamnb setup` saved, else $SPAMNB_IMAP_PASSWORD, or what
     $SPAMNB_IMAP_PASSWORD_COMMAND prints. For OAuth there are $SPAMNB_IMAP_TOKEN and

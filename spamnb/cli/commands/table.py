@@ -11,7 +11,7 @@ import click
 
 from spamnb.bayes import archive
 from spamnb.cli.csv_files import FILE, about, print_csv
-from spamnb.cli.outputs import check_asked_for, check_replaceable
+from spamnb.cli.outputs import check_may_overwrite, check_replaceable
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError
 from spamnb.tables import files, scoring, training
@@ -108,7 +108,7 @@ def train(
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file; give --model another path")
     check_replaceable(path, "a table model", lambda old: archive.holds(old, MixedNB.__name__))
-    check_asked_for(path, replace)
+    check_may_overwrite(path, replace)
     prepared = _prepare(file, header, decimal, training.Options(**options))
     with about(file):
         model = prepared.model.fit(prepared.data.columns, prepared.data.labels)

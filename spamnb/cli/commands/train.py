@@ -38,7 +38,8 @@ def command(
 ) -> int:
     """Learn from labelled mail, and from unsorted mail.
 
-    Learning a message again changes nothing, and a new label moves it. The order does not matter.
+    Learning a message again changes nothing, and a new label replaces the old. The order of the
+    mail does not matter.
     In a mailbox, mail that is marked as junk is spam, and so is mail under both --spam and --ham.
     Labels for unsorted mail are inferred from those that you gave, now or earlier. If a file cannot
     be read, the rest is learnt and the status is 3. `spamnb undo` takes it all back.
@@ -52,8 +53,7 @@ def command(
     has_labels = bool(spam or ham or index or csv)
     if not (has_labels or unlabelled):
         raise click.UsageError("Name some mail with --spam, --ham, --index, --csv or --unlabelled.")
-    if [*spam, *ham, *unlabelled].count("-") > 1:
-        raise click.UsageError("Standard input can be read only once.")
+    options.check_stdin_once([*spam, *ham, *unlabelled])
     if unwrap and not has_labels:
         raise click.UsageError("--unwrap is for labelled mail.")
     check_one_host([*spam, *ham, *unlabelled])

@@ -13,7 +13,6 @@ from spamnb.cli import options
 from spamnb.cli.terminal import warn
 from spamnb.errors import InputError, SpamnbError
 from spamnb.filter.workers import all_cores
-from spamnb.mail.mime import MAX_MESSAGE_BYTES
 from spamnb.server.listening import parse_address
 from spamnb.web.config import Config
 
@@ -46,13 +45,13 @@ _MIN_REMOTE_TOKEN = 16  # characters
     metavar="N",
     help="Processes that classify. Default: up to one for each core.",
 )
-@click.option("--max-size", type=options.SIZE, default="64MB", help="Of a request. Default: 64MB.")
+@options.max_size("request")
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
     default=30,
     metavar="SECONDS",
-    help="For a request to arrive, and again for its answer. Default: 30.",
+    help="The time allowed to receive a request, and again to answer it. Default: 30.",
 )
 @options.model
 @options.starter
@@ -84,14 +83,14 @@ def command(
 
     if isinstance(address := parse_address(listen), Path):
         raise click.UsageError(f"--listen takes HOST:PORT, not {listen!r}.")
-    if not 0 < max_size <= MAX_MESSAGE_BYTES:
-        raise click.UsageError(f"--max-size is from 1 byte to {MAX_MESSAGE_BYTES // 10**6}MB.")
-    if odd := [name for name in hosts if not re.fullmatch(r"[\w.-]+", name)]:
-        raise click.UsageError(f"--allow-host takes a name such as example.org, not {odd[0]!r}.")
+    if invalid := [name for name in hosts if not re.fullmatch(r"[\w.-]+", name)]:
+        raise click.UsageError(
+            f"--allow-host takes a name such as example.org, not {invalid[0]!r}."
+        )
     given = os.environ.get("SPAMNB_TOKEN", "").strip()
     if not re.fullmatch("[ -~]*", given):
-        raise InputError("$SPAMNB_TOKEN must be printable ASCII, as a header is")
-    _check_reach(address[0], given)
+        raise InputError("$SPAMNB_TOKEN must be printable ASCII, since it is sent in a header")
+    _check_exposure(address[0], given)
     options.check_model(model, may_be_created=text)
 
     token = given or secrets.token_urlsafe(24)
@@ -105,7 +104,7 @@ def command(
         run(app, listener, timeout)
 
 
-def _check_reach(host: str, token: str) -> None:
+def _check_exposure(host: str, token: str) -> None:
     """Listening for other hosts takes two deliberate steps: the address, and a long token."""
     try:
         is_loopback = ipaddress.ip_address(host).is_loopback

@@ -14,7 +14,7 @@ from spamnb.store.storage import Storage
 
 
 def restart(service: Service) -> None:
-    """A running service does not try a refused login again."""
+    """Restart the service, since a running one never retries a login that was refused."""
     try:
         service.install()
     except InputError as error:

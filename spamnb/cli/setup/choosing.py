@@ -39,11 +39,11 @@ def choose_account(dialogue: Dialogue, health: Health, source: str | None) -> st
 def _pick(dialogue: Dialogue, health: Health) -> str:
     """Accounts that need attention come first, and then those that are not followed yet."""
     followed = {each.account: f"followed; {each.condition}" for each in health.accounts}
-    unwell = {each.account: "" for each in health.accounts if each.condition != "ok"}
+    unhealthy = {each.account: "" for each in health.accounts if each.condition != "ok"}
     found = find_mail(Path.home())
     if dialogue.takes_defaults:  # a password must not go to a server that nobody has named
         found = {source: note for source, note in found.items() if not is_imap(source)}
-    notes = unwell | {name: found[name] for name in found if name not in followed} | followed
+    notes = unhealthy | {name: found[name] for name in found if name not in followed} | followed
     choices = {str(number): source for number, source in enumerate(notes, 1)}
     say(*(f"{number:>3}  {source}  ({notes[source]})" for number, source in choices.items()))
     question = "Your email address, or a mail folder"

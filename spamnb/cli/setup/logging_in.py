@@ -77,7 +77,7 @@ def _checked(account: ImapUrl, login: Login) -> Login:
 
 
 def _from_environment(account: ImapUrl, followed: Sequence[str]) -> Login | None:
-    """Unless it may be meant for another server."""
+    """The environment's login, unless it may be meant for another server."""
     try:
         login = secrets.environment_login()
     except NoSecretError:
@@ -126,7 +126,7 @@ def _ask_command(dialogue: Dialogue, question: str) -> str:
 
 
 def _certificate_files(saved: Login | None) -> list[str]:
-    """To try in turn. A service lacks this environment, so the one that works is saved."""
+    """Files to try in turn. The one that works is saved, as a service has no $SSL_CERT_FILE."""
     file = os.environ.get("SSL_CERT_FILE")
     files = [file and str(Path(file).absolute()), saved and saved.certificate]
     return [each for each in files if each] or [""]
@@ -145,7 +145,7 @@ def _ask_certificate(dialogue: Dialogue, account: ImapUrl, error: CertificateErr
 
 
 def _without_remedy(error: InputError) -> str:
-    """The next question is the remedy."""
+    """The error without its closing advice, which the next question replaces."""
     return str(error).rpartition("; ")[0] or str(error)
 
 

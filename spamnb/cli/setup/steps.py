@@ -59,7 +59,7 @@ def set_up(
             changes = replace(changes, filing={account: False})
         if login:
             save_login(url, login)
-        # Last, even after Ctrl-C: a service that started now would take the learning over.
+        # Restart the service last, even after Ctrl-C, so that it does not compete with this run.
         service = service_for(spam_filter.storage.location)
         if was_installed := service.path.exists():
             stack.callback(background.restart, service)
@@ -103,7 +103,7 @@ def _choose_folders(sync: Syncer, dialogue: Dialogue, account: str) -> PlanChang
 
 
 def _check_is_ham_folder(source: str) -> None:
-    """A lone folder is taken for the inbox, which Junk or a folder of other files must not be."""
+    """A lone folder is taken for the inbox, so refuse Junk, or a folder that holds no mail."""
     path = Path(source)
     if purposes_of([FolderInfo(source, (path.name,))])[source] not in ("inbox", "own"):
         raise InputError(f"{source} is no inbox; name the folder that holds all your mail folders")

@@ -62,7 +62,9 @@ def command(
                 sys.stdout.buffer.write(write(entry, given, top).encode(errors="replace"))
             sys.stdout.buffer.flush()
 
-        inputs.in_batches(names, inputs.with_usual_fields(layout, classifier), answer, _BATCH_SIZE)
+        inputs.in_batches(
+            names, inputs.with_trained_fields(layout, classifier), answer, _BATCH_SIZE
+        )
     inputs.print_notes(layout)
 
 

@@ -9,7 +9,7 @@ import click
 
 from spamnb.batching import batched
 from spamnb.cli.options import as_json, places
-from spamnb.cli.outputs import check_replaceable
+from spamnb.cli.outputs import check_folder_exists, check_replaceable
 from spamnb.cli.terminal import progress, warn
 from spamnb.cli.text import inputs, options
 from spamnb.engine.text_classifier import TextClassifier
@@ -93,8 +93,7 @@ def _entries(sources: Sequence[str], layout: Layout) -> Iterator[Entry]:
 def _check_plot(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot draw in {path}; end its name with .png, .svg or .pdf")
-    if not path.absolute().parent.is_dir():
-        raise InputError(f"cannot write {path}: its folder does not exist")
+    check_folder_exists(path)
     check_replaceable(path, "a confusion plot", lambda old: _CREATOR.encode() in old.read_bytes())
     check_matplotlib()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from spamnb.cli.options import as_json
+from spamnb.cli.options import as_json, top_clues
 from spamnb.cli.text import inputs, options
 from spamnb.engine.predictions import TextExplanation
 from spamnb.text.printable import printable
@@ -18,9 +18,7 @@ _NEGLIGIBLE = 0.005  # it would be shown as 0.00
 @click.command("explain")
 @options.sources
 @options.layout(labelled=False)
-@click.option(
-    "--top", type=click.IntRange(0), default=8, help="Clues to show each way. Default: 8."
-)
+@top_clues
 @as_json
 @options.model
 def command(sources: tuple[str, ...], layout: Layout, top: int, as_json: bool, model: str) -> None:
@@ -41,7 +39,7 @@ def command(sources: tuple[str, ...], layout: Layout, top: int, as_json: bool, m
                 why = classifier.explain(entry.text)
                 click.echo(_json(entry, why) if as_json else "\n".join(_lines(entry, why, top)))
 
-        inputs.in_batches(names, inputs.with_usual_fields(layout, classifier), answer, 1)
+        inputs.in_batches(names, inputs.with_trained_fields(layout, classifier), answer, 1)
     inputs.print_notes(layout)
 
 

@@ -42,7 +42,7 @@ def command(ids: tuple[str, ...], layout: Layout, model: str, **named: tuple[str
             known.extend(classifier.forget_many(given))
 
         try:
-            layout = inputs.with_usual_fields(layout, classifier)
+            layout = inputs.with_trained_fields(layout, classifier)
             inputs.in_batches(sources, layout, forget, _BATCH_SIZE, pause=1)
         finally:
             if known:

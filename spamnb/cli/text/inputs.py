@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import click
-
+from spamnb.cli.options import check_stdin_once
 from spamnb.cli.terminal import warn
 from spamnb.engine.text_classifier import TextClassifier
 from spamnb.engine.text_training import ClassLabel, checked_label
@@ -19,13 +18,12 @@ from spamnb.text.sources.entries import Entry, Layout
 
 _BATCH_CHARACTERS = 30_000_000
 _FIELDS = "text fields"  # in the model's metadata
-_NO_LABEL = MISSING - {"na"}  # which is North America as often as not
+_NO_LABEL = MISSING - {"na"}  # as a label, "NA" often means North America
 
 
 def check_sources(sources: Sequence[str]) -> Sequence[str]:
     """A missing source is an error before any is read. With none, standard input is read."""
-    if sources.count("-") > 1:
-        raise click.UsageError("Standard input can be read only once.")
+    check_stdin_once(sources)
     for source in sources:
         if source != "-":
             os.stat(source)  # noqa: PTH116 - to a Path, "" is the current folder
@@ -66,7 +64,7 @@ def in_batches(
 
 
 def checked(entry: Entry) -> Entry:
-    """The model would refuse the same, but could not say on which line."""
+    """Validate an entry before the model does, so that the error can name its line."""
     try:
         if entry.label:
             checked_label(entry.label)
@@ -121,7 +119,7 @@ def _without_zero(label: str) -> str:
 
 
 def open_trained(location: str) -> TextClassifier:
-    """An empty model's answers would only hide a mistyped path."""
+    """Open a model, and refuse an empty one: its path is probably mistyped."""
     model = TextClassifier(location)
     if not model.status().classes:
         model.close()
@@ -132,10 +130,10 @@ def open_trained(location: str) -> TextClassifier:
     return model
 
 
-def with_usual_fields(layout: Layout, model: TextClassifier) -> Layout:
+def with_trained_fields(layout: Layout, model: TextClassifier) -> Layout:
     """Read the fields that the model was trained with, without their being named again."""
     [stored] = model.storage.read_metadata(_FIELDS)
-    return replace(layout, usual_fields=tuple(json.loads(stored or b"[]")))
+    return replace(layout, trained_fields=tuple(json.loads(stored or b"[]")))
 
 
 def remember_fields(entries: Iterable[Entry], model: TextClassifier) -> None:

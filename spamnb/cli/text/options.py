@@ -11,7 +11,7 @@ from spamnb.text.sources import READERS
 from spamnb.text.sources.columns import Columns
 from spamnb.text.sources.entries import Layout
 
-# $SPAMNB_MODEL and the default place are the spam filter's.
+# There is no default: $SPAMNB_MODEL and the data directory hold the spam filter's model.
 model = click.option(
     "--model",
     type=PLACE,
@@ -49,7 +49,9 @@ def layout(labelled: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]
         *([_column("--label", "The label's column.")] if labelled else []),
         _column("--id", "A column of your own ids. Without one, a text is its own id."),
         _column("--field", "A column whose values match whole, such as an author.", True),
-        click.option("--format", type=click.Choice(READERS), help="csv includes TSV."),
+        click.option(
+            "--format", type=click.Choice(READERS), help="Default: detected. csv includes TSV."
+        ),
         click.option("--header/--no-header", default=None, help="Whether row 1 names the columns."),
         click.option("--encoding", metavar="NAME", callback=_encoding, help="Default: UTF-8."),
     ]

@@ -26,7 +26,7 @@ def command(as_json: bool, model: str) -> None:
     with TextClassifier(model) as classifier:
         classifier.storage.must_exist()
         status = classifier.status()
-        fields = inputs.with_usual_fields(Layout(), classifier).usual_fields
+        fields = inputs.with_trained_fields(Layout(), classifier).trained_fields
     if as_json:
         click.echo(json.dumps(asdict(status) | {"fields": fields}))
         return

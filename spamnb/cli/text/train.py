@@ -23,7 +23,7 @@ def command(sources: tuple[str, ...], layout: Layout, model: str) -> None:
 
     It reads CSV, TSV, JSON Lines or fastText's __label__ lines, from files or standard input, or a
     folder that has a folder for each class. Learning a text again changes nothing, and a new label
-    moves it. At a line that cannot be read it stops; what came before it is learnt.
+    replaces the old. At a line that cannot be read it stops; what came before it is learnt.
 
     \b
     Example:
@@ -32,7 +32,7 @@ def command(sources: tuple[str, ...], layout: Layout, model: str) -> None:
     outcomes: Counter[str] = Counter()
     names = inputs.check_sources(sources)
     with TextClassifier(model) as classifier:
-        layout = inputs.with_usual_fields(layout, classifier)
+        layout = inputs.with_trained_fields(layout, classifier)
         labels = inputs.Labels(layout, classifier.status().classes)
 
         def learn(entries: list[Entry]) -> None:

@@ -1,6 +1,6 @@
 """What the history holds. All text in it is the sender's: escape it wherever it is shown."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Literal
 
@@ -31,6 +31,9 @@ class HistoryEntry:
     @property
     def heading(self) -> Heading:
         return Heading(self.sender, self.sender_name, self.subject, self.message_id)
+
+    def as_json(self) -> dict[str, object]:
+        return {name: value for name, value in asdict(self).items() if name != "identity"}
 
 
 @dataclass

@@ -11,14 +11,14 @@ from spamnb.text.sources.columns import Columns
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read the sources. What is None is told from their names and contents."""
+    """How to read the sources. What is None is detected from their names and contents."""
 
     format: str | None = None
     header: bool | None = None
     encoding: str | None = None
     columns: Columns = field(default_factory=Columns)
     labelled: bool = False  # whether labels are needed
-    usual_fields: tuple[str, ...] = ()  # read as fields too, where a source has them
+    trained_fields: tuple[str, ...] = ()  # those that the model knows; read wherever present
     # What was passed over or repaired, and how often. The readers add to it.
     notes: Counter[str] = field(default_factory=Counter)
 

@@ -1,14 +1,13 @@
 """Texts in named columns: CSV, TSV and JSON Lines."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from spamnb.errors import InputError
-from spamnb.text.delimited import TOTAL, UNIT, Row, fitted, stream_rows, usual_width
+from spamnb.text.delimited import TOTAL, UNIT, Row, check_distinct, fitted, stream_rows, usual_width
 from spamnb.text.sources.columns import Columns, choose, is_header, key
 from spamnb.text.sources.entries import Entry, Layout
 from spamnb.text.sources.streams import Stream, numbered_lines
@@ -26,11 +25,7 @@ def read_table(stream: Stream, first: str, rest: Iterable[str], layout: Layout) 
     needed = header.used if header else min(width, max(row.used for row in sample))
     titles = [cell.strip() for cell in header.cells] if header else [""] * width
     names = [title or f"column {place}" for place, title in enumerate(titles, 1)]
-    if len(set(names)) < width:
-        [(name, count)] = Counter(names).most_common(1)
-        raise InputError(
-            f"{stream.name}: the header names {count} columns {name!r}; give each a name of its own"
-        )
+    check_distinct(stream.name, names)
 
     def records(rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
         for row in rows:
@@ -42,7 +37,7 @@ def read_table(stream: Stream, first: str, rest: Iterable[str], layout: Layout) 
     values = {name: [cells[name] for _, cells in start] for name in names}
     columns = _choose(stream, values, layout)
     for place, (line, cells) in enumerate(chain(start, records(others))):
-        if layout.labelled and _is_margin(cells, is_first=not place):
+        if layout.labelled and _is_units_or_totals(cells, is_first=not place):
             raise InputError(
                 f"{stream.name}, line {line}: this looks like units or totals; remove the line"
             )
@@ -61,7 +56,7 @@ def _header(stream: Stream, sample: list[Row], layout: Layout) -> Row | None:
     return sample[0] if has_header else None
 
 
-def _is_margin(cells: Mapping[str, str], is_first: bool) -> bool:
+def _is_units_or_totals(cells: Mapping[str, str], is_first: bool) -> bool:
     """Whether a row holds a spreadsheet's units or totals, which would be learnt as a class."""
     filled = [cell for cell in cells.values() if cell]
     if is_first and all(map(UNIT.fullmatch, filled)):
@@ -82,7 +77,7 @@ def read_json_lines(
     names |= dict.fromkeys(absent if len(start) == 1 else ())
     values = {name: [as_cell(record.get(name)) for _, record in start] for name in names}
     columns = _choose(stream, values, layout)
-    unseen = (name for name in layout.usual_fields if key(name) not in map(key, names))
+    unseen = (name for name in layout.trained_fields if key(name) not in map(key, names))
     columns = replace(columns, fields=(*columns.fields, *unseen))
     for line, record in chain(start, records):
         if not any(name in record for name in columns.text):
@@ -117,8 +112,8 @@ def as_cell(value: object) -> str:
 
 def _choose(stream: Stream, values: Mapping[str, Sequence[str]], layout: Layout) -> Columns:
     asked = layout.columns
-    usual = {*map(key, layout.usual_fields)} - {*map(key, asked.named)}
-    fields = (*asked.fields, *(name for name in values if key(name) in usual))
+    trained = {*map(key, layout.trained_fields)} - {*map(key, asked.named)}
+    fields = (*asked.fields, *(name for name in values if key(name) in trained))
     try:
         return choose(values, replace(asked, fields=fields), layout.labelled)
     except InputError as error:

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from spamnb.errors import InputError, LimitError
-from spamnb.text.delimited import MAX_LINE, normalised
+from spamnb.text.delimited import MAX_LINE, normalised, whole_lines_end
 from spamnb.text.files import count_lines
 
 _PIECE_BYTES = 1_000_000
@@ -52,8 +52,7 @@ class Stream:
                 ) from error
             if not lines and "\0" in text[:16]:
                 raise InputError(f"{self.name} is not a text file; save it as UTF-8 text or CSV")
-            # A CR at the very end may be half of a CRLF.
-            end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if chunk else len(text)
+            end = whole_lines_end(text) if chunk else len(text)
             text, rest = text[:end].replace("\0", ""), text[end:]
             lines += count_lines([text])
             if text:
