@@ -262,6 +262,8 @@ class SpamFilter:
 
         erase_from_sorting(self.storage, identities)
         self.history.erase(identities)
+        if self._models.site:
+            self.history.erase_from_site(self._models.site, identities)
         with self._model.lock:
             self._reader.forget()
             self.undo.journal.forget(identities)

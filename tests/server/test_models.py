@@ -134,3 +134,29 @@ def test_a_message_that_trips_a_bug_fails_alone_and_is_not_quoted(models, monkey
     assert bad.reply.startswith(b"SPAMD/1.0 75 ")
     assert "KeyError" in bad.outcome
     assert "secret" not in bad.outcome
+
+
+@pytest.mark.parametrize("has_model_by_now", [False, True])
+def test_forgetting_reaches_what_was_judged_before_the_user_had_a_model(
+    models, model, tmp_path, has_model_by_now
+):
+    ann, site = tmp_path / "ann", models.open(None)
+    site.configure(history="all")
+    private = b"Subject: Biopsy results\n\nPlease call the clinic.\n"
+    site.learn(HAM, "ham")
+    models.marks(ann, [private, SPAM])
+    if has_model_by_now:
+        models.open(ann).learn(private, "ham")
+    models.open(ann).forget_many([private, HAM])
+    assert len(site.history.search()) == 1
+    assert b"Biopsy" not in (model / "history.sqlite").read_bytes()
+    assert site.status().ham == 61
+
+
+def test_a_site_history_that_cannot_be_read_does_not_stop_forgetting(
+    models, model, tmp_path, caplog
+):
+    (model / "history.sqlite").write_bytes(b"not a database" * 100)
+    models.open(tmp_path / "ann").learn(HAM, "ham")
+    assert models.open(tmp_path / "ann").forget(HAM)
+    assert "the site's history may still hold" in caplog.text

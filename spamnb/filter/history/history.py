@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Literal, get_args
@@ -10,7 +11,7 @@ import numpy as np
 import zstandard
 
 from spamnb.engine.training import Outcome
-from spamnb.errors import InputError, ModelError
+from spamnb.errors import InputError, ModelError, warn
 from spamnb.filter.explaining import Explanation, explain
 from spamnb.filter.findings import VerdictLabel
 from spamnb.filter.history.background import WRITER
@@ -194,6 +195,16 @@ class History:
         """Erase the entries of these messages, or all, from the history and from its files."""
         WRITER.flush(TIMEOUT_SECONDS)
         self._table.erase(identities)
+
+    def erase_from_site(self, site: Replica, identities: Sequence[int]) -> None:
+        """A daemon's user's mail is in the site's history until they have a model of their own."""
+        WRITER.flush(TIMEOUT_SECONDS)
+        try:
+            with closing(HistoryTable(site.ledger.database)) as table:
+                if table.holds_any(identities):
+                    table.erase(identities)
+        except ModelError as error:  # it may be another account's
+            warn(f"the site's history may still hold this mail: {error}")
 
     def close(self) -> None:
         self._table.close()

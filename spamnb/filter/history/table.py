@@ -146,6 +146,11 @@ class HistoryTable:
         with self._tables.transaction(write=False) as sql:
             return [when for (when,) in query_in(sql, select, identities)]
 
+    def holds_any(self, identities: Sequence[int]) -> bool:
+        select = "SELECT number FROM history WHERE identity IN ({})"
+        with self._tables.transaction(write=False) as sql:
+            return any(query_in(sql, select, identities))
+
     def erase(self, identities: Sequence[int] | None = None) -> None:
         """Erase these messages' entries, or all."""
         if not self._tables.exists():
