@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,9 +52,12 @@ class ReviewQueue:
 
     def texts(self) -> list[QueuedText]:
         """The newest first."""
+        oldest = (time.time() - MAX_AGE_SECONDS,)
+        with suppress(ModelError), self._transaction() as database:  # it may be read-only
+            database.execute("DELETE FROM queue WHERE time < ?", oldest)
         with self._transaction() as database:
-            database.execute("DELETE FROM queue WHERE time < ?", (time.time() - MAX_AGE_SECONDS,))
-            rows = database.execute("SELECT identity, excerpt FROM queue ORDER BY rowid DESC")
+            select = "SELECT identity, excerpt FROM queue WHERE time >= ? ORDER BY rowid DESC"
+            rows = database.execute(select, oldest)
             return [
                 QueuedText(StoredId(identity), *TextExcerpt.from_bytes(excerpt).readable())
                 for identity, excerpt in rows
