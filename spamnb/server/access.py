@@ -6,11 +6,12 @@ import pwd
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from spamnb.server.protocol import RefusalError, RequestHead
 
 _MAX_NAME_LENGTH = 200
+_HASHED = "%%"  # begins the folder of a longer name
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,13 @@ def folder_name(user: str) -> str:
         user = user.lower()
     name = quote(user, safe="@+", errors="surrogateescape")
     if len(name) > _MAX_NAME_LENGTH:
-        return "%%" + hashlib.sha256(name.encode()).hexdigest()
+        return _HASHED + hashlib.sha256(name.encode()).hexdigest()
     return "%2E" + name[1:] if name.startswith(".") else name
+
+
+def user_name(folder: str) -> str:
+    """The reverse of `folder_name`. A name that was too long is known only by its hash."""
+    return folder if folder.startswith(_HASHED) else unquote(folder)
 
 
 def account_id(name: str) -> int | None:

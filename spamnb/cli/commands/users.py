@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from urllib.parse import unquote
 
 import click
 
@@ -15,7 +14,7 @@ from spamnb.cli.terminal import local_time, megabytes, warn
 from spamnb.errors import InputError, SpamnbError
 from spamnb.filter import SpamFilter
 from spamnb.filter.transfer import export_model, import_model
-from spamnb.server.access import folder_name
+from spamnb.server.access import folder_name, user_name
 from spamnb.store.location import open_database
 from spamnb.store.sqlite import LEDGER
 from spamnb.text.printable import printable
@@ -53,7 +52,7 @@ def list_users(users: Path, as_json: bool) -> int:
     def show(folder: Path) -> None:
         with SpamFilter(folder) as spam_filter:
             status = spam_filter.status()
-        user = unquote(folder.name)
+        user = user_name(folder.name)
         if as_json:
             facts = {"spam": status.spam, "ham": status.ham, "size": status.size}
             click.echo(json.dumps({"user": user, "model": str(folder)} | facts))
@@ -109,7 +108,7 @@ def trace(message_id: str, users: Path, model: str, starter: bool) -> int:
 
     def show_user(folder: Path) -> None:
         with SpamFilter(folder, starter=starter, site=site) as own:
-            show(unquote(folder.name), own)
+            show(user_name(folder.name), own)
 
     options.check_model(model)
     with SpamFilter(model, starter=starter) as site:
@@ -120,6 +119,29 @@ def trace(message_id: str, users: Path, model: str, starter: bool) -> int:
             why = "in the last 30 days" if is_on else "yet; run `spamnb settings --history all`"
             raise InputError(f"no verdict on that Message-ID was recorded {why}")
     return ERROR if failed else 0
+
+
+@command.command("clear-history")
+@_users
+@options.model
+def clear_history(users: Path, model: str) -> int:
+    """Erase the site's history and every user's.
+
+    `spamnb settings --history off` on the site's model stops them all, but erases only its own.
+
+    \b
+    Example:
+      spamnb users clear-history
+    """
+
+    def clear(location: Path | str) -> None:
+        with SpamFilter(location) as spam_filter:
+            spam_filter.history.erase()
+
+    options.check_model(model)
+    folders = _models_in(users)
+    clear(model)
+    return ERROR if _each(folders, clear) else 0
 
 
 @command.command()

@@ -56,3 +56,19 @@ def test_a_damaged_model_keeps_its_backup_and_holds_up_no_other(spamnb, users, t
 )
 def test_a_wrong_path_is_an_error(spamnb, users, arguments, cause):
     assert cause in spamnb("users", *arguments.split(), status=3).stderr
+
+
+def test_a_name_too_long_for_a_folder_is_listed_as_its_folder(spamnb, users):
+    with SpamFilter(users / (name := folder_name("é" * 60))) as spam_filter:
+        spam_filter.learn(SPAM, "spam")
+    assert spamnb("users", "list").stdout.startswith(f"{name}\t1 spam")
+
+
+def test_every_history_is_cleared_and_what_was_learnt_stays(spamnb, users, model):
+    folders = [model, users / ANN, users / folder_name(ODD)]
+    for folder in folders:
+        with SpamFilter(folder) as spam_filter:
+            spam_filter.history.record([b"Subject: Biopsy results\n\nPlease call.\n"])
+    spamnb("users", "clear-history")
+    assert not any(b"Biopsy" in (folder / "history.sqlite").read_bytes() for folder in folders)
+    assert spamnb("users", "list").stdout.count("1 spam") == 2
