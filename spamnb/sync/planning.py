@@ -116,6 +116,7 @@ def drop(plan: SyncPlan, source: str) -> bool:
             if any(is_within(folder, account) for account in plan.accounts):
                 plan.left_out[folder] = BY_USER
     plan.filing = {each: plan.filing[each] for each in plan.all_accounts() if each in plan.filing}
+    plan.sorting = [each for each in plan.all_accounts() if each in plan.sorting]
     return is_followed
 
 

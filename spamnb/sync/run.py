@@ -37,17 +37,17 @@ class SyncRun:
         self.views, self.plan, self.messages = list(views), store.plan, store.messages
         self.now = int(time.time())
 
-    def is_needed(self, junk_of: dict[FolderView, FolderView], sort: bool = False) -> bool:
+    def is_needed(self, junk_of: dict[FolderView, FolderView], to_sort: list[str]) -> bool:
         plan = self.plan
         is_due = plan.waiting > 0 and plan.oldest <= self.now - plan.wait
         has_changed = any(view.changed for view in self.views) or not self.store.plan_is_saved()
-        is_due |= sort and not plan.is_sorted
+        is_due |= any(account not in plan.sorted_accounts for account in to_sort)
         return is_due or has_changed or any(each.source not in plan.filed for each in junk_of)
 
-    def execute(self, junk_of: dict[FolderView, FolderView], sort: bool = False) -> None:
-        """`junk_of` says where each inbox's new spam is to be filed, if anywhere."""
+    def execute(self, junk_of: dict[FolderView, FolderView], to_sort: list[str]) -> None:
+        """`junk_of` says where each inbox's new spam is filed, and `to_sort` lists accounts."""
         self.store.load_messages()
-        self.plan.is_sorted = False
+        self.plan.sorted_accounts = []
         for view in self.views:
             view.refresh(self.store.copies[view.source])
         self._label()
@@ -56,7 +56,8 @@ class SyncRun:
         self._find_rescues()
         for inbox, junk in junk_of.items():
             self.report.filed += file_spam(self.filter, self.store, inbox, junk, self.now)
-        self.plan.is_sorted = sort and self._sort()
+        if to_sort and self._sort(to_sort):
+            self.plan.sorted_accounts = to_sort
 
         self._update_states()
         self.plan.filed, self.plan.last_run = [inbox.source for inbox in junk_of], self.now
@@ -117,17 +118,18 @@ class SyncRun:
                 self.plan.last_correction = self.now
             nearby.record_erased(missing)
 
-    def _sort(self) -> bool:
+    def _sort(self, to_sort: list[str]) -> bool:
         """Return whether all the new mail was seen."""
+        views = [view for view in self.views if self.plan.account_of(view.source) in to_sort]
         try:
-            accounts = sorting_folders(self.views, self.mailboxes)
+            accounts = sorting_folders(views, self.mailboxes)
         except InputError as error:  # what the run has learnt is still to be saved
             self.report.errors.folders.append(str(error))
             return False
         done = [
             Sorter(self.filter, self.store, each, self.now).sort(self.report) for each in accounts
         ]
-        return all(done) and not any(view.failed for view in self.views)
+        return all(done) and not any(view.failed for view in views)
 
     def _update_states(self) -> None:
         """Record what is gone or in both classes, drop expired states, and count what waits."""

@@ -37,6 +37,7 @@ class PlanChanges:
     accounts: Sequence[str] = ()
     shows_upgrade_notice: bool = False  # this run shows it, so later ones need not
     filing: Mapping[str, bool] = field(default_factory=dict)  # by account
+    sorting: Mapping[str, bool] = field(default_factory=dict)  # by account
 
     @property
     def names_folders(self) -> bool:
@@ -54,11 +55,13 @@ class Syncer:
     def plan(self) -> SyncPlan:
         return SyncStore(self.filter.storage).plan
 
-    def run(self, changes: PlanChanges, move: bool | None = None, sort: bool = False) -> SyncReport:
+    def run(
+        self, changes: PlanChanges, move: bool | None = None, sort: bool | None = None
+    ) -> SyncReport:
         """Learn what has changed in the folders, and file new spam in Junk.
 
-        `move` says whether to file. By default, that is each account's remembered choice.
-        `sort` also files new ham in the user's own folders.
+        `move` says whether to file, and `sort` whether to file new ham in the user's own folders.
+        By default, both are each account's remembered choice.
         """
         report = SyncReport()
         with (
@@ -69,6 +72,9 @@ class Syncer:
             if sort:
                 check_can_sort(self.filter.storage)
             store = self._open_store(changes, report)
+            to_sort = store.plan.all_accounts() if sort else []
+            if sort is None and self.filter.storage.file:  # it may have been moved to PostgreSQL
+                to_sort = [each for each in store.plan.all_accounts() if each in store.plan.sorting]
             views = self._views(store.plan, report.errors)
             junk_of = destinations(views) if move else {}
             if move is None:
@@ -77,8 +83,8 @@ class Syncer:
             if changes.names_folders:
                 recording.add(plan_edits.edits_between(self.plan(), store.plan))
             run = SyncRun(self.filter, store, self.mailboxes, views, report)
-            if run.is_needed(junk_of, sort):
-                run.execute(junk_of, sort)
+            if run.is_needed(junk_of, to_sort):
+                run.execute(junk_of, to_sort)
         return report
 
     def planned(self, changes: PlanChanges) -> SyncPlan:
@@ -110,6 +116,12 @@ class Syncer:
             except InputError:
                 return None
             return [raw for inbox in inboxes for raw in spam_to_file(self.filter, store, inbox)]
+
+    def check_sortable(self, account: str) -> None:
+        """Raise an `InputError` that says why, if an account's mail cannot be sorted."""
+        check_can_sort(self.filter.storage)
+        with exclusive_run(self.filter.storage):
+            sorting_folders(self._account_views(account)[1], self.mailboxes)
 
     def would_sort(self, changes: PlanChanges, errors: SyncErrors) -> Iterator[Choice]:
         """The messages that sorting would move now, and where. Nothing is stored."""
@@ -187,6 +199,8 @@ class Syncer:
             plan.wait = changes.wait
         plan.is_upgraded &= not changes.shows_upgrade_notice
         plan.filing |= changes.filing
+        chosen = {**dict.fromkeys(plan.sorting, True), **changes.sorting}
+        plan.sorting = [account for account, sorts in chosen.items() if sorts]
         return plan
 
     def _account_views(self, account: str) -> tuple[SyncStore, list[FolderView]]:

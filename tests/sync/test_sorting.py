@@ -11,6 +11,7 @@ from spamnb.sync.folders.imap import ImapFolder
 from spamnb.sync.folders.local import Maildir
 from spamnb.sync.folders.mailboxes import Mailboxes
 from spamnb.sync.forgetting import forget
+from spamnb.sync.report import SyncErrors
 from spamnb.sync.sorting.learning import STAY
 from spamnb.sync.state.messages import folder_code
 from spamnb.sync.syncer import PlanChanges, Syncer
@@ -152,6 +153,22 @@ def test_a_stranger_is_sorted_only_once_the_model_knows_mail_that_stays(home, so
     assert stranger in home.messages("Garden")
 
 
+def test_a_large_folder_with_one_kind_of_evidence_needs_a_higher_probability(home, model):
+    def lowest():
+        with SpamFilter(model) as spam_filter, Mailboxes() as mailboxes:
+            changes = PlanChanges(accounts=[home.account])
+            choices = Syncer(spam_filter, mailboxes).would_sort(changes, SyncErrors())
+            return min(choice.probability for choice in choices)
+
+    for n in range(30):  # from all about the garden to all about the choir
+        mixed = (TOPICS["Garden"].split() * 3)[n:] + (TOPICS["Choir"].split() * 3)[:n]
+        body = " ".join([*mixed, words("ham", 30, f"mixed{n}")])
+        home.add("Inbox", letter(body, "News", "Garden@example.org", f"mixed{n}"))
+    assert lowest() >= 0.97
+    home.add("Inbox", *(about("Other", n) for n in range(12)), days=30, flags="S")
+    assert 0.9 <= lowest() < 0.97
+
+
 @pytest.mark.parametrize("folder", ["Junk", "Trash", "Archive"])
 def test_junk_trash_and_the_archive_are_never_used(either, sort, folder):
     if folder == "Archive":
@@ -257,3 +274,38 @@ def test_without_folders_or_a_model_on_disk_it_says_so(maildir, spamnb):
         sync = Syncer(in_memory, mailboxes)
         with pytest.raises(InputError, match="a model in a folder"):
             sync.run(PlanChanges(accounts=[str(maildir.root)]), sort=True)
+
+
+def test_the_choice_in_setup_holds_for_later_runs(home, spamnb):
+    def sorts(number, *options):
+        home.add("Inbox", new := about("Garden", number))
+        spamnb("sync", *options)
+        return new in home.messages("Garden")
+
+    spamnb("sync", home.account, "--sort")
+    assert not sorts(100)
+    spamnb("setup", home.account, "--yes", "--sort")
+    assert "1 sorted" in spamnb("sync").stdout  # though no folder has changed
+    spamnb("setup", home.account, "--yes")
+    assert [sorts(101), sorts(102, "--no-sort"), sorts(103)] == [True, False, True]
+    spamnb("setup", home.account, "--yes", "--no-sort", "--move")
+    assert not sorts(104)
+    spamnb("setup", home.account, "--yes", "--sort")
+    spamnb("sync", "--drop", home.account)
+    assert not sorts(105, home.account)
+
+
+def test_only_the_chosen_account_is_sorted(home, spamnb, sort, tmp_path):
+    other = furnish(LocalHome("Maildir", tmp_path / "elsewhere"))
+    sort(other, sort=False)
+    spamnb("setup", home.account, "--yes", "--sort")
+    home.add("Inbox", NEW)
+    other.add("Inbox", song := about("Choir", 100))
+    assert sort(sort=None).sorted == 1
+    assert (home.messages("Inbox"), other.messages("Inbox")) == ([], [song])
+
+
+def test_setup_does_not_remember_sorting_that_cannot_work(maildir, spamnb):
+    done = spamnb("setup", maildir.root, "--yes", "--sort", status=3)
+    assert "folders of your own" in done.stderr
+    spamnb("sync")

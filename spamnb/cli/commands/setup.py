@@ -15,6 +15,7 @@ from spamnb.mail.sources.imap.logins import Login
 @click.argument("source", type=options.PLACE, required=False)
 @click.option("--yes", "-y", is_flag=True, help="Take every default, and install no service.")
 @click.option("--move/--no-move", default=None, help="File spam in Junk, or not, without asking.")
+@click.option("--sort/--no-sort", default=None, help="File ham in your own folders too, or stop.")
 @click.option("--password-command", metavar="COMMAND", help="A command that prints the password.")
 @click.option("--token-command", metavar="COMMAND", help="A command that prints an OAuth token.")
 @click.option("--remove", is_flag=True, help="Undo the setup of SOURCE, or of every account.")
@@ -23,6 +24,7 @@ def command(
     source: str | None,
     yes: bool,
     move: bool | None,
+    sort: bool | None,
     password_command: str | None,
     token_command: str | None,
     remove: bool,
@@ -42,7 +44,7 @@ def command(
     if password_command and token_command:
         raise click.UsageError("--password-command and --token-command do not go together.")
     secret_command = password_command or token_command
-    if remove and (secret_command or move is not None):
+    if remove and (secret_command or move is not None or sort is not None):
         raise click.UsageError("--remove takes no option but --yes and --model.")
     login = Login(secret_command, is_token=bool(token_command)) if secret_command else None
     options.check_model(model, may_be_created=not remove)
@@ -50,7 +52,7 @@ def command(
         with SpamFilter(model) as spam_filter:
             if remove:
                 return removal.remove(spam_filter, Dialogue(yes), source)
-            return steps.set_up(spam_filter, Dialogue(yes), source, login, move)
+            return steps.set_up(spam_filter, Dialogue(yes), source, login, move, sort)
     except (click.Abort, KeyboardInterrupt):
         click.echo(err=True)
         hint = "" if yes or Dialogue.has_terminal() else ", with --yes if nobody can answer"

@@ -43,7 +43,11 @@ from spamnb.text.printable import printable
 @click.option(
     "--move/--no-move", default=None, help="File new spam in Junk. Default: as chosen in setup."
 )
-@click.option("--sort", is_flag=True, help="File new, unread ham in your own folders, if sure.")
+@click.option(
+    "--sort/--no-sort",
+    default=None,
+    help="File new, unread ham in your own folders, if sure. Default: as chosen in setup.",
+)
 @click.option("--watch", is_flag=True, help="Keep running, and act on each change.")
 @click.option("--quiet", "-q", is_flag=True, help="Print only what went wrong.")
 @confirming.yes
@@ -60,7 +64,7 @@ def command(
     dry_run: bool,
     recheck: bool,
     move: bool | None,
-    sort: bool,
+    sort: bool | None,
     watch: bool,
     quiet: bool,
     yes: bool,
@@ -155,7 +159,9 @@ def _print_verdicts(verdicts: Iterable[tuple[RawMessage, Verdict]]) -> int:
     return count
 
 
-def _watch(sync: Syncer, move: bool | None, sort: bool, quiet: bool, reported: SyncErrors) -> int:
+def _watch(
+    sync: Syncer, move: bool | None, sort: bool | None, quiet: bool, reported: SyncErrors
+) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         for _ in watching.changes(sync):

@@ -44,6 +44,7 @@ def set_up(
     source: str | None,
     login: Login | None,
     move: bool | None,
+    sort: bool | None,
 ) -> int:
     account = choose_account(dialogue, health(spam_filter.storage), source)
     with ExitStack() as stack:
@@ -57,6 +58,8 @@ def set_up(
         changes = _choose_folders(sync, dialogue, account)
         if move is False:
             changes = replace(changes, filing={account: False})
+        if sort is False:
+            changes = replace(changes, sorting={account: False})
         if login:
             save_login(url, login)
         # Restart the service last, even after Ctrl-C, so that it does not compete with this run.
@@ -70,6 +73,7 @@ def set_up(
                 return ERROR
         holdout = _test(sync, account)
         status = _offer_filing(sync, dialogue, account, holdout, move)
+        status = _set_sorting(sync, account, sort) or status
         if not was_installed:
             background.offer_service(spam_filter.storage, dialogue, sync.plan().all_accounts())
     say("", "To correct the filter, move mail into or out of Junk. `spamnb status` checks on it.")
@@ -128,7 +132,7 @@ def _name(folder: str, account: str) -> str:
 
 def _learn(sync: Syncer, account: str) -> bool:
     """Return whether any of the account could be read."""
-    report = sync.run(PlanChanges(), move=False)
+    report = sync.run(PlanChanges(), move=False, sort=False)
     plan, status = sync.plan(), sync.filter.status()
     for source in report.new_folders:
         if plan.left_out.get(source) == MOSTLY_SPAM:
@@ -207,7 +211,7 @@ def _offer_filing(
         say(f"Nothing is moved. To change that: spamnb setup --move {shlex.quote(account)}")
         return 0
     sync.update_plan(PlanChanges(filing={account: True}))
-    report = sync.run(PlanChanges())
+    report = sync.run(PlanChanges(), sort=False)
     failures = [
         e for source, e in report.errors.by_source.items() if plan.account_of(source) == account
     ]
@@ -217,6 +221,21 @@ def _offer_filing(
         say(f"Moved {report.filed} to Junk. `spamnb undo` would move them back.")
     say("Each sync now files new spam, and `spamnb history` shows what it filed.")
     return ERROR if failures else 0
+
+
+def _set_sorting(sync: Syncer, account: str, sort: bool | None) -> int:
+    if sort:
+        try:
+            sync.check_sortable(account)
+        except InputError as error:
+            warn(str(error))
+            return ERROR
+        sync.update_plan(PlanChanges(sorting={account: True}))
+    if account in sync.plan().sorting:
+        say("", "Each sync sorts new, unread mail into your folders. `--no-sort` stops that.")
+    elif sort is False:
+        say("", "Good mail stays in the inbox.")
+    return 0
 
 
 def _why_no_filing(plan: SyncPlan, account: str) -> str:

@@ -24,6 +24,7 @@ from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import Contents, FolderMessage, FolderView, batches
 
 MIN_PROBABILITY = 0.9
+HIGH_PROBABILITY = 0.97  # for a large folder with only one kind of evidence; see `_Chooser`
 MIN_EXAMPLES = 10  # learnt messages that a folder needs before mail is sorted into it
 MIN_FROM_SENDER = 2  # messages in a folder that make their sender known there
 MAX_SHARE = 0.1  # of all that was learnt: a folder with more needs other evidence; see `_Chooser`
@@ -37,11 +38,12 @@ class Choice(NamedTuple):
 
 
 class _Chooser:
-    """Accepts a predicted folder only if it knows the sender, or is not among the largest classes.
+    """Accepts a large folder only if it knows the sender, or as much mail that stays was learnt.
 
     A probability only compares the known classes, so mail of a new kind drifts to the largest
     folders. With two folders and nothing else, 60% of unrelated mail reaches 0.9. Once as much mail
-    that stays in the inbox has been learnt, 2% does.
+    that stays in the inbox has been learnt, 2% does. With three folders and only one of the two
+    kinds of evidence, about one move in six is wrong from 0.9, and one in ten from 0.97.
     """
 
     def __init__(self, learner: FolderLearner) -> None:
@@ -52,13 +54,18 @@ class _Chooser:
             for view in learner.folders.targets
             if self._counts[code := folder_code(view.source)] >= MIN_EXAMPLES
         }
-        self._max_size = max(self._counts[STAY], MAX_SHARE * self._counts.total())
 
     def target(self, prediction: Prediction, sender: int) -> FolderView | None:
         if (label := prediction.label) is None or label not in self.targets:
             return None
-        is_known = self._sender_counts[sender, label] >= MIN_FROM_SENDER
-        return self.targets[label] if is_known or self._counts[label] <= self._max_size else None
+        size = self._counts[label]
+        evidence = self._sender_counts[sender, label] >= MIN_FROM_SENDER, size <= self._counts[STAY]
+        is_accepted = (
+            size <= MAX_SHARE * self._counts.total()
+            or all(evidence)
+            or (any(evidence) and prediction.probability >= HIGH_PROBABILITY)
+        )
+        return self.targets[label] if is_accepted else None
 
 
 class Sorter:

@@ -39,7 +39,8 @@ class SyncPlan:
     in_both: int = 0  # messages in both a ham and a spam folder
     filing: dict[str, bool] = field(default_factory=dict)  # by account: whether to file spam
     filed: list[str] = field(default_factory=list)  # the inboxes that the last run filed from
-    is_sorted: bool = False  # whether --sort has seen all the new mail
+    sorting: list[str] = field(default_factory=list)  # the accounts whose ham every run sorts
+    sorted_accounts: list[str] = field(default_factory=list)  # whose new mail sorting has all seen
     last_run: int = 0  # when the last run that had work to do began
     last_correction: int = 0
     is_upgraded: bool = False  # from format 1, and the upgrade notice is yet to be shown
