@@ -19,7 +19,6 @@ from spamnb.store.location import open_database
 from spamnb.store.sqlite import LEDGER
 from spamnb.text.printable import printable
 
-_CLUES = 8
 _SUFFIX = ".spamnb"
 _SITE = f"site{_SUFFIX}"
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -102,7 +101,9 @@ def trace(message_id: str, users: Path, model: str, starter: bool) -> int:
             click.echo(f"{printable(name)}: {verdict} at {local_time(entry.time)}; ", nl=False)
             click.echo(f"{printable(entry.reason)} (history entry {entry.number})")
             explanation = spam_filter.history.explain(entry.number)
-            lines = listing.explanation_lines("As the model stands now", explanation, _CLUES)
+            lines = listing.explanation_lines(
+                "As the model stands now", explanation, options.TOP_CLUES
+            )
             click.echo("\n".join([*lines, ""]))
             found += 1
 
