@@ -26,8 +26,14 @@ Outcome = Literal["new", "known", "relabelled"]
 
 # The cap on a message's weight, by the origin of its label. Origins that are not listed get 1/16.
 # The filter's own verdicts get none: at 1/16, learning them all cut the spam caught from 76% to
-# 21%.
-MAX_WEIGHTS = {Origin.VERDICT: 0, Origin.FOLDER: 0.5, Origin.PERSON: np.inf}
+# 21%. Those of a user who corrects it balance their marks: at 1/16, one who never rescued ham lost
+# twice as much of it.
+MAX_WEIGHTS = {
+    Origin.VERDICT: 0,
+    Origin.UNCORRECTED: 0.25,
+    Origin.FOLDER: 0.5,
+    Origin.PERSON: np.inf,
+}
 _MAX_WEIGHTS = np.array([MAX_WEIGHTS.get(origin, 1 / 16) for origin in Origin])
 # A margin is the log-odds of a message's own label, scored without that message's counts.
 LOW_MARGIN = 1.25

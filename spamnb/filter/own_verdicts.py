@@ -5,9 +5,25 @@ correct, they keep the classes in balance: one model that was trained on rescued
 catching 59% of spam to 41%.
 """
 
+from spamnb.filter.labels import Label
+from spamnb.filter.scoring import is_new
 from spamnb.store.index import Origin
+from spamnb.store.state import State
 
 CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a user corrects
+
+
+def corrects_filter(state: State, old: Label | None, new: Label) -> bool:
+    """Whether a person's mark on a message, whose label was `old`, corrects the filter.
+
+    An unsure verdict is never stored. So in a model that stores its verdicts, a mark on a message
+    that it lacks counts too. Otherwise a user who marks only unsure spam would teach it no ham.
+    """
+    if old:
+        return old.spam != new.spam and old.origin in (Origin.VERDICT, Origin.UNCORRECTED)
+    origins = state.index.entries["origin"]
+    stores_verdicts = ((origins == Origin.VERDICT) | (origins == Origin.UNCORRECTED)).any()
+    return bool(stores_verdicts) and not is_new(state)
 
 
 def user_checks_verdicts(last_correction: float, now: float, model_is_new: bool) -> bool:

@@ -12,6 +12,7 @@ from spamnb.engine.training import OBSERVER, Example, Outcome, Trainer
 from spamnb.errors import InputError
 from spamnb.filter import profiling
 from spamnb.filter.labels import Label, is_spam, labels_in
+from spamnb.filter.own_verdicts import corrects_filter
 from spamnb.filter.profile import boilerplate_of
 from spamnb.filter.reader import Prepared, Reader
 from spamnb.filter.reading import Mail
@@ -23,7 +24,6 @@ from spamnb.store.state import State
 
 TRANSACTION_MESSAGES = 1000  # short enough that other writers get their turn
 MAX_MARKED_TOGETHER = 10  # more messages than this, labelled at once, are a folder's contents
-_OWN_VERDICTS = (Origin.VERDICT, Origin.UNCORRECTED)
 
 
 class LabelSource(NamedTuple):
@@ -133,10 +133,9 @@ class LabelSource(NamedTuple):
                 continue
             is_correction = old is not None and old.spam != label.spam
             outcomes.append("relabelled" if is_correction else "known" if old else "new")
-            by_person = label.origin == Origin.PERSON
-            if by_person and is_correction and old and old.origin in _OWN_VERDICTS:
+            is_users_action = label.origin == Origin.PERSON and (is_correction or not in_bulk)
+            if is_users_action and corrects_filter(trainer.state, old, label):
                 trainer.configure(last_correction=provenance.learnt)
-            is_users_action = by_person and (is_correction or not in_bulk)
             as_of = now if is_users_action else as_of_from_date(message.date, now)
             features = message.features if message.boilerplate == boilerplate else None
             current[identity] = label

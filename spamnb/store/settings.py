@@ -43,7 +43,7 @@ class Settings:
     table_bits: int = 19  # the table has 2 ** table_bits slots
     sparse: bool = False  # to save room, the snapshot leaves out the counts that are 0
     profile: str = ""  # the user's own addresses, servers and footers; see `filter/profile.py`
-    last_correction: int = 0  # when a person last corrected a verdict that the filter had learnt
+    last_correction: int = 0  # when a person last corrected the filter; see `filter.own_verdicts`
     kind: str = "mail"  # or "text"
     classes: str = '["ham", "spam"]'  # the labels by number, in JSON; null where a class has gone
     history: str = "sync"  # whose verdicts are kept: "all" adds those of `filter` and `serve`

@@ -77,20 +77,36 @@ def test_after_a_mistake_is_removed_the_model_is_as_if_it_had_never_been_made(re
     assert distance(mended, clean) < 0.4  # it is over 6 without weighing again
 
 
+def change_from_own_verdicts(spam_filter, start):
+    before, messages = scores(spam_filter), HAM[start : start + 60] + SPAM[start : start + 60]
+    for raw, label in zip(messages, labels(spam_filter, messages), strict=True):
+        if label != "unsure":
+            spam_filter.learn(raw, label, by_person=False)
+    return abs(scores(spam_filter) - before).max()
+
+
 def test_learning_its_own_verdicts_changes_nothing_until_the_user_is_seen_to_correct():
     spam_filter = trained_on(HAM[:60], SPAM[:60])
-
-    def learn_own(messages):
-        before = scores(spam_filter)
-        for raw, label in zip(messages, labels(spam_filter, messages), strict=True):
-            if label != "unsure":
-                spam_filter.learn(raw, label, by_person=False)
-        return abs(scores(spam_filter) - before).max()
-
-    assert learn_own(HAM[60:120] + SPAM[60:120]) == 0
+    assert change_from_own_verdicts(spam_filter, 60) == 0
     assert spam_filter.status().by_program > 60
     assert "relabelled" in spam_filter.partial_fit(SPAM[60:63], ["ham"] * 3)
-    assert learn_own(HAM[120:180] + SPAM[120:180]) > 0.5
+    assert change_from_own_verdicts(spam_filter, 120) > 0.5
+
+
+def test_marking_mail_whose_verdict_was_not_stored_is_a_correction_but_first_training_is_not():
+    spam_filter = trained_on(HAM[:60], SPAM[:60])
+    spam_filter.learn(SPAM[290], "spam")
+    assert change_from_own_verdicts(spam_filter, 60) == 0
+    assert spam_filter.learn(SPAM[291], "spam") == "new"
+    assert change_from_own_verdicts(spam_filter, 120) > 0.5
+
+
+def test_marks_given_to_a_new_model_do_not_make_its_later_verdicts_count():
+    spam_filter = trained_on(HAM[:60], SPAM[:10])
+    assert change_from_own_verdicts(spam_filter, 60) == 0
+    spam_filter.learn(SPAM[290], "spam")
+    spam_filter.partial_fit(SPAM[200:250], ["spam"] * 50)
+    assert change_from_own_verdicts(spam_filter, 120) == 0
 
 
 @pytest.mark.parametrize("raw", [b"CRYPTED\x03\x07" + bytes(range(256)), bytes(500)])
