@@ -69,12 +69,10 @@ class SpamFilter:
         workers: int = 1,
         site: "SpamFilter | None" = None,
     ) -> None:
-        self._model = open_mail_model(model)
+        self._model = replica = open_mail_model(model)
         self.storage = Storage(self._model)
         self.rules = Rules(self._model)
-        self._reader = Reader(
-            workers, self._model.lock, lambda: boilerplate_of(self._model.settings)
-        )
+        self._reader = Reader(workers, replica.lock, lambda: boilerplate_of(replica.settings))
         self.command = "library"  # recorded with each label; a command puts its own name here
         given = {"spam_threshold": spam_threshold, "ham_threshold": ham_threshold}
         thresholds = {name: value for name, value in given.items() if value is not None}
@@ -97,6 +95,8 @@ class SpamFilter:
     def close(self) -> None:
         """Release the model. All that was learnt is stored already."""
         self._closing.close()
+        # A reference cycle would keep the counts and their file open until a full collection.
+        vars(self).pop("history", None)
 
     @cached_property
     def history(self) -> "History":

@@ -147,6 +147,7 @@ class Replica:
         with self.lock:
             if self._poller:
                 self._poller.stop()
+                self._poller = None  # it refers back to this object
             if not self._closed:
                 self.saver.save_on_closing(self._state)
             self.ledger.database.close()
