@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+import timeit
 
 import pytest
 
@@ -163,9 +164,11 @@ def test_hidden_letters_do_not_part_a_word():
 )
 def test_hostile_pages_take_linear_time(make):
     def seconds(size):
-        source, start = make(size).encode(), time.process_time()
-        read_html(source)
-        return time.process_time() - start
+        # timeit turns off garbage collection, whose cost depends on the tests that ran before.
+        source = make(size).encode()
+        return min(
+            timeit.repeat(lambda: read_html(source), timer=time.process_time, number=1, repeat=2)
+        )
 
     assert seconds(16_000) < 24 * max(seconds(2000), 0.02)
 
