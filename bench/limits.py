@@ -74,6 +74,7 @@ def main():
     print("| Message | Result | Time |\n|---|---|---|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "message")
+        path.with_name("model").mkdir()
         for name, (start, piece, size) in (CASES | FILTERED).items():
             path.write_bytes(start + piece * int(size / len(piece)))
             result, seconds = run(["filter"] if name in FILTERED else ["classify", path], path)
