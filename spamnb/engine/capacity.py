@@ -138,7 +138,8 @@ def _shrink(model: Replica, max_size: int | None, target: int | None, max_age: f
 def _evict(trainer: Trainer, max_size: int | None, max_age: float | None) -> int:
     """One round of pruning. Return the number of excerpts that it deleted."""
     model = trainer.model
-    times, sizes = model.ledger.times_and_sizes()
+    identities = trainer.state.index.identities
+    times, sizes = model.ledger.label_times(identities), model.ledger.excerpt_sizes(identities)
     has_excerpt = trainer.state.index.entries["has_excerpt"].copy()
     keep = has_excerpt & (times >= (0 if max_age is None else time.time() - max_age))
     dropped = np.zeros(len(keep), bool)

@@ -21,7 +21,7 @@ _BATCH_SIZE = 2000
 def upgrade(model: Replica) -> None:
     """Fill an empty state from the entries of a ledger of format 1, which is only read."""
     trainer, entries = Trainer(model, Change()), model.ledger.entries()
-    times, _ = model.ledger.times_and_sizes()
+    times = model.ledger.label_times(entries["identity"])
     with_excerpt = entries["has_excerpt"].nonzero()[0]
     tags = {}
     for places in np.array_split(with_excerpt, 1 + len(with_excerpt) // _BATCH_SIZE):

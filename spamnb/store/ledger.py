@@ -131,15 +131,21 @@ class Ledger:
         self.database.execute("DELETE FROM messages WHERE identity = ?", zip(identities))
         self._is_mid_revision = True
 
-    def times_and_sizes(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """In the index's order: when each message was labelled, and its excerpt's bytes."""
-        # Two scans: a join would fetch a page of excerpts for each message.
-        rows = self._all_rows()
+    def label_times(self, identities: NDArray[Any]) -> NDArray[Any]:
+        """When each of these messages was labelled. They must be stored, and in sorted order."""
+        times = np.zeros(len(identities), np.int64)
+        for start in range(0, len(identities), _BATCH_SIZE):
+            some = identities[start : start + _BATCH_SIZE].tolist()
+            if len(rows := sorted(self.rows(some))) != len(some):
+                raise self._damaged("a message is missing")
+            times[start : start + _BATCH_SIZE] = [row.learnt for row in rows]
+        return times
+
+    def excerpt_sizes(self, identities: NDArray[Any]) -> NDArray[Any]:
+        """The bytes of each of these messages' packed excerpt, or 0 if it has none."""
+        # One scan: looking each up would fetch a page of excerpts for each message.
         sizes = dict(self.database.query("SELECT identity, LENGTH(packed) FROM excerpts"))
-        return (
-            np.array([row.learnt for row in rows], np.int64),
-            np.array([sizes.get(row.identity) or 0 for row in rows], np.int64),
-        )
+        return np.fromiter((sizes.get(int(each)) or 0 for each in identities), np.int64)
 
     def provenance(self, identities: Sequence[int]) -> dict[int, Provenance]:
         return {row.identity: Provenance(row.learnt, row.command) for row in self.rows(identities)}
