@@ -8,6 +8,8 @@ docs/measurements.md says what the streams are.
 import re
 import zlib
 from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -16,6 +18,7 @@ from accuracy import Bench as Streams
 from sections import FOLDER, names_of, print_sections
 
 from spamnb import SpamFilter
+from spamnb.evaluation.bogofilter import Bogofilter
 from spamnb.evaluation.protocols import ProtocolOptions, run_protocol
 from spamnb.filter.reading import read
 from spamnb.mail.sender import Sender
@@ -76,6 +79,9 @@ class Bench:
                 with SpamFilter() as spam_filter:
                     runs += run_protocol({name: spam_filter}, stream, ProtocolOptions())
             yield [name, *rates(runs)]
+        with TemporaryDirectory() as folder:
+            peer = {"bogofilter": Bogofilter(Path(folder))}
+            yield ["mailbox, by bogofilter", *rates(run_protocol(peer, mailbox, ProtocolOptions()))]
 
     def marks(self):
         """Marks on wanted mail, after 500 of each: the share of the next mail that is junked"""
