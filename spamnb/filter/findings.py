@@ -141,8 +141,7 @@ class Examiner:
     def _find_padding(self, reading: Reading, found: list[Findings]) -> None:
         """Which would be ham, but for a passage that is spam: innocent text may be a disguise."""
         log_odds = [each.log_odds for each in found]
-        hams = [index for index, score in enumerate(log_odds) if score <= self.ham_edge]
-        for index in padded_among(self.blend, reading, hams, log_odds):
+        for index in padded_among(self.blend, reading, log_odds, self.ham_edge):
             found[index].padded = True
 
     def _ask_second_opinion(

@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from spamnb.batching import batched
 from spamnb.bayes.rows import Rows, select
 from spamnb.filter.blend import Blend
-from spamnb.filter.reading import Reading
+from spamnb.filter.reading import Reading, features_of
 from spamnb.filter.starter import context_only
-from spamnb.mail.excerpt import Excerpt
+from spamnb.mail.excerpt import TEXT_BYTES, Excerpt, FullText
 from spamnb.text.hashing import HASH_BITS, Document, hash_features, token_features, tokenize
+from spamnb.text.shortening import spread
 
-MIN_TEXT_BYTES = 500  # a shorter text has no room for both a lure and its padding
-SHORT_TEXT_BYTES = 280  # beside so little, a reader may see what was taken for hidden
+# A classic learner searches no shorter text, unless some is unseen. The bar was not fitted to its
+# counts, and up to a fifth of short ham was unsure.
+MIN_CLASSIC_BYTES = 500
 STARTER_WEIGHT = 0.6  # of the starter's weights, beside a model's log ratios
 MODEL_COST, STARTER_COST = 0.1, 0.05  # of each feature, so that neutral text joins no passage
 
@@ -38,10 +40,38 @@ _TOKEN_BITS = 24
 
 
 def padded_among(
+    blend: Blend, reading: Reading, log_odds: list[float], ham_edge: float
+) -> list[int]:
+    """Which messages score as ham, up to `ham_edge`, only because they are padded."""
+    hams = [index for index, score in enumerate(log_odds) if score <= ham_edge]
+    return [
+        *_with_spam_passage(blend, reading, hams, log_odds),
+        *_not_ham_if_all_is_seen(blend, reading, hams, ham_edge),
+    ]
+
+
+def _not_ham_if_all_is_seen(
+    blend: Blend, reading: Reading, hams: list[int], ham_edge: float
+) -> list[int]:
+    """Some layouts will always be misjudged, so a reader may see what was taken for hidden."""
+    revealed = {}
+    for index in hams:
+        if hidden := _full_text(reading, index).hidden:
+            excerpt = reading.excerpts[index]
+            text = hidden + b" " + reading.boilerplate.stripped(excerpt.text)
+            revealed[index] = excerpt._replace(text=spread(text, TEXT_BYTES))
+    if not revealed:
+        return []
+    log_odds = blend.log_odds(features_of(revealed.values(), reading.boilerplate))
+    return [*compress(revealed, log_odds > ham_edge)]
+
+
+def _with_spam_passage(
     blend: Blend, reading: Reading, chosen: list[int], log_odds: list[float]
 ) -> list[int]:
-    """Which of the chosen messages have a passage of spam. `log_odds` are of all the messages."""
-    chosen = [index for index in chosen if _has_room(reading.excerpts[index])]
+    """Short texts are searched too: 20 words of padding can be enough to make a lure ham."""
+    if not all(scorer.is_weighted for scorer, _ in blend.models):
+        chosen = [index for index in chosen if _has_room(reading.excerpts[index])]
     if not chosen:
         return []
     subjects = [Document(reading.excerpts[index].subject, b"", b"") for index in chosen]
@@ -53,20 +83,22 @@ def padded_among(
     )
     searched = np.isfinite(bars)
     chosen = [*compress(chosen, searched)]
-    passages = _best_passages(blend, (_text_of(reading, index) for index in chosen))
+    passages = _best_passages(blend, (_searched_text(reading, index) for index in chosen))
     return [*compress(chosen, np.sqrt(passages) > bars[searched])]
 
 
 def _has_room(excerpt: Excerpt) -> bool:
-    size = len(excerpt.text)
-    return size >= MIN_TEXT_BYTES or (size < SHORT_TEXT_BYTES and bool(excerpt.unseen))
+    return len(excerpt.text) >= MIN_CLASSIC_BYTES or bool(excerpt.unseen)
 
 
-def _text_of(reading: Reading, index: int) -> bytes:
+def _full_text(reading: Reading, index: int) -> FullText:
+    return reading.texts[index] if reading.texts else FullText(reading.excerpts[index].text, b"")
+
+
+def _searched_text(reading: Reading, index: int) -> bytes:
     """All of it, since an excerpt may have nothing of a lure in the middle."""
-    excerpt = reading.excerpts[index]
-    text = reading.texts[index] if reading.texts else excerpt.text
-    return reading.boilerplate.stripped(text) + b" " + excerpt.unseen
+    shown, hidden = _full_text(reading, index)
+    return b" ".join([reading.boilerplate.stripped(shown), hidden, reading.excerpts[index].unseen])
 
 
 def _bars(blend: Blend, subjects: Rows, headers: Rows, log_odds: NDArray[Any]) -> NDArray[Any]:

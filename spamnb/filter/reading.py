@@ -11,7 +11,7 @@ from spamnb.bayes.rows import Rows, split, stack
 from spamnb.errors import InputError, LimitError
 from spamnb.filter.profile import NO_BOILERPLATE, Boilerplate
 from spamnb.mail.decoding import from_text
-from spamnb.mail.excerpt import Excerpt, excerpt_and_text_of
+from spamnb.mail.excerpt import Excerpt, FullText, excerpt_and_text_of
 from spamnb.mail.header import evidence_lines
 from spamnb.mail.identity import identity_of
 from spamnb.mail.mime import MAX_MESSAGE_BYTES, parse
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     excerpts: list[Excerpt]
     features: Rows
     boilerplate: Boilerplate  # what was left out of the features
-    texts: list[bytes] | None = None  # those that the excerpts were cut from, which are not stored
+    texts: list[FullText] | None = None  # what the excerpts were cut from, which is not stored
 
     @classmethod
     def of_excerpts(

@@ -52,12 +52,18 @@ class Excerpt(NamedTuple):
         return cls(subject, text, header, structure, not flag)
 
 
+class FullText(NamedTuple):
+    """The longer texts that an excerpt was cut from."""
+
+    shown: bytes
+    hidden: bytes  # by its HTML, as far as we can tell
+
+
 def excerpt_of(message: Message) -> Excerpt:
     return excerpt_and_text_of(message)[0]
 
 
-def excerpt_and_text_of(message: Message) -> tuple[Excerpt, bytes]:
-    """The excerpt, and the longer visible text that the excerpt was cut from."""
+def excerpt_and_text_of(message: Message) -> tuple[Excerpt, FullText]:
     content = _Content(whole=message.whole and len(message.root.fields) <= MAX_FIELDS)
     content.read(message.root, shown=True)
     for part, shown in content.enclosed:  # this grows as messages inside messages are met
@@ -77,7 +83,8 @@ def excerpt_and_text_of(message: Message) -> tuple[Excerpt, bytes]:
         b"\n".join(line for line in lines if not line.endswith(b" ")).replace(b"\0", b""),
         content.whole,
     )
-    return excerpt, spread(text, FULL_TEXT_BYTES)
+    hidden = _legible(b" ".join(content.hidden)) if content.hidden else b""
+    return excerpt, FullText(spread(text, FULL_TEXT_BYTES), spread(hidden, FULL_TEXT_BYTES))
 
 
 def subject_of(part: Part) -> bytes:
@@ -102,6 +109,7 @@ class _Content:
     whole: bool
     shown: list[bytes] = field(default_factory=list)
     unseen: list[bytes] = field(default_factory=list)
+    hidden: list[bytes] = field(default_factory=list)  # of the unseen, what HTML hides
     links: list[bytes] = field(default_factory=list)
     tags: list[bytes] = field(default_factory=list)
     parts: list[bytes] = field(default_factory=list)
@@ -196,6 +204,8 @@ class _Content:
         page = read_html(source)
         self.whole &= page.whole
         self.unseen.append(page.hidden)
+        if page.hidden:
+            self.hidden.append(page.hidden)
         self.links += page.links
         self.tags.append(page.tags)
         return page.shown

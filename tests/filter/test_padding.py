@@ -1,5 +1,7 @@
 """Innocent text, wherever it is put and however it is hidden, does not make spam ham."""
 
+import html
+
 import pytest
 
 from spamnb import SpamFilter
@@ -71,9 +73,36 @@ def test_an_innocent_subject_does_not_excuse_a_strong_passage(words):
         assert untrained.classify(padded).label == "unsure"
 
 
-def test_a_lure_that_is_taken_for_hidden_still_counts(spam_filter, words):
-    body = f'<p>{" ".join(words[:150])}<p style="color:#fff">{LURE}'
+@pytest.mark.parametrize("count", [20, 40, 60, 100])
+def test_a_lure_with_a_little_padding_is_seldom_ham(spam_filter, words, count):
+    paddings = [" ".join(words[start : start + count]) for start in range(0, 2000, 100)]
+    verdicts = spam_filter.classify_many([letter(f"{each} {LURE}") for each in paddings])
+    assert [verdict.label for verdict in verdicts].count("ham") <= 2
+
+
+@pytest.mark.parametrize("count", [0, 20, 40, 60, 80, 100, 150])
+def test_a_lure_that_is_taken_for_hidden_still_counts(spam_filter, words, count):
+    body = f'<p>{" ".join(words[:count])}<p style="color:#fff">{LURE}'
     assert spam_filter.classify(letter(body, fields=HTML)).label != "ham"
+
+
+def test_a_hidden_lure_counts_where_the_excerpt_has_none_of_it(words):
+    hidden = " ".join([*words[:2300], LURE, *words[2300:4600]])
+    padded = letter(f"<p>{' '.join(words[:150])}<p hidden>{hidden}", fields=HTML)
+    assert b"prize" not in read([padded]).excerpts[0].unseen
+    with SpamFilter() as untrained:
+        assert untrained.classify(padded).label == "unsure"
+
+
+def test_text_that_is_taken_for_hidden_never_turns_spam_into_ham(spam_filter, words):
+    lures = [html.escape(each.text.decode()) for each in read(written("spam")[250:]).excerpts]
+    form = "<p {}>{}<p>" + html.escape(" ".join(words[:20]))
+    seen, hidden = (
+        spam_filter.classify_many([letter(form.format(how, each), fields=HTML) for each in lures])
+        for how in ("", "hidden")
+    )
+    changes = {(before.label, after.label) for before, after in zip(seen, hidden, strict=True)}
+    assert ("spam", "ham") not in changes
 
 
 def test_ordinary_ham_stays_ham(spam_filter, ham):
