@@ -19,6 +19,8 @@ Decoder = Callable[[bytes, bytes], bytes]  # from a text and the name of its cha
 _MAIL_CHARSETS = {"utf-7": "utf-7", "unicode-1-1-utf-7": "utf-7", "iso-2022-kr": "iso2022-kr"}
 _MAIL_CHARSETS |= {"csiso2022kr": "iso2022-kr", "hz-gb-2312": "hz"}
 _MAIL_CHARSETS |= dict.fromkeys(["gb2312", "gbk"], "gb18030")
+# Browsers read half-width katakana in these, which Python does only in its extended codec.
+_JAPANESE_LABELS = ("iso-2022-jp", "csiso2022jp")
 _CODECS = {name for name in aliases.values() if not name.endswith("_codec")}
 _CODECS -= {"ascii", "mbcs", "rot_13", "tactis"}  # these are no charsets, or have no codec
 
@@ -59,6 +61,8 @@ def to_utf8(text: bytes, charset: bytes) -> bytes:
     >>> to_utf8(b"caf\\xe9", b"Latin1").decode(), to_utf8(b"\\x96\\xb3", b"cp932").decode()
     ('café', '無')
     """
+    if _label(charset) in _JAPANESE_LABELS:
+        return text.decode("iso2022-jp-ext", "replace").encode()
     decoded = from_web_charset(text, charset)
     if decoded is text and (codec := _python_codec(_label(charset))) and _needs(text, codec):
         return text.decode(codec, "replace").encode(errors="replace")

@@ -198,6 +198,7 @@ def test_any_bytes_give_an_excerpt_that_can_be_stored(pieces):
         ("latin_1", "latin-1", "Größe"),
         ("x-mac-greek", "mac-greek", "Δωρεάν"),
         ("ISO-2022-JP-2", "iso2022-jp-2", "無料"),
+        *((label, "iso2022-jp-ext", "ﾌﾟﾚｾﾞﾝﾄ当選") for label in ("ISO-2022-JP", "csISO2022JP")),
         ("utf-32", "utf-32", "Größe"),
         ("cp932", "utf-8", "無料"),  # mislabelled, as when a message is given as a str
         *((label, "ascii", "prize-1") for label in ("cp037", "utf-32", "punycode", "rot13")),
