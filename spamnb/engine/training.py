@@ -30,6 +30,7 @@ Outcome = Literal["new", "known", "relabelled"]
 # twice as much of it.
 MAX_WEIGHTS = {
     Origin.VERDICT: 0,
+    Origin.KEPT: 0,
     Origin.UNCORRECTED: 0.25,
     Origin.FOLDER: 0.5,
     Origin.PERSON: np.inf,

@@ -10,6 +10,7 @@ from spamnb.filter.scoring import is_new
 from spamnb.store.index import Origin
 from spamnb.store.state import State
 
+_VERDICT_ORIGINS = (Origin.VERDICT, Origin.KEPT, Origin.UNCORRECTED)
 CORRECTION_SECONDS = 365 * 86_400  # for how long one correction shows that a user corrects
 
 
@@ -20,10 +21,10 @@ def corrects_filter(state: State, old: Label | None, new: Label) -> bool:
     that it lacks counts too. Otherwise a user who marks only unsure spam would teach it no ham.
     """
     if old:
-        return old.spam != new.spam and old.origin in (Origin.VERDICT, Origin.UNCORRECTED)
+        return old.spam != new.spam and old.origin in _VERDICT_ORIGINS
     origins = state.index.entries["origin"]
-    stores_verdicts = ((origins == Origin.VERDICT) | (origins == Origin.UNCORRECTED)).any()
-    return bool(stores_verdicts) and not is_new(state)
+    stores_verdicts = any((origins == origin).any() for origin in _VERDICT_ORIGINS)
+    return stores_verdicts and not is_new(state)
 
 
 def user_checks_verdicts(last_correction: float, now: float, model_is_new: bool) -> bool:
@@ -34,5 +35,6 @@ def user_checks_verdicts(last_correction: float, now: float, model_is_new: bool)
     return last_correction > now - CORRECTION_SECONDS and not model_is_new
 
 
-def origin_of_verdict(checked: bool) -> Origin:
-    return Origin.UNCORRECTED if checked else Origin.VERDICT
+def origin_of_verdict(checked: bool, is_kept: bool = False) -> Origin:
+    """`is_kept`: it is ham that the user has read and kept, which makes its sender known."""
+    return Origin.UNCORRECTED if checked else Origin.KEPT if is_kept else Origin.VERDICT

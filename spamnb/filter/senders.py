@@ -62,6 +62,12 @@ class _Fingerprint(NamedTuple):
         authenticity = Authenticity(min(bits >> 9, 2 if trusting else 1))
         return cls(authenticity, bool(bits >> 8 & 1), Links(bits >> 6 & 3), bits & 63)
 
+    def is_more_plausible_than(self, other: "_Fingerprint") -> bool:
+        """Whether it lacks a sign of forgery that the other has."""
+        if other.replies_elsewhere:
+            return not self.replies_elsewhere or self.links == Links.MIXED
+        return self.links == Links.MIXED and other.links < Links.MIXED
+
     def bits(self) -> int:
         authenticity, replies_elsewhere, links, destination = self
         return authenticity << 9 | replies_elsewhere << 8 | links << 6 | destination
@@ -138,10 +144,7 @@ class SenderMemory:
         doubtful = [
             m.fingerprint for m in record.marks if m.fingerprint.authenticity != Authenticity.FORGED
         ]
-        has_better_links = this.links == Links.MIXED and all(
-            mark.links < Links.MIXED or mark.replies_elsewhere for mark in doubtful
-        )
-        if doubtful and not (is_genuine or has_better_links):
+        if not is_genuine and not all(map(this.is_more_plausible_than, doubtful)):
             return Standing.UNKNOWN
         return Standing.WANTED if record.is_wanted else Standing.IMPERSONATED
 
@@ -168,7 +171,8 @@ class SenderMemory:
         index = self._state.index
         entries = index.take(index.places(identities))
         received = kinds < _WRITTEN_TO
-        kept = received & ~spam_among(entries) & (entries["origin"] >= Origin.UNCORRECTED)
+        is_users = (entries["origin"] == Origin.KEPT) | (entries["origin"] >= Origin.UNCORRECTED)
+        kept = received & ~spam_among(entries) & is_users
         wanted = kept | (kinds == _WRITTEN_TO)
         marked = received & spam_among(entries) & (entries["origin"] == Origin.PERSON)
         as_of = entries["as_of"]

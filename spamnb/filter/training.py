@@ -51,7 +51,7 @@ class LabelSource(NamedTuple):
         if in_bulk is None:
             in_bulk = not is_last or earlier + len(messages) > MAX_MARKED_TOGETHER
         labels = [*map(Label, spam, origins or repeat(self.origin))]
-        has_weight = any(label.origin != Origin.VERDICT for label in labels)
+        has_weight = any(label.origin > Origin.KEPT for label in labels)
         self._announce_overruling(messages, labels)
         with capacity.bounded_training(self.model) as trainer:
             state = trainer.state

@@ -78,20 +78,30 @@ def authenticity(
 
     Some servers write a field for each method. So its next fields count too, but only until one
     decides, and only for methods that it has not reported yet: a forged field lies below.
+    Forwarded mail fails SPF and passes DKIM, so a pass below a lone SPF failure leaves it unknown.
     """
     if not fields:
         return Authenticity.UNKNOWN
     fields = list(dropwhile(lambda field: field.server not in trusted, fields))
     reported: set[bytes] = set()
+    failed_spf = False
     for field in takewhile(lambda field: field.server == fields[0].server, fields):
         results = [result for result in field.results if result.method not in reported]
-        if (found := _authenticity(results, domain)) != Authenticity.UNKNOWN:
+        found = _authenticity(results, domain)
+        if found == Authenticity.VERIFIED and failed_spf:
+            return Authenticity.UNKNOWN
+        if found != Authenticity.UNKNOWN:
             return found
+        if any(result[:2] == (b"spf", b"fail") for result in results):
+            if any(result.method != b"spf" for result in results):
+                return Authenticity.FORGED  # this server writes all its results in one field
+            failed_spf = True
         reported.update(result.method for result in results)
-    return Authenticity.UNKNOWN
+    return Authenticity.FORGED if failed_spf else Authenticity.UNKNOWN
 
 
 def _authenticity(results: list[Result], domain: bytes) -> Authenticity:
+    """By DMARC, or else by a check that passed."""
     for method, outcome, checked in results:
         if method == b"dmarc" and outcome in (b"pass", b"fail"):
             # A From field with two addresses can have one checked and the other shown.
@@ -99,5 +109,4 @@ def _authenticity(results: list[Result], domain: bytes) -> Authenticity:
             return Authenticity.VERIFIED if passed else Authenticity.FORGED
     if domain and any(result[1:] == (b"pass", domain) for result in results):
         return Authenticity.VERIFIED
-    failed = any(result[:2] == (b"spf", b"fail") for result in results)
-    return Authenticity.FORGED if failed else Authenticity.UNKNOWN
+    return Authenticity.UNKNOWN

@@ -15,11 +15,12 @@ class Origin(IntEnum):
     """Where a label came from, from the least to the most trusted. See `Label.replaces`."""
 
     VERDICT = 0  # the filter's own verdict, for a user who is not known to correct it
-    INFERRED = 1  # a guess: by EM, or by another program
-    SENT = 2  # the synthetic reply to a sent message
-    UNCORRECTED = 3  # the filter's own verdict, left standing by a user who does correct it
-    FOLDER = 4  # the folder that the message lies in
-    PERSON = 5  # a person trained, moved, marked or answered it
+    KEPT = 1  # the same, on ham that the user has read and left in the inbox
+    INFERRED = 2  # a guess: by EM, or by another program
+    SENT = 3  # the synthetic reply to a sent message
+    UNCORRECTED = 4  # the filter's own verdict, left standing by a user who does correct it
+    FOLDER = 5  # the folder that the message lies in
+    PERSON = 6  # a person trained, moved, marked or answered it
 
 
 ENTRY = np.dtype(

@@ -152,6 +152,15 @@ def test_marks_on_forged_copies_do_not_count_against_the_real_sender(real, forge
     assert verdict(spam_filter, notice(30, **real)) != "spam"
 
 
+def test_a_mark_on_mail_with_a_foreign_reply_to_leaves_the_sender_known():
+    spam_filter = ordinary()
+    spam_filter.learn(mail("Shall we meet at one?", "ann@gmail.com"), "ham")
+    reply_to = "Reply-To: desk@other.example\n"
+    spam_filter.learn(lure(1, sender="ann@gmail.com", fields=reply_to), "spam")
+    mails = [lure(sender="ann@gmail.com", fields=fields) for fields in ("", reply_to)]
+    assert labels(spam_filter, mails) == ["unsure", "spam"]
+
+
 def test_a_known_sender_is_junked_when_the_user_s_server_says_forged():
     spam_filter = authenticating()
     spam_filter.learn(notice(1, fields=report("pass")), "ham")

@@ -58,7 +58,9 @@ def test_the_short_forms_in_an_excerpt_say_what_the_fields_said(value):
             ["mx.home.example; spf=none", "x.example; none", "mx.home.example; dmarc=pass"],
             "UNKNOWN",
         ),
-        (["mx.home.example; spf=fail", "mx.home.example; dmarc=pass"], "FORGED"),
+        (["mx.home.example; spf=fail", "mx.home.example; dmarc=pass"], "UNKNOWN"),
+        (["mx.home.example; spf=fail", "mx.home.example; dkim=none"], "FORGED"),
+        (["mx.home.example; spf=fail; dkim=none", "mx.home.example; dmarc=pass"], "FORGED"),
         (["localhost; dkim=none", "mx.home.example; dmarc=fail"], "FORGED"),
         (
             ["spf=none (sender IP is 192.0.2.1) smtp.mailfrom=x; dkim=none;dmarc=fail action=none"],

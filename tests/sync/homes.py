@@ -16,7 +16,8 @@ HAM, SPAM = letters("ham", 80), letters("spam", 80, 1000)
 FOLDERS = ("Inbox", "Junk", "Trash", "Sent")
 DAY = 86_400
 IMAP_FLAGS = {"S": "\\Seen", "R": "\\Answered", "F": "\\Flagged"}
-SIGNS = {Origin.PERSON: "!", Origin.FOLDER: "", Origin.UNCORRECTED: "=", Origin.VERDICT: "="}
+SIGNS = {Origin.PERSON: "!", Origin.FOLDER: ""}
+SIGNS |= dict.fromkeys([Origin.UNCORRECTED, Origin.KEPT, Origin.VERDICT], "=")
 
 
 def label(spam_filter, message):

@@ -92,9 +92,39 @@ def test_the_filter_s_own_verdicts_have_weight_only_for_a_user_who_corrects(
     sync()
     later(monkeypatch, 8)
     sync()
-    expected = Origin.UNCORRECTED if corrects else Origin.VERDICT
-    assert {origin(spam_filter, raw) for raw in HAM[:4] + SPAM[:5]} == {expected}
+    expected = {Origin.UNCORRECTED} if corrects else {Origin.KEPT, Origin.VERDICT}
+    assert {origin(spam_filter, raw) for raw in HAM[:4] + SPAM[:5]} == expected
     assert corrects or spam_filter.classify_many([HAM[9], SPAM[9]]) == before
+
+
+@pytest.mark.usefixtures("trained")
+@pytest.mark.parametrize(("flags", "expected"), [("S", "unsure"), ("", "spam")])
+def test_reading_and_keeping_mail_makes_its_sender_known(
+    maildir, sync, spam_filter, flags, expected
+):
+    sync(maildir)
+    maildir.add("Inbox", HAM[0], days=8, flags="S")
+    maildir.add("Inbox", letter(words("ham", 60, 1), "Hi", "ann@pal.example"), days=8, flags=flags)
+    sync()
+    offer = letter(words("spam", 60, 2), "Offer", "ann@pal.example", 2)
+    assert spam_filter.classify(offer).label == expected
+
+
+def test_mail_that_is_read_and_flagged_in_junk_gets_no_label(live, sync, spam_filter):
+    live.add("Junk", HAM[0], flags="FS")
+    sync(live)
+    live.add("Junk", HAM[1], days=8, flags="FS")
+    sync()
+    assert [label(spam_filter, raw) for raw in HAM[:2]] == [None, None]
+
+
+def test_unread_mail_loses_its_label_when_its_spam_folder_is_named_as_ham(live, sync, spam_filter):
+    live.add("Inbox", HAM[0], days=30, flags="S")
+    live.add("Inbox", SPAM[0], days=30)
+    sync(spam=[live.source("Inbox")])
+    assert [label(spam_filter, raw) for raw in (HAM[0], SPAM[0])] == ["spam", "spam"]
+    sync(live)
+    assert [label(spam_filter, raw) for raw in (HAM[0], SPAM[0])] == ["ham!", None]
 
 
 @pytest.mark.usefixtures("trained")

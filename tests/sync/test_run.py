@@ -262,12 +262,15 @@ def test_rescuing_one_of_two_deliveries_is_a_correction(maildir, sync, spam_filt
     assert label(spam_filter, HAM[0]) == "ham!"
 
 
-def test_naming_the_folders_the_other_way_round_mends_a_mix_up(maildir, sync, spam_filter):
-    maildir.add("Inbox", HAM[0], days=30)
+@pytest.mark.parametrize(("flags", "ham"), [("S", "ham!"), ("", "ham")])
+def test_naming_the_folders_the_other_way_round_mends_a_mix_up(
+    maildir, sync, spam_filter, flags, ham
+):
+    maildir.add("Inbox", HAM[0], days=30, flags=flags)
     maildir.add("Junk", SPAM[0], days=30)
     sync(spam=[maildir.source("Inbox")], ham=[maildir.source("Junk")])
-    assert sync(maildir).corrected == 2
-    assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == ["ham!", "spam!"]
+    sync(maildir)
+    assert [label(spam_filter, HAM[0]), label(spam_filter, SPAM[0])] == [ham, "spam!"]
 
 
 def test_a_missing_folder_holds_up_no_other_and_is_taken_up_again(maildir, sync, spam_filter):

@@ -42,6 +42,7 @@ class Labeller:
         self.habits = habits.estimate_habits(self.filter, self.store, self.now)
         self.ignores_unread = not (self.plan.wait and view.keeps_read_flags(ham))
         self.ignores_not_junk = keywords.not_junk_is_automatic(ham)
+        self._withdraw_unread_spam()
         due = [key for key in list(view.copies) if self._needs_reading(key)]
         for batch in batches(view.read(due + view.new_keys())):
             self.store.check_unchanged()
@@ -60,6 +61,26 @@ class Labeller:
         for message in view.read(unknown + view.new_keys()):
             self.messages.setdefault(message.delivery, self._first_state(message))
             view.cache(message)
+
+    def _withdraw_unread_spam(self) -> None:
+        """When a spam folder is named as ham, its unread mail starts afresh, with no label.
+
+        The rest is relabelled as if it had been moved, but unread mail is never a person's ham.
+        """
+        if self.view.is_junk or self.view.followed.known:
+            return
+        unread = {
+            delivery
+            for delivery, flags in self.view.copies.values()
+            if flags.seen is False
+            and (state := self.messages.get(delivery))
+            and state.in_junk
+            and delivery not in self.opposite.deliveries
+        }
+        if unread:
+            self.filter.forget_identities([delivery.identity for delivery in unread])
+        for delivery in unread:
+            del self.messages[delivery]
 
     def _needs_reading(self, key: int) -> bool:
         """Whether a message must be downloaded, to be classified or learnt.

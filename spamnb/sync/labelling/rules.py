@@ -60,6 +60,8 @@ def label_from_folder(message: Facts, habits: Habits) -> Label | None:
     verdict = message.verdict
     predicted = verdict.label if verdict else "spam" if message.in_junk else "ham"
     is_read = message.flags.seen is not False
+    if message.in_junk and is_read and message.flags.flagged:
+        return None  # the user may well want it
     if message.is_preexisting and not message.has_waited:
         agrees = predicted == ("spam" if message.in_junk else "ham")
         is_plausible = habits.model_is_new and (
@@ -81,7 +83,7 @@ def label_from_folder(message: Facts, habits: Habits) -> Label | None:
     if message.is_preexisting or not verdict or not message.in_inbox:
         return Label(False, Origin.FOLDER)
     if predicted == "ham":
-        return Label(False, origin_of_verdict(habits.checks_verdicts))
+        return Label(False, origin_of_verdict(habits.checks_verdicts, is_kept=True))
     # Bayes' rule: spam would have been moved out at this user's rate, and ham would not.
     left = verdict.probability * (1 - habits.move_rate)
     chance_of_spam = left / (left + 1 - verdict.probability)
