@@ -31,20 +31,31 @@ class Mover:
         `seen_in` is a folder of the message's account, or empty if that is not known.
         """
         plan = self.store.plan
-        account = plan.account_of(seen_in) if seen_in in plan.folders else None
+        holding = [
+            source
+            for source in plan.folders
+            if any(
+                copy.delivery.identity == identity for copy in self.store.copies[source].values()
+            )
+        ]
+        first = plan.account_of(seen_in) if seen_in in plan.folders else None
+        # Several accounts may have received the message.
+        accounts = dict.fromkeys([first, *map(plan.account_of, holding)])
+        targets = [self._file_in(account, identity, spam, holding) for account in accounts]
+        return next(filter(None, targets), None)
+
+    def _file_in(
+        self, account: str | None, identity: int, spam: bool, holding: list[str]
+    ) -> str | None:
+        """`holding` has the folders in which the last run saw the message."""
+        plan = self.store.plan
         # Folders on disk that were named one by one do not say which of them belong together.
         is_whole = account is not None and account not in plan.folders.keys() - plan.accounts
         sources = [
             each for each in plan.folders if not is_whole or plan.account_of(each) == account
         ]
         inboxes, junk = plan.inboxes(), [s for s in sources if plan.folders[s].role == "spam"]
-        holding = [
-            source
-            for source in sources
-            if any(
-                copy.delivery.identity == identity for copy in self.store.copies[source].values()
-            )
-        ]
+        holding = [source for source in holding if source in sources]
         candidates = [*holding, *(each for each in sources if each in inboxes), *junk]
         for source in dict.fromkeys(candidates):
             if plan.folders[source].role != ("ham" if spam else "spam"):

@@ -25,6 +25,7 @@ from spamnb.sync.state.store import SyncStore
 from spamnb.sync.view import FolderView, MessageCache, Progress, classified
 
 FEATURE_CACHE_BYTES = 20_000_000  # sync runs unattended, where memory matters more than time
+_NO_FOLDERS = "no folders are followed yet; run `spamnb setup`, or name an account"
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Syncer:
         `move` says whether to file, and `sort` whether to file new ham in the user's own folders.
         By default, both are each account's remembered choice.
         """
+        if not (changes.names_folders or SyncStore.exists(self.filter.storage)):
+            raise InputError(_NO_FOLDERS)  # before the lock, which would create a mistyped model
         report = SyncReport()
         with (
             exclusive_run(self.filter.storage),
@@ -190,7 +193,7 @@ class Syncer:
             except InputError as error:
                 report.errors.add(account, error)
         if not (plan.folders or plan.accounts or changes.drop):
-            raise InputError("no folders are followed yet; run `spamnb setup`, or name an account")
+            raise InputError(_NO_FOLDERS)
         return store
 
     def _apply(self, plan: SyncPlan, changes: PlanChanges) -> SyncPlan:

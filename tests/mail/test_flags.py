@@ -106,6 +106,8 @@ def test_thunderbird_s_fields(status, status2, keys, flags, ending):
         ("Work", Flags(seen=True)),
         ("Trash", Flags(seen=True, deleted=True)),
         ("[Imap]/Sent", Flags(seen=True, sent=True)),
+        ("[Imap]/Junk", Flags(seen=True, junk=True)),
+        ("Deleted Messages", Flags(seen=True, deleted=True)),
         ("Drafts", Flags(seen=True, draft=True)),
         ("Chat", Flags(seen=True, draft=True)),
         ("Papierkorb,Ungelesen", Flags(seen=False, deleted=True)),

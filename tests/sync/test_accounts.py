@@ -170,3 +170,25 @@ def test_memory_does_not_grow_with_the_folders(tmp_path, sync, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 25_000_000
+
+
+def purposes(*names, flagged=None):
+    folders = [FolderInfo(name, (name,), frozenset(["junk"] * (name == flagged))) for name in names]
+    return [*purposes_of(folders).items()]
+
+
+@pytest.mark.parametrize("name", ["Not spam", "Spam-free", "Kein Spam", "non-junk"])
+def test_a_folder_for_what_is_not_spam_is_the_user_s_own(name):
+    assert purposes(name) == [(name, "own")]
+
+
+def test_bulk_is_junk_only_where_nothing_else_is_and_the_flagged_junk_comes_first():
+    assert purposes("Bulk") == [("Bulk", "junk")]
+    assert purposes("Bulk", "Junk") == [("Bulk", "suspect"), ("Junk", "junk")]
+    assert purposes("Spam", "Bulk", flagged="Bulk") == [("Bulk", "junk"), ("Spam", "junk")]
+
+
+def test_sync_with_nothing_to_follow_creates_no_model(spamnb, tmp_path):
+    done = spamnb("sync", "--model", tmp_path / "mistyped", status=3)
+    assert "no folders are followed" in done.stderr
+    assert not (tmp_path / "mistyped").exists()

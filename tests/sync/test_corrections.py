@@ -65,6 +65,17 @@ def test_a_correction_moves_the_message_and_can_be_undone(filed, sync, spam_filt
     assert (label(spam_filter, SPAM[0]), label(spam_filter, HAM[0])) == (None, None)
 
 
+def test_a_correction_moves_the_copy_in_each_account(trained, tmp_path, sync, spam_filter):
+    homes = [LocalHome("Maildir", tmp_path / name) for name in ("home", "work")]
+    sync(accounts=[str(home.root) for home in homes])
+    for home in homes:
+        home.add("Inbox", f"Received: by {home.root.name}.example\n".encode() + SPAM[0])
+    assert sync(move=True).filed == 2
+    correct(spam_filter, 1, "ham")
+    assert [len(home.messages("Inbox")) for home in homes] == [1, 1]
+    assert not sync(move=True).filed
+
+
 def test_a_move_by_the_user_after_a_correction_still_counts(filed, sync, spam_filter):
     correct(spam_filter, number_of(spam_filter, SPAM[0]), "ham")
     filed.move(SPAM[0], "Inbox", "Junk")

@@ -8,12 +8,15 @@ from spamnb.mail.decoding import from_encoded_words
 
 # Any known name makes a language count as known, so add none without its name for Spam.
 _NAMES = {
-    "spam": """spam, спам, roskaposti, skräppost, søppelpost, correu brossa, ανεπιθύμητα, thư rác,
+    "spam": """spam, junk, junk e-mail, junk email, junk mail,
+        спам, roskaposti, skräppost, søppelpost, correu brossa, ανεπιθύμητα, thư rác,
         迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함, 스팸""",
-    "trash": """trash, bin, papierkorb, corbeille, papelera, cestino, lixeira, lixo, prullenbak,
+    "trash": """trash, bin, deleted items, deleted messages,
+        papierkorb, corbeille, papelera, cestino, lixeira, lixo, prullenbak,
         kosz, koš, kôš, kuka, çöp kutusu, papirkurv, корзина, кошик, roskakori, papperskorgen,
         papperskorg, paperera, κάδος απορριμμάτων, thùng rác, ゴミ箱, 已删除邮件, 垃圾桶, 휴지통""",
-    "sent": """sent, gesendet, messages envoyés, enviados, enviado, posta inviata, inviati,
+    "sent": """sent, sent items, sent messages,
+        gesendet, messages envoyés, enviados, enviado, posta inviata, inviati,
         e-mails enviados, verzonden, wysłane, odesláno, odeslané, odoslané, elküldött,
         gönderilmiş postalar, sendt, отправленные, надіслані, lähetetyt, lähetetyt viestit, skickat,
         enviats, απεσταλμένα, đã gửi, 送信済み, 送信済みメール, 已发邮件, 已发送, 寄件備份,
@@ -48,7 +51,7 @@ def system_labels(field: bytes) -> frozenset[str] | None:
     ['opened', 'trash']
     """
     text = unicodedata.normalize("NFKC", from_encoded_words(field).decode(errors="replace"))
-    # An IMAP client's own Trash, Sent and Drafts become labels such as [Imap]/Trash.
+    # An IMAP client's own folders become labels such as [Imap]/Trash, or plain Junk.
     names = (
         name.strip().strip('"').removeprefix("[imap]/") for name in _LABEL.findall(text.lower())
     )

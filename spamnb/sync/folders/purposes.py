@@ -56,6 +56,8 @@ _RECOGNISED_AT_ANY_DEPTH = (
     "drafts",
 )  # but "Research/Spam" may be a folder about spam
 _SUSPECT_WORDS = {"spam", "junk", "phishing", "scam", "scams", "quarantine"}
+_NEGATIONS = {"not", "no", "non", "free", "kein", "nicht", "pas", "geen", "niet"}  # "Not spam"
+_BULK = ("bulk", "bulk mail")  # Junk at some providers, and a name for newsletters at others
 _CONTAINERS = ("gmail", "google mail", "local folders")  # what is in these is at the top level
 _PURPOSE_OF_NAME = {name: purpose for purpose, names in _NAMES.items() for name in names.split("|")}
 
@@ -94,10 +96,21 @@ def purposes_of(folders: Sequence[FolderInfo]) -> dict[str, Purpose]:
                 return purpose
         if path and path[0] == "Labels":  # Proton Bridge shows each label as a view
             return "view"
-        words = _normalised(" ".join(path)).split()
-        return "suspect" if _SUSPECT_WORDS.intersection(words) else "own"
+        words = set(_normalised(" ".join(path)).split())
+        return "suspect" if words & _SUSPECT_WORDS and not words & _NEGATIONS else "own"
 
-    return {each.source: purpose_of(each.path) for each in folders}
+    # Of two junk folders, spam is filed in the first, so the one that the server flags leads.
+    folders = sorted(folders, key=lambda each: "junk" not in each.attributes)
+    purposes = {each.source: purpose_of(each.path) for each in folders}
+    junk = [each for each in folders if purposes[each.source] == "junk"]
+    bulk = [
+        each
+        for each in junk
+        if "junk" not in each.attributes and any(_normalised(name) in _BULK for name in each.path)
+    ]
+    if len(bulk) < len(junk):
+        purposes.update((each.source, "suspect") for each in bulk)
+    return purposes
 
 
 def is_inbox_name(name: str) -> bool:
