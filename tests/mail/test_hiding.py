@@ -147,6 +147,46 @@ def test_hidden_letters_do_not_part_a_word():
 
 
 @pytest.mark.parametrize(
+    "separator",
+    [
+        *("<br hidden>", "<br class=none>", "<input type=hidden>", "<img width=0 height=0>"),
+        *('<div style="display:none"></div>', "<div hidden>x<p>y</div>", "<hr hidden><br hidden>"),
+        *('<span style="display:none"> </span>', '<span style="font-size:0"> </span>'),
+        *("<span hidden><br> <b></b> </span>", "<table hidden> <tr><td>x</table>"),
+    ],
+)
+def test_a_hidden_separator_does_not_part_a_word(separator):
+    sheet = "<style>.none{display:none}</style>" if "class" in separator else ""
+    source = sheet + "<div>" + f"cl{separator}aim " * 20
+    assert read_html(source.encode()).shown.split() == [b"claim"] * 20
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "your<br hidden><br>prize",
+        "your<br hidden> <b>prize",
+        'your<br style="visibility:hidden">prize',
+        'your<span style="color:#fff"> </span>prize',
+        'your<span style="font-size:0"><br></span>prize',
+        'your<div style="height:0;overflow:hidden"></div>prize',
+        "<p>your<div hidden></div>prize",
+        "<div>your<span hidden></div>prize",
+        "<div>your<p hidden><p></p>prize",
+        '<p style="font-size:0"><font size=3>your</font> <font size=3>prize',
+        "<style>@media (max-width:600px){br{display:none}}</style>your<br>prize",
+        "<style>@media (min-width:600px){br{display:none}}</style>your<br>prize",
+    ],
+)
+def test_a_separator_that_takes_room_parts_words(source):
+    assert read_html(source.encode()).shown.split() == [b"your", b"prize"]
+
+
+def test_hidden_text_has_the_words_that_it_would_show():
+    assert read_html(b"<div hidden>Vi<b>ag</b>ra<p>now</div>a<i hidden>b").hidden == b"Viagra now b"
+
+
+@pytest.mark.parametrize(
     "make",
     [
         lambda n: "<b style=color:red>a" * n + "</i>" * n,
@@ -159,8 +199,9 @@ def test_hidden_letters_do_not_part_a_word():
         lambda n: "<style>p{" + "top:0;" * n + "a{}top:0;" * n + "}</style>" + "<p>a" * n,
         lambda n: "<body style=top:0>a" * n + "<table>" * n + "a<i>" * n,
         lambda n: "<a " + "href=&" * n + ">",
+        lambda n: "a<br hidden>" * n + "<i hidden> <br>" * n + "</i>" * n + "a",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_hostile_pages_take_linear_time(make):
     def seconds(size):

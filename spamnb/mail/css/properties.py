@@ -51,6 +51,9 @@ class Block:
     important: Longhands
     has_variables: bool = False  # it sets or uses some
 
+    def get(self, name: str) -> Any:
+        return self.important.get(name, self.normal.get(name))
+
 
 @lru_cache(maxsize=4096)
 def _block(declarations: tuple[tuple[str, Any, bool], ...]) -> Block:

@@ -45,7 +45,11 @@ def _hints(name: str, attributes: dict[str, str]) -> str:
     css = _DEFAULTS.get(name, "") if "open" in attributes else _closed(name)
     if "hidden" in attributes or "popover" in attributes:
         css += ";display:none"
-    if name == "a" and "href" in attributes:
+    if (name == "input" and attributes.get("type") == "hidden") or (
+        name == "img" and attributes.get("width") == "0"
+    ):
+        css += ";display:none"
+    elif name == "a" and "href" in attributes:
         css += ";color:" + _LINK_COLOUR
     elif name == "font":
         css += ";font-size:medium" if "size" in attributes else ""

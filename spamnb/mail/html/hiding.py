@@ -7,7 +7,7 @@ has parts for each. Only elements that hold text are styled.
 import zlib
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from spamnb.mail.css.values import Screen, matches
 from spamnb.mail.html.elements import BLOCKS_BY_CSS, ELEMENTS
 from spamnb.mail.html.matching import Matcher
 from spamnb.mail.html.tags import Markup, attributes_of
-from spamnb.mail.html.tree import Tree
+from spamnb.mail.html.tree import BODY, GAPS, Tree
 
 DESKTOP, PHONE, DARK = Screen(1000), Screen(375), Screen(1000, is_dark=True)
 # A page with more texts is styled whole only if one of a sample is hidden, which takes a fifth off
@@ -36,8 +36,13 @@ class _Rule(NamedTuple):
     block: Block
 
 
-def hidden_texts(markup: Markup) -> list[int]:
-    """The numbers of the hidden texts, in order. Raises `OverBudgetError`."""
+class Hidden(NamedTuple):
+    texts: list[int]  # their numbers, in order
+    joins: list[tuple[int, int]]  # visible texts that touch, since all that parts them is hidden
+
+
+def find_hidden(markup: Markup) -> Hidden:
+    """Raises `OverBudgetError`."""
     tree, css = Tree(markup), " ".join(map(_css_of, markup.sheets))
     sheet = SHEETS[css]
     matcher = Matcher(tree, markup.tags, MIN_STEPS + STEPS_PER_TAG * len(tree.tags))
@@ -48,10 +53,26 @@ def hidden_texts(markup: Markup) -> list[int]:
         if not any(map(cascade.is_hidden, _sample(markup, numbers[len(leading) :]))):
             numbers = leading
     numbers = [*filter(cascade.is_hidden, numbers)]
-    for screen, sign in ((PHONE, "@media"), (DARK, "prefers-color-scheme")):
-        if numbers and sign in css:
-            numbers = [*filter(_Cascade(tree, sheet, matcher, screen).is_hidden, numbers)]
-    return numbers
+    others = [_Cascade(tree, sheet, matcher, screen) for screen in _other_screens(css)]
+    for other in others:
+        numbers = [*filter(other.is_hidden, numbers)]
+    hidden, texts = set(numbers), markup.texts
+    joins = [
+        (left, right)
+        for left, right in pairwise([each for each in tree.owners if each not in hidden])
+        if not (texts[left][-1:].isspace() or texts[right][:1].isspace())
+        and cascade.hides_gap(texts, left, right)
+        and all(other.hides_gap(texts, left, right) for other in others)
+    ]
+    return Hidden(numbers, joins)
+
+
+def _other_screens(css: str) -> Iterator[Screen]:
+    """Those on which a page may look different than on the desktop."""
+    if "@media" in css:
+        yield PHONE
+        if "prefers-color-scheme" in css:
+            yield DARK
 
 
 def _sample(markup: Markup, numbers: list[int]) -> Iterator[int]:
@@ -93,6 +114,36 @@ class _Cascade:
                     style = computed(style, block, display)
             styles[number] = style
         return style.is_hidden
+
+    def hides_gap(self, texts: list[bytes], left: int, right: int) -> bool:
+        """Whether breaks or spaces lie between two visible texts, and none of them takes room.
+
+        Their ancestors are displayed, so only the elements that start between them are styled.
+        """
+        tree, has_gap = self._tree, False
+        removed: set[int | None] = set()  # by `display: none`
+        base = BODY  # what the outermost of those lies in
+        for number in range(left + 1, right + 1):
+            before, after = tree.holders[number - 1], tree.holders[number]
+            parent, size = tree.parents[number], None
+            if parent in removed:
+                removed.add(number)
+            elif parent == before:  # it starts an element, and closes none
+                block, _ = self._settled.get(tree.tags[number]) or self._declared(number)
+                if block.get("display") == "none":
+                    removed.add(number)
+                    base = parent
+                size = block.get("font-size")
+            if tree.names[number] in GAPS:
+                ends_removed = before in removed and after == base and parent is None
+                if not (number in removed or after in removed or ends_removed):
+                    return False
+                has_gap = True
+            if texts[number].isspace():
+                if not (after in removed or (after == number and size == 0)):
+                    return False
+                has_gap = True
+        return has_gap
 
     def _declared(self, number: int) -> tuple[Block, str]:
         """All the declarations that apply to an element, and its `display` by default."""

@@ -1,16 +1,14 @@
 """What a reader sees of an HTML part, what is hidden from them, and where its links lead."""
 
 import re
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 from spamnb.mail.html.tags import Markup, attributes_of, scan, unescape
-from spamnb.mail.html.tree import BLOCKS, TABLE_PARTS
+from spamnb.mail.html.tree import GAPS
 
-# Only these separate words: "Vi<b>ag</b>ra" is one word to a reader.
-_BREAKS = BLOCKS | TABLE_PARTS | {b"body", b"br", b"button", b"hr", b"img", b"input", b"option"}
-_GAPS = dict.fromkeys([*_BREAKS, *(b"/" + name for name in _BREAKS)], b" ")
 _MAY_HIDE = (b"style", b"color", b"hidden", b"text", b"popover", b"\0small", b"\0su")
+_NO_WIDTH = re.compile(rb"""width=["']?0""")
 _NEVER_SHOWN = frozenset(b"audio datalist desc details dialog metadata rp template video".split())
 _TARGET = re.compile(rb"""://[^\s"'\0]++""")
 _IRREGULAR_LINK = re.compile(
@@ -41,24 +39,36 @@ def read_html(source: bytes) -> Page:
     """
     markup = scan(source)
     pieces = [b""] * (2 * len(markup.names))  # for each tag: a gap or nothing, and the text behind
-    pieces[::2], pieces[1::2] = map(_GAPS.get, markup.names, repeat(b"")), markup.texts
-    numbers = _hidden(markup)
-    for number in numbers or ():
+    pieces[::2], pieces[1::2] = map(GAPS.get, markup.names, repeat(b"")), markup.texts
+    found = _hidden(markup)
+    numbers, joins = found or ([], [])
+    hidden = _joined(pieces, numbers)
+    for number in numbers:
         pieces[2 * number + 1] = b""
-    hidden = unescape(b" ".join([markup.texts[number] for number in numbers or ()]))
+    for left, right in joins:
+        pieces[2 * left + 2 : 2 * right + 1] = [b""] * (2 * (right - left) - 1)
     links = _TARGET.findall(_IRREGULAR_LINK.sub(_regular_link, markup.tags))
-    return Page(unescape(b"".join(pieces)), hidden, links, markup.tags, numbers is not None)
+    return Page(unescape(b"".join(pieces)), unescape(hidden), links, markup.tags, found is not None)
 
 
-def _hidden(markup: Markup) -> list[int] | None:
+def _joined(pieces: list[bytes], numbers: list[int]) -> bytes:
+    """These texts, with a space wherever something lies between two of them."""
+    places = [2 * number + 1 for number in numbers]
+    texts = [pieces[place] for place in places[:1]]
+    for earlier, place in pairwise(places):
+        texts += b" " if any(pieces[earlier + 1 : place]) else b"", pieces[place]
+    return b"".join(texts)
+
+
+def _hidden(markup: Markup) -> tuple[list[int], list[tuple[int, int]]] | None:
     is_styled = markup.sheets or any(sign in markup.tags for sign in _MAY_HIDE)
-    if not is_styled and _NEVER_SHOWN.isdisjoint(markup.names):
-        return []
+    if not (is_styled or _NO_WIDTH.search(markup.tags)) and _NEVER_SHOWN.isdisjoint(markup.names):
+        return [], []
     from spamnb.mail.css.sheets import OverBudgetError
-    from spamnb.mail.html.hiding import hidden_texts
+    from spamnb.mail.html.hiding import find_hidden
 
     try:
-        return hidden_texts(markup)
+        return find_hidden(markup)
     except OverBudgetError:
         return None
 

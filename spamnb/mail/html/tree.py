@@ -19,6 +19,9 @@ BLOCKS = frozenset(
     b"ul".split()
 )
 TABLE_PARTS = frozenset(b"caption tbody td tfoot th thead tr".split())
+# Only these separate words: "Vi<b>ag</b>ra" is one word to a reader.
+_BREAKS = BLOCKS | TABLE_PARTS | {b"body", b"br", b"button", b"hr", b"img", b"input", b"option"}
+GAPS = dict.fromkeys([*_BREAKS, *(b"/" + name for name in _BREAKS)], b" ")
 _VOID = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
 _IGNORED = frozenset([b"", b"head", b"colgroup", b"html", b"body"])
 _FORMATTING = frozenset(b"a b big code em font i nobr s small strike strong tt u".split())
@@ -52,12 +55,13 @@ class Tree:
         self.parents: list[int | None] = [None] * len(self.names)  # None where there is no element
         self.parents[BODY] = ROOT
         self.owners: dict[int, int] = {}  # of each text that is not blank
+        self.holders: list[int] = []  # the innermost open element behind each tag
         self._open = [BODY]
         self._build(markup.names, markup.texts)
 
     def _build(self, names: list[bytes], texts: list[bytes]) -> None:
         known, parents, owners, stack = self.names, self.parents, self.owners, self._open
-        current = BODY
+        current, add_holder = BODY, self.holders.append
         unclosed: set[bytes] = set()  # names that may be open: no other needs a search
         for index, name, text in zip(count(), names, map(bytes.strip, texts)):
             if name == _END_TAGS.get(known[current]):
@@ -83,6 +87,7 @@ class Tree:
                 if name not in _VOID:
                     stack.append(index)
             current = stack[-1]
+            add_holder(current)
             if text:
                 owners[index] = self._container() if known[current] in _TABLE_FRAME else current
 
