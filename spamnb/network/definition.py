@@ -11,6 +11,7 @@ from spamnb.errors import InputError
 from spamnb.network import limits
 from spamnb.network.constraints import Constraints
 from spamnb.network.graph import Array, Dag
+from spamnb.network.labelled import in_state_order
 from spamnb.network.table import Schema
 
 SUM_TOLERANCE = 0.005  # how far from 1 a row may sum: 6 x 0.167 passes, 0.99 does not
@@ -77,7 +78,13 @@ def checked_tables(schema: Schema, dag: Dag, tables: Mapping[str, ArrayLike]) ->
 def _checked_table(schema: Schema, dag: Dag, child: int, given: ArrayLike | None) -> Array:
     names, shape = schema.variables.names, dag.table_shapes[child]
     try:
-        table = np.array(given, float)
+        ordered = in_state_order(schema, dag.families[child], given)
+    except InputError as error:
+        raise InputError(
+            f"the table of {names[child]}: {error}; or pass its to_numpy() to go by position"
+        ) from None
+    try:
+        table = np.array(ordered, float)
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.shape != shape:

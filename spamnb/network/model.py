@@ -27,6 +27,7 @@ class BayesianNetwork:
     """Discrete variables, each with a table of its probabilities given its parents.
 
     A variable's table has an axis for each parent, in the order of `edges`, and then its own.
+    A Series or a DataFrame that has labels is read by them.
     Without `tables`, all states are equally likely until `fit` is called.
 
     >>> net = BayesianNetwork(

@@ -203,8 +203,8 @@ def _likelihood(variable: str, states: Names, given: Any) -> list[float]:
 
 def _state_names(variable: str, states: Iterable[object]) -> Names:
     """A column's `unique()` may be given, so a missing value is no state."""
-    if not isinstance(states, Iterable):
-        raise InputError(f"{variable} needs a list of its states, not {states!r}")
+    if isinstance(states, str | bytes) or not isinstance(states, Iterable):
+        raise InputError(f"{variable} needs a list of its states, not {states!r:.60}")
     present = (state for state in states if isinstance(state, str) or not is_missing(state))
     names = (state if isinstance(state, str) else spell(state) for state in present)
     return Names(names, f"state of {variable}")

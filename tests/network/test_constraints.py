@@ -30,7 +30,7 @@ def test_constraints_hold_even_against_the_data(pump, with_gaps, method, seed):
 def test_one_known_direction_settles_those_that_data_cannot(method, edges):
     noisy = [[0.9, 0.1], [0.1, 0.9]]
     tables = {"a": [0.5, 0.5], "b": noisy, "c": noisy}
-    chain = BayesianNetwork(dict.fromkeys("abc", "xy"), [("a", "b"), ("b", "c")], tables)
+    chain = BayesianNetwork(dict.fromkeys("abc", tuple("xy")), [("a", "b"), ("b", "c")], tables)
     table = chain.sample(2000, seed=0)
     assert {*BayesianNetwork.learn(table, method, required=edges[:1]).edges} == {*edges}
     assert {*BayesianNetwork.learn(table, method, forbidden=[edges[0][::-1]]).edges} == {*edges}

@@ -136,7 +136,7 @@ def test_bad_soft_evidence_is_refused(burglary, evidence, message):
 def test_a_small_network_does_not_underflow_either():
     signs = [f"sign {number}" for number in range(41)]
     net = BayesianNetwork(
-        dict.fromkeys(["cause", *signs], "ab"),
+        dict.fromkeys(["cause", *signs], tuple("ab")),
         [("cause", sign) for sign in signs],
         {"cause": [0.5, 0.5]} | {sign: [[1, 1e-20], [1e-20, 1]] for sign in signs},
     )
@@ -153,7 +153,7 @@ def test_a_refitted_network_answers_from_its_new_tables(burglary):
 def test_the_best_combination_needs_no_table_of_all_combinations():
     names = [str(number) for number in range(200)]
     tables = dict.fromkeys(names, ((0.9, 0.1), (0.3, 0.7))) | {"0": [0.8, 0.2]}
-    net = BayesianNetwork(dict.fromkeys(names, "ab"), itertools.pairwise(names), tables)
+    net = BayesianNetwork(dict.fromkeys(names, tuple("ab")), itertools.pairwise(names), tables)
     assert net.most_probable(targets=names[::2]) == dict.fromkeys(names[::2], "a")
     with pytest.raises(LimitError, match=r"joint states.*most probable combination"):
         net.joint(names[::2])
@@ -161,7 +161,9 @@ def test_the_best_combination_needs_no_table_of_all_combinations():
 
 def test_targets_that_one_hidden_cause_entangles_are_refused_with_the_remedy():
     signs = [f"sign {number}" for number in range(30)]
-    net = BayesianNetwork(dict.fromkeys(["cause", *signs], "ab"), [("cause", one) for one in signs])
+    net = BayesianNetwork(
+        dict.fromkeys(["cause", *signs], tuple("ab")), [("cause", one) for one in signs]
+    )
     with pytest.raises(LimitError, match="name fewer of them"):
         net.most_probable(targets=signs)
 
@@ -174,7 +176,9 @@ def test_a_joint_query_needs_each_variable_once(burglary, targets):
 
 def test_the_best_explanation_is_not_each_variable_at_its_best():
     net = BayesianNetwork(
-        {"a": "xy", "b": "xy"}, [("a", "b")], {"a": [0.4, 0.6], "b": [[1, 0], [0.5, 0.5]]}
+        {"a": list("xy"), "b": list("xy")},
+        [("a", "b")],
+        {"a": [0.4, 0.6], "b": [[1, 0], [0.5, 0.5]]},
     )
     assert net.most_probable() == {"a": "x", "b": "x"}
     assert net.most_probable(targets=["a"]) == {"a": "y"}
@@ -183,7 +187,7 @@ def test_the_best_explanation_is_not_each_variable_at_its_best():
 def test_evidence_far_below_the_smallest_float_still_cancels_exactly():
     signs = [f"sign {number}" for number in range(801)]
     net = BayesianNetwork(
-        dict.fromkeys(["cause", *signs], "ab"),
+        dict.fromkeys(["cause", *signs], tuple("ab")),
         [("cause", sign) for sign in signs],
         {"cause": [0.5, 0.5]} | {sign: [[0.99, 0.01], [0.01, 0.99]] for sign in signs},
     )
@@ -197,7 +201,7 @@ def test_evidence_far_below_the_smallest_float_still_cancels_exactly():
 def test_a_chain_of_thousands_reaches_its_stationary_distribution():
     names = [str(number) for number in range(2000)]
     net = BayesianNetwork(
-        dict.fromkeys(names, "ab"),
+        dict.fromkeys(names, tuple("ab")),
         itertools.pairwise(names),
         dict.fromkeys(names, ((0.9, 0.1), (0.3, 0.7))) | {"0": [0.2, 0.8]},
     )
@@ -208,7 +212,9 @@ def test_a_chain_of_thousands_reaches_its_stationary_distribution():
 @pytest.mark.usefixtures("any_route")
 def test_impossible_evidence_is_an_error_that_names_the_row():
     net = BayesianNetwork(
-        dict.fromkeys("abc", "xy"), [("a", "b")], {"a": [1, 0], "b": np.eye(2), "c": [0.5, 0.5]}
+        dict.fromkeys("abc", tuple("xy")),
+        [("a", "b")],
+        {"a": [1, 0], "b": np.eye(2), "c": [0.5, 0.5]},
     )
     with pytest.raises(InputError, match="evidence in row 2 is impossible"):
         net.predict_proba("c", {"b": ["x", "y", None]})
@@ -264,7 +270,7 @@ def test_a_seed_repeats_a_sample(pump):
 
 def test_checks_are_ranked_by_mutual_information():
     net = BayesianNetwork(
-        dict.fromkeys(["fault", "idle", "noisy", "exact"], "ab"),
+        dict.fromkeys(["fault", "idle", "noisy", "exact"], tuple("ab")),
         [("fault", "noisy"), ("fault", "exact")],
         {
             "fault": [0.5, 0.5],
@@ -281,7 +287,7 @@ def test_checks_are_ranked_by_mutual_information():
 
 def test_what_two_faults_share_is_counted_once():
     net = BayesianNetwork(
-        dict.fromkeys(["fault", "twin", "sign"], "ab"),
+        dict.fromkeys(["fault", "twin", "sign"], tuple("ab")),
         [("fault", "twin"), ("fault", "sign")],
         {"fault": [0.5, 0.5], "twin": np.eye(2), "sign": np.eye(2)},
     )

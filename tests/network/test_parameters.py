@@ -12,7 +12,7 @@ COUNTED = {"a": list("xxxxy"), "b": list("xxxyy")}
 
 @pytest.fixture
 def pair():
-    return BayesianNetwork({"a": "xyz", "b": "xy"}, [("a", "b")])
+    return BayesianNetwork({"a": list("xyz"), "b": list("xy")}, [("a", "b")])
 
 
 def distance(truth, learnt):
@@ -38,7 +38,9 @@ def test_on_complete_rows_every_method_adds_alpha_to_the_counts(pair, method):
 def test_incomplete_rows_are_used_and_not_dropped(method, alpha):
     # b is always seen, so the maximum is P(b) P(a | b): 0.25 * 0.8 + 0.75 * 0.2 for a = x.
     table = {"a": [*"xxxxyxyyyy", *[None] * 10] * 100, "b": [*"xxxxx", *"y" * 15] * 100}
-    net = BayesianNetwork({"a": "xy", "b": "xy"}, [("a", "b")]).fit(table, method, alpha=alpha)
+    net = BayesianNetwork({"a": list("xy"), "b": list("xy")}, [("a", "b")]).fit(
+        table, method, alpha=alpha
+    )
     assert net.tables["a"][0] == pytest.approx(0.35, abs=0.005)
 
 
@@ -80,7 +82,7 @@ def test_the_objective_never_falls_and_old_tables_play_no_part(pump, with_gaps, 
 @pytest.mark.parametrize("method", ["em", "gradient", "gibbs"])
 def test_a_hidden_cause_is_found_from_its_effects(method):
     truth = BayesianNetwork(
-        dict.fromkeys("habcd", "xy"),
+        dict.fromkeys("habcd", tuple("xy")),
         [("h", effect) for effect in "abcd"],
         dict.fromkeys("abcd", ((0.9, 0.1), (0.2, 0.8))) | {"h": [0.3, 0.7]},
     )

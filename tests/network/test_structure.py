@@ -79,7 +79,7 @@ def test_no_variable_gets_more_parents_than_allowed(pump, method):
 def test_a_tree_augmented_classifier_finds_the_tree(with_gaps, missing):
     follows = [[[0.9, 0.1], [0.2, 0.8]], [[0.3, 0.7], [0.9, 0.1]]]
     truth = BayesianNetwork(
-        dict.fromkeys("abcdk", "xy"),
+        dict.fromkeys("abcdk", tuple("xy")),
         [*(("k", feature) for feature in "abcd"), ("a", "c"), ("c", "b"), ("c", "d")],
         dict.fromkeys("bcd", follows) | {"k": [0.5, 0.5], "a": [[0.6, 0.4], [0.4, 0.6]]},
     )
@@ -90,7 +90,7 @@ def test_a_tree_augmented_classifier_finds_the_tree(with_gaps, missing):
 def test_pc_finds_a_hub_with_millions_of_sets_of_neighbours():
     children = [f"c{number}" for number in range(32)]
     truth = BayesianNetwork(
-        dict.fromkeys(["hub", *children], "xy"),
+        dict.fromkeys(["hub", *children], tuple("xy")),
         [("hub", child) for child in children],
         dict.fromkeys(children, ((0.7, 0.3), (0.3, 0.7))) | {"hub": [0.5, 0.5]},
     )

@@ -10,7 +10,7 @@ from spamnb import BayesianNetwork, InputError, LimitError
 
 def sensor(states):
     return BayesianNetwork(
-        {"fault": "ab", "sign": states},
+        {"fault": list("ab"), "sign": states},
         [("fault", "sign")],
         {"fault": [0.5, 0.5], "sign": [[0.9, 0.1], [0.1, 0.9]]},
     )
@@ -43,11 +43,11 @@ def test_cells_are_understood_as_people_and_pandas_spell_them(states, column, co
 
 def test_the_targets_own_column_does_not_give_the_answer_away():
     table = {"fault": ["b", "unheard of"], "sign": ["x", "y"]}
-    assert sensor("xy").predict("fault", table) == ["a", "b"]
+    assert sensor(list("xy")).predict("fault", table) == ["a", "b"]
 
 
 def test_no_rows_give_no_answers():
-    assert sensor("xy").predict_proba("fault", {"sign": []}).shape == (0, 2)
+    assert sensor(list("xy")).predict_proba("fault", {"sign": []}).shape == (0, 2)
 
 
 def test_learnt_states_are_sorted_and_merged_across_spellings():
@@ -76,7 +76,7 @@ def test_codes_whose_case_is_their_meaning_stay_apart():
 )
 def test_a_bad_table_is_refused_with_the_cause(table, message):
     with pytest.raises(InputError, match=message):
-        sensor("xy").predict_proba("fault", table)
+        sensor(list("xy")).predict_proba("fault", table)
 
 
 def test_a_misspelt_variable_in_evidence_is_never_ignored(pump):
@@ -112,7 +112,7 @@ def test_an_extra_column_is_named_unless_no_variable_could_be_meant(pump):
         pump.predict("leaking_seal", {"flow": ["low"], "puddle": ["wet"]})
     with warnings.catch_warnings(action="error"):
         table = {"sign": ["x", None], "signs": ["y", "y"], "faults": [1, 2]}
-        assert sensor("xy").predict("fault", table)[0] == "a"
+        assert sensor(list("xy")).predict("fault", table)[0] == "a"
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,10 @@ def test_a_missing_value_among_the_states_is_no_state():
     [
         (lambda _: BayesianNetwork([("a", "b")]), "states} first, and then its edges"),
         (lambda _: BayesianNetwork({"a": 2}), "a needs a list of its states"),
-        (lambda _: BayesianNetwork({"a": "xy", "b": "xy"}, ("a", "b")), "an edge is a pair"),
+        (
+            lambda _: BayesianNetwork({"a": list("xy"), "b": list("xy")}, ("a", "b")),
+            "an edge is a pair",
+        ),
         (lambda pump: pump.query(["flow"]), "use posteriors"),
         (lambda pump: pump.most_probable(["flow"]), "evidence is {variable: state}"),
         (lambda pump: pump.sample(1e3), "cannot draw 1000.0 rows"),

@@ -103,7 +103,9 @@ def test_joint_ranks_the_combinations_that_were_asked_for(network):
 
 def test_map_sums_out_what_explain_maximises(network, tmp_path):
     tables = {"a": [0.4, 0.6], "b": [[1, 0], [0.5, 0.5]]}
-    BayesianNetwork({"a": "xy", "b": "xy"}, [("a", "b")], tables).write(tmp_path / "ab.bif")
+    BayesianNetwork({"a": list("xy"), "b": list("xy")}, [("a", "b")], tables).write(
+        tmp_path / "ab.bif"
+    )
     assert network("query ab.bif a --map").stdout == "a=y\n"
     assert network("query ab.bif a --explain").stdout == "a=x\n"
 
