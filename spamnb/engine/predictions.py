@@ -1,6 +1,7 @@
 """What a text model answers: predictions, and their explanations."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,14 +13,14 @@ from spamnb.bayes.logspace import softmax
 from spamnb.bayes.rows import Rows
 from spamnb.bayes.weighted import FOR_TEXT
 from spamnb.engine.explaining import by_piece, pieces, readable
-from spamnb.engine.text_training import ClassLabel
+from spamnb.engine.text_labels import ClassLabel
 from spamnb.store.state import State
 from spamnb.text.documents import TextExcerpt
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    label: ClassLabel | None  # None when the model abstains, or has learnt nothing
+    label: ClassLabel | None  # None if the model abstains or has learnt nothing, or for no text
     probability: float  # of the most probable class
     _labels: tuple[ClassLabel, ...] = field(repr=False)
     _probabilities: NDArray[Any] = field(repr=False)
@@ -48,14 +49,16 @@ class TextExplanation:
     """
 
     prediction: Prediction
-    runner_up: ClassLabel | None  # None while the model has fewer than two classes
+    runner_up: ClassLabel | None  # None for no text, or if the model has fewer than two classes
     log_odds: float
     prior: float  # from how common each of the two classes is
     words: dict[str, float]  # each with the pairs of words that it starts
     fields: dict[str, float]  # by "name: value"
 
 
-def predictions(state: State, scores: NDArray[Any], min_probability: float) -> list[Prediction]:
+def predictions(
+    state: State, excerpts: Sequence[TextExcerpt], scores: NDArray[Any], min_probability: float
+) -> list[Prediction]:
     """From the learner's scores, (texts, columns)."""
     numbers, labels = state.known_classes.numbers, state.known_classes.labels
     if not labels:
@@ -64,16 +67,18 @@ def predictions(state: State, scores: NDArray[Any], min_probability: float) -> l
     probabilities = softmax(scores * FOR_TEXT.calibration(scores))
     best, highest = probabilities.argmax(axis=1).tolist(), probabilities.max(axis=1).tolist()
     return [
-        Prediction(labels[place] if top >= min_probability else None, top, labels, row)
-        for place, top, row in zip(best, highest, probabilities, strict=True)
+        Prediction(
+            None if top < min_probability or text.is_empty else labels[place], top, labels, row
+        )
+        for text, place, top, row in zip(excerpts, best, highest, probabilities, strict=True)
     ]
 
 
 def explain(state: State, excerpt: TextExcerpt, features: Rows) -> TextExplanation:
     rows = state.locate(features)
     scores = FOR_TEXT.scores(state.table, rows)
-    [prediction] = predictions(state, scores, 0)
-    if len(best := prediction.top(2)) < 2:
+    [prediction] = predictions(state, [excerpt], scores, 0)
+    if excerpt.is_empty or len(best := prediction.top(2)) < 2:
         return TextExplanation(prediction, None, 0.0, 0.0, {}, {})
     first, second = (state.settings.class_numbers[label] for label, _ in best)
     terms = feature_terms(FOR_TEXT, state.table, rows).astype(np.float64)  # (features, classes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spamnb.engine.text_training import StoredId, TextId, identity_of
 from spamnb.errors import ModelError
-from spamnb.text.documents import Text, TextExcerpt
+from spamnb.text.documents import Text, TextExcerpt, is_empty
 
 MAX_TEXTS = 500  # the oldest go first
 MAX_AGE_SECONDS = 30 * 86400
@@ -35,11 +35,12 @@ class ReviewQueue:
         self._path = folder and folder / "queue.sqlite"
 
     def add(self, texts: Iterable[tuple[Text, TextId | None]]) -> None:
-        """Each text with its id, if it has one."""
+        """Each text with its id, if it has one. Empty texts are left out."""
         now = int(time.time())
         rows = [
             (identity_of(text if id is None else id), now, TextExcerpt.of(text).to_bytes())
             for text, id in texts
+            if not is_empty(text)
         ]
         if rows:
             with self._transaction(create=True) as database:

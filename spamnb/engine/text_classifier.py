@@ -16,8 +16,8 @@ from spamnb.engine import capacity, removal
 from spamnb.engine.predictions import Prediction, TextExplanation, explain, predictions
 from spamnb.engine.review_queue import ReviewQueue
 from spamnb.engine.text_content import TextContent
+from spamnb.engine.text_labels import ClassLabel, Spellings
 from spamnb.engine.text_training import (
-    ClassLabel,
     LabelledText,
     StoredId,
     TextId,
@@ -44,6 +44,7 @@ class TextStatus:
     pruned: int  # of those, the ones of which only the id and the label are left
     size: int  # bytes
     max_size: int
+    fields: list[str]  # the names of those that it was trained with
 
 
 class StoredText(NamedTuple):
@@ -96,34 +97,37 @@ class TextClassifier:
         self._model.close()
 
     def classify(self, text: Text, min_probability: float = 0) -> Prediction:
-        """The label is None if no class reaches `min_probability`."""
-        excerpt = TextExcerpt.of(text)
+        """The label is None if no class reaches `min_probability`, or if the text is empty."""
+        excerpt = self._excerpt(text)
         with self._model.lock:
-            self._last = self._score(excerpt)
-            return predictions(self._model.state, self._last.scores, _checked(min_probability))[0]
+            self._last = last = self._score(excerpt)
+            state = self._model.state
+            return predictions(state, [excerpt], last.scores, _checked(min_probability))[0]
 
-    def classify_many(self, texts: Iterable[Text], min_probability: float = 0) -> list[Prediction]:
+    def classify_many(
+        self, texts: Iterable[Text | TextExcerpt], min_probability: float = 0
+    ) -> list[Prediction]:
         return list(self.classify_stream(texts, min_probability))
 
     def classify_stream(
-        self, texts: Iterable[Text], min_probability: float = 0
+        self, texts: Iterable[Text | TextExcerpt], min_probability: float = 0
     ) -> Iterator[Prediction]:
         """Yield the predictions in order, holding few texts at a time."""
-        for excerpts in batched(map(TextExcerpt.of, several(texts)), _BATCH_SIZE):
+        for excerpts in batched(map(self._excerpt, several(texts)), _BATCH_SIZE):
             features = features_of_texts(excerpts)
             with self._model.lock:
                 state = self._model.current()
                 scores = FOR_TEXT.scores(state.table, state.locate(features))
-                some = predictions(state, scores, _checked(min_probability))
+                some = predictions(state, excerpts, scores, _checked(min_probability))
             yield from some
 
-    def explain(self, text: Text) -> TextExplanation:
-        excerpt = TextExcerpt.of(text)
+    def explain(self, text: Text | TextExcerpt) -> TextExplanation:
+        excerpt = self._excerpt(text)
         with self._model.lock:
             return explain(self._model.current(), excerpt, features_of_texts([excerpt]))
 
     def learn(self, text: Text, label: ClassLabel, id: TextId | None = None) -> Outcome:
-        """Return "new", "known" or "relabelled". A new label adds a class.
+        """Return "new", "known" or "relabelled". A new label adds a class, spelt as given.
 
         Without an `id`, the text itself is the id. A new text under a known id replaces the old.
         """
@@ -158,6 +162,10 @@ class TextClassifier:
     ) -> Iterator[Outcome]:
         """Learn any number of (text, label) or (text, label, id), and yield each outcome."""
         return self._trainer.train_stream(map(LabelledText.of_row, labelled))
+
+    def match_label(self, label: ClassLabel) -> ClassLabel:
+        """The class that a person means by a label: `Billing.` is `billing`, if that is known."""
+        return Spellings(self.status().classes).match(checked_label(label))
 
     def relabel(self, id: TextId, label: ClassLabel) -> Outcome:
         """Give a learnt text another label. Return "relabelled", or "known" if it had this one."""
@@ -234,6 +242,7 @@ class TextClassifier:
     def status(self) -> TextStatus:
         with self._model.lock:
             self._trainer.flush()
+            fields = sorted(self._trainer.fields.names())
             state, size = self._model.state_and_size()
             labels, index = state.settings.labels, state.index
             counts = zip(labels, index.count(classes=len(labels)), strict=True)
@@ -244,7 +253,17 @@ class TextClassifier:
                 pruned=len(index) - index.count_excerpts(),
                 size=size,
                 max_size=state.settings.max_size,
+                fields=fields,
             )
+
+    def _excerpt(self, text: Text | TextExcerpt) -> TextExcerpt:
+        """What is read of a text to classify. An excerpt has been checked before."""
+        if isinstance(text, TextExcerpt):
+            return text
+        excerpt = TextExcerpt.of(text)
+        if excerpt.fields:
+            self._trainer.fields.check(text, excerpt)
+        return excerpt
 
     def _score(self, excerpt: TextExcerpt) -> _Scored:
         state, features = self._model.current(), features_of_texts([excerpt])

@@ -13,15 +13,17 @@ from numpy.typing import NDArray
 from spamnb.batching import batched_with_end
 from spamnb.bayes.rows import Rows, split, stack
 from spamnb.engine import capacity, reweighting
+from spamnb.engine.text_fields import TrainedFields
+from spamnb.engine.text_labels import ClassLabel as ClassLabel
+from spamnb.engine.text_labels import label_key
 from spamnb.engine.training import Example, Outcome, Trainer, count_before_storing
-from spamnb.errors import InputError, LimitError
+from spamnb.errors import InputError, LimitError, warn
 from spamnb.store.index import Origin
 from spamnb.store.replica import Replica
 from spamnb.store.rows import Provenance, pack
 from spamnb.store.settings import MAX_LABEL_CHARACTERS
-from spamnb.text.documents import Text, TextExcerpt, features_of_texts
-
-ClassLabel: TypeAlias = str | int
+from spamnb.text.canonical import normalised
+from spamnb.text.documents import Text, TextExcerpt, features_of_texts, split_record
 
 TRANSACTION_TEXTS = 2000  # short enough that other writers get their turn
 # A model in memory has no other readers, so it buffers texts that come one at a time, and writes
@@ -50,6 +52,9 @@ class LabelledText(NamedTuple):
     @classmethod
     def of(cls, text: Text, label: ClassLabel, id: TextId | None = None) -> "LabelledText":
         excerpt = TextExcerpt.of(text)
+        # Mail that is sorted into folders comes with a StoredId. Its label is kept, text or none.
+        if excerpt.is_empty and not isinstance(id, StoredId):
+            raise InputError(f"a text labelled {label!r:.100} is empty; leave it out")
         return cls(identity_of(text if id is None else id), checked_label(label), excerpt)
 
     @classmethod
@@ -68,6 +73,7 @@ class TextTrainer:
     def __init__(self, model: Replica) -> None:
         self._model = model
         self.command = "library"
+        self.fields = TrainedFields(model)
         self._buffer: dict[int, Example] = {}  # in the counts, and not yet in the ledger
 
     @property
@@ -83,6 +89,7 @@ class TextTrainer:
         with capacity.bounded_training(self._model) as trainer:
             outcomes, examples, replaced = self._accepted(trainer, texts)
             if examples:
+                self.fields.add(text.excerpt for text in texts)
                 features = stack([each.features for each in examples if each.features is not None])
                 capacity.make_room(trainer, features)
                 trainer.add(examples)
@@ -109,7 +116,7 @@ class TextTrainer:
         with capacity.bounded_training(self._model) as trainer:
             if not (old := trainer.state.index.lookup([identity]).get(identity)):
                 raise InputError(f"no text was learnt with the id {name:.100}")
-            [number] = trainer.class_numbers([label])
+            [number] = _class_numbers(trainer, [label])
             if number == old.label:
                 return "known"
             trainer.add([self._example(identity, number)])
@@ -119,7 +126,7 @@ class TextTrainer:
         return "relabelled"
 
     def try_buffering(self, text: LabelledText, features: Rows, scores: NDArray[Any]) -> bool:
-        """Count a text now and write it later, if it is new and its class is known.
+        """Count a text now and write it later, if it is new and its class and fields are known.
 
         Return False if the text was not buffered, and so has to go through `train`.
         """
@@ -130,6 +137,7 @@ class TextTrainer:
             or len(state.index) < MIN_TEXTS_TO_BUFFER
             or text.identity in self._buffer
             or text.identity in state.index
+            or (text.excerpt.fields and self.fields.unknown(text.excerpt))
             or not capacity.has_room(state, features)
         ):
             return False
@@ -153,7 +161,7 @@ class TextTrainer:
         self, trainer: Trainer, texts: Sequence[LabelledText]
     ) -> tuple[list[Outcome], list[Example], int]:
         """Each text's outcome, the examples to store, and how many stored ones they replace."""
-        numbers = trainer.class_numbers([text.label for text in texts])
+        numbers = _class_numbers(trainer, [text.label for text in texts])
         index = trainer.state.index
         known = index.lookup(text.identity for text in texts)
         kept = [identity for identity, each in known.items() if each.has_excerpt]
@@ -188,17 +196,42 @@ class TextTrainer:
         return Example(identity, number, Origin.PERSON, provenance, packed, features)
 
 
+def _class_numbers(trainer: Trainer, labels: Sequence[ClassLabel]) -> list[int]:
+    """A program gets back the labels that it gave, but is warned of two that are spelt alike."""
+    before = trainer.state.settings.class_numbers
+    numbers = trainer.class_numbers(labels)
+    if len(after := trainer.state.settings.class_numbers) > len(before):
+        first = {label_key(str(label)): label for label in before}
+        for label in (each for each in after if each not in before):
+            if (other := first.setdefault(label_key(str(label)), label)) != label:
+                warn(
+                    f"{label!r} is a new class beside {other!r}; "
+                    "if they are one, pass each label through match_label first"
+                )
+    return numbers
+
+
 def identity_of(id: TextId) -> int:
-    """The 64-bit digest of an id. 7 and "7" get the same, since a file cannot tell them apart."""
+    """The 64-bit digest of an id.
+
+    What a file cannot tell apart gets the same: 7, "7" and " 7"; a text, and a record of only that.
+    """
     if isinstance(id, StoredId):
         return id.identity
-    if isinstance(plain := _plain(id), str | int):
-        name = str(plain).encode(errors="replace")
-    elif hasattr(id, "items"):
-        name = TextExcerpt.of(id).to_bytes()  # type: ignore[arg-type]
+    if not isinstance(id, str) and isinstance(id, Mapping):
+        prose, fields = split_record(id)
+        name = TextExcerpt.of(id).to_bytes() if fields else _id_bytes(prose or "")
+    elif isinstance(plain := _plain(id), str | int):
+        name = _id_bytes(str(plain))
     else:
         raise InputError(f"an id is text or a whole number, not {id!r}; give str(id)")
     return int.from_bytes(hashlib.sha256(name).digest()[:8], signed=True)
+
+
+def _id_bytes(id: str) -> bytes:
+    if not (name := normalised(id).strip()):
+        raise InputError("an id is empty; give each text its own id, or none")
+    return name.encode(errors="replace")
 
 
 def checked_label(label: object) -> ClassLabel:

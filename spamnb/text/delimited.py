@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 from spamnb.batching import batched
 from spamnb.errors import InputError, LimitError
+from spamnb.text.canonical import normalised
 from spamnb.text.files import count_lines, read_pieces
 
 MAX_CELLS = 10_000_000
@@ -109,12 +109,18 @@ def read_delimited(
 
 
 def stream_rows(
-    name: str, first: str, rest: Iterable[str], whole: Iterable[str] | None, header: bool
+    name: str,
+    first: str,
+    rest: Iterable[str],
+    whole: Iterable[str] | None,
+    header: bool,
+    faults: list[InputError],
 ) -> tuple[list[Row], Iterator[Row]]:
     """The rows of a table of any length, less its titles: a sample of the first, and the others.
 
     The table comes in pieces of whole lines, and only the `first` is needed for the sample. `whole`
-    is all the pieces, if they can be read again. Cells are not stripped or padded.
+    is all the pieces, if they can be read again. Cells are not stripped or padded. An error that
+    cuts the sample short is added to `faults`, and is raised when the other rows are read.
     """
     separator = _separator(first)
     start = list(_rows([first], separator, quoted=True))
@@ -123,7 +129,21 @@ def stream_rows(
         end = start[-1].line - 1 if len(start) > _SAMPLE_ROWS else None
         whole = ["".join(islice(io.StringIO(first, newline=""), end))]
     rows = _split(chain([first], rest), separator, name, whole)
-    return _without_titles(list(islice(rows, min(len(start), 10 * _SAMPLE_ROWS))), header), rows
+    sample: list[Row] = []
+    try:
+        for row in islice(rows, min(len(start) or 1, 10 * _SAMPLE_ROWS)):
+            sample.append(row)
+    except InputError as error:
+        if not sample:
+            raise
+        faults.append(error)
+        rows = _failing(error)
+    return _without_titles(sample, header), rows
+
+
+def _failing(error: InputError) -> Iterator[Row]:
+    yield from ()
+    raise error
 
 
 def fitted(path: str | Path, row: Row, width: int, needed: int) -> list[str]:
@@ -149,10 +169,6 @@ def check_distinct(path: str | Path, names: Sequence[str]) -> None:
 def whole_lines_end(text: str) -> int:
     """Where the last complete line ends. A CR at the very end may be half of a CRLF."""
     return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-
-
-def normalised(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _check(path: str | Path, amount: int, limit: int, what: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spamnb.bayes.rows import Rows
 from spamnb.errors import InputError, LimitError
+from spamnb.text.canonical import key, normalised
 from spamnb.text.hashing import Document, hash_features
 from spamnb.text.shortening import spread, squeeze
 
@@ -26,7 +27,7 @@ _EVERY_TEXT = b"x"  # a feature of every text, whose counts act as the class pri
 
 class TextExcerpt(NamedTuple):
     prose: bytes
-    fields: bytes  # lines of "name: value"
+    fields: bytes  # lines of "name: value", with each name as `key` gives it
 
     @classmethod
     def of(cls, text: Text, max_bytes: int | None = TEXT_BYTES) -> "TextExcerpt":
@@ -37,23 +38,24 @@ class TextExcerpt(NamedTuple):
                 f"a text is a str or a dict of fields, not {type(text).__name__}; "
                 'decode bytes first, and give "" for a missing text'
             )
-        lines = {
-            _cut(f"{name}: {value}", FIELD_BYTES)
-            for name, values in text.items()
-            if name != "text"
-            for value in _values(values)
-        }
+        prose, fields = split_record(text)
+        lines = {_cut(field, FIELD_BYTES) for field in fields}
         if len(lines) > MAX_FIELDS:
             raise LimitError(f"a record has {len(lines):,} fields, and the limit is {MAX_FIELDS}")
-        if "text" not in text and any(line.count(b" ") > _MAX_FIELD_WORDS for line in lines):
+        if prose is None and any(line.count(b" ") > _MAX_FIELD_WORDS for line in lines):
             raise InputError(
                 'a record has prose in a field, which would only match whole; put it under "text", '
                 'or add "text": "" if that is meant'
             )
-        if isinstance(text.get("text"), bytes | bytearray):
-            raise InputError('the "text" of a record is a str; decode bytes first')
-        prose = " ".join(_values(text.get("text")))
-        return cls(_cut(prose, max_bytes), b"\n".join(sorted(lines)))
+        return cls(_cut(prose or "", max_bytes), b"\n".join(sorted(lines)))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.prose or self.fields)
+
+    def field_names(self) -> set[str]:
+        lines = self.fields.splitlines()
+        return {line.partition(b": ")[0].decode(errors="replace") for line in lines}
 
     def to_bytes(self) -> bytes:
         return self.prose + b"\0" + self.fields
@@ -74,6 +76,27 @@ class TextExcerpt(NamedTuple):
         return Document(b"", self.prose, b"\n".join(lines))
 
 
+def split_record(record: Mapping[str, Any]) -> tuple[str | None, list[str]]:
+    """Its prose, or None if it has no "text"; and each of its fields, as "name: value"."""
+    prose: list[str] | None = None
+    fields = []
+    for given, values in record.items():
+        if (name := key(given)) != "text":
+            fields += [f"{name}: {value}" for value in _values(values)]
+        elif isinstance(values, bytes | bytearray):
+            raise InputError('the "text" of a record is a str; decode bytes first')
+        else:
+            prose = [*(prose or ()), *_values(values)]
+    return None if prose is None else " ".join(prose), fields
+
+
+def is_empty(text: Text) -> bool:
+    """Whether there is nothing to learn from, or to classify by."""
+    prose = text if isinstance(text, str) else text.get("text")
+    starts_with_word = isinstance(prose, str) and prose[:1].isalnum()  # which is quicker to tell
+    return not starts_with_word and TextExcerpt.of(text).is_empty
+
+
 def features_of_texts(excerpts: Sequence[TextExcerpt]) -> Rows:
     return hash_features([excerpt.document() for excerpt in excerpts])
 
@@ -92,12 +115,15 @@ def several(items: Iterable[Any], what: str = "texts") -> Iterable[Any]:
 def _cut(text: str, size: int | None) -> bytes:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"a text is over the limit of {MAX_CHARACTERS:,} characters")
-    whole = squeeze(text.encode(errors="replace"))
+    whole = squeeze(normalised(text).strip().encode(errors="replace"))
     return spread(whole, size) if size else whole
 
 
 def _values(field: Any) -> Iterator[str]:
     """Those of a field that are not missing. A whole number is the same as a float or as text."""
+    if type(field) is str and field.strip():  # the usual case, and much quicker
+        yield field
+        return
     field = list(field.flat) if isinstance(field, np.ndarray) else field
     for value in field if isinstance(field, list | tuple | set | frozenset) else [field]:
         is_whole = isinstance(value, float | np.floating) and value.is_integer()

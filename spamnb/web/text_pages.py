@@ -9,10 +9,11 @@ from starlette.routing import Route
 
 from spamnb.engine.review_queue import QueuedText
 from spamnb.engine.text_classifier import StoredText
-from spamnb.engine.text_training import ClassLabel, StoredId, checked_label
+from spamnb.engine.text_labels import ClassLabel
+from spamnb.engine.text_training import StoredId
 from spamnb.web.colouring import coloured
 from spamnb.web.pages import PAGE_SIZE, Notice, Pages, page_number
-from spamnb.web.text_service import SURE, TextService, record_of
+from spamnb.web.text_service import SURE, TextService, excerpt_of, record_of
 
 
 class TextPages(Pages):
@@ -51,7 +52,7 @@ class TextPages(Pages):
     def learnt(self, request: Request) -> Response:
         page = page_number(request)
         texts = self._model.stored(PAGE_SIZE + 1, (page - 1) * PAGE_SIZE)
-        predictions = self._model.classify_many(map(record_of, texts[:PAGE_SIZE]))
+        predictions = self._model.classify_many(map(excerpt_of, texts[:PAGE_SIZE]))
         return self.render(
             request,
             "text_learnt.html",
@@ -63,7 +64,7 @@ class TextPages(Pages):
 
     def why(self, request: Request) -> Response:
         text = self._find(request.path_params["id"])
-        explanation = self._model.explain(record_of(text))
+        explanation = self._model.explain(excerpt_of(text))
         return self.render(
             request,
             "text_why.html",
@@ -78,7 +79,7 @@ class TextPages(Pages):
         return self.render(request, "text_overview.html", status=status, waiting=waiting)
 
     def label(self, form: dict[str, str]) -> Notice:
-        text, label = self._find(form.get("id", "")), self._class_named(form.get("label", ""))
+        text, label = self._find(form.get("id", "")), self._model.match_label(form.get("label", ""))
         id = text.id
         if isinstance(text, StoredText):
             old = text.label
@@ -100,12 +101,6 @@ class TextPages(Pages):
         self._model.forget(id)
         self._model.queue.add([(record, id)])
         return Notice("Undone: the text is back in the queue.")
-
-    def _class_named(self, name: str) -> ClassLabel:
-        """A form has only strings and changes their line ends, while a label may be a number."""
-        known = {str(label): label for label in self._model.status().classes}
-        alike = (label for text, label in known.items() if text.split() == name.split())
-        return known[name] if name in known else checked_label(next(alike, name.strip()))
 
     def _find(self, number: str) -> StoredText | QueuedText:
         if re.fullmatch(r"-?[0-9]{1,19}", number) and -(2**63) <= int(number) < 2**63:

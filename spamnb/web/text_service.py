@@ -13,9 +13,10 @@ from starlette.requests import Request
 from spamnb.engine.predictions import Prediction
 from spamnb.engine.review_queue import QueuedText
 from spamnb.engine.text_classifier import StoredText, TextClassifier
-from spamnb.engine.text_training import ClassLabel, TextId, checked_label
+from spamnb.engine.text_labels import ClassLabel, Spellings
+from spamnb.engine.text_training import LabelledText, TextId, checked_label, identity_of
 from spamnb.errors import InputError, ModelError, warn
-from spamnb.text.documents import Text
+from spamnb.text.documents import Text, TextExcerpt
 from spamnb.web.bodies import JSON, Batch, from_json, media_type
 from spamnb.web.scoring import Classify, Opener
 from spamnb.web.service import Answer
@@ -46,13 +47,14 @@ class TextService:
         return batch.each(_example)
 
     def verdict_of(self, answer: Answer) -> str:
-        return "sure" if answer["probability"] >= SURE else "unsure"
+        return "sure" if answer["label"] is not None and answer["probability"] >= SURE else "unsure"
 
     def learn(self, batch: Batch) -> Sequence[str]:
-        labels = batch.each(lambda item: checked_label(item.get("label")))
+        spellings = Spellings(self.model.status().classes)
+        labels = batch.each(lambda item: spellings.match(checked_label(item.get("label"))))
         if batch.is_single and batch.items[0].keys() == {"id", "label"}:
             return [self.model.relabel(_key(batch.items[0]), labels[0])]
-        examples = batch.each(_example)
+        examples = batch.each(_example_to_learn)
         texts, ids = [each.text for each in examples], [each.id for each in examples]
         outcomes = self.model.partial_fit(texts, labels, ids)
         self.model.queue.remove([*texts, *(id for id in ids if id is not None)])
@@ -82,7 +84,7 @@ class TextService:
             if search.casefold() in " ".join([each.text, *each.fields]).casefold()
             and self.model.label_of(each.id) is None
         ]
-        predictions = self.model.classify_many(map(record_of, texts))
+        predictions = self.model.classify_many(map(excerpt_of, texts))
         return sorted(zip(texts, predictions, strict=True), key=lambda pair: pair[1].probability)
 
     def collect(self) -> Iterator[Metric]:
@@ -119,6 +121,18 @@ def record_of(text: QueuedText | StoredText) -> dict[str, Any]:
     return {**fields, "text": text.text}
 
 
+def excerpt_of(text: QueuedText | StoredText) -> TextExcerpt:
+    """To classify a kept text, whatever fields the model has learnt since."""
+    return TextExcerpt.of(record_of(text))
+
+
+def _example_to_learn(item: dict[str, Any]) -> Example:
+    """Validate an item before the model does, so that the error can give its number."""
+    example = _example(item)
+    LabelledText.of(example.text, item["label"], example.id)
+    return example
+
+
 def _example(item: dict[str, Any]) -> Example:
     if not isinstance(item.get("text"), str | dict):
         raise InputError('"text" must be a string, or an object of fields')
@@ -128,6 +142,8 @@ def _example(item: dict[str, Any]) -> Example:
 def _id(item: dict[str, Any]) -> TextId | None:
     if type(id := item.get("id")) not in (str, int, type(None)):
         raise InputError('"id" must be a string or a whole number')
+    if id is not None:
+        identity_of(id)  # an id that could not be learnt is not queued either
     return id
 
 

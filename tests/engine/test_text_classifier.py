@@ -339,3 +339,87 @@ def test_numpy_values_in_a_record_are_like_pythons():
     with TextClassifier() as model:
         model.learn({"tags": np.array(["x", "y"]), "floor": np.float32(3)}, "a")
         assert model.stored()[0].fields == ["floor: 3", "tags: x", "tags: y"]
+
+
+@pytest.fixture
+def comments():
+    with TextClassifier() as model:
+        records = [{"text": "Nice post", "user_id": user} for user in ("bot7", "ann")]
+        model.partial_fit(records, ["spam", "fine"])
+        yield model
+
+
+@pytest.mark.parametrize("name", ["User ID", "userId", "user-id"])
+def test_a_field_has_one_name_however_it_is_spelt(comments, name):
+    answers = comments.classify_many({"text": "Hi", name: user} for user in ("bot7", "ann"))
+    assert [each.label for each in answers] == ["spam", "fine"]
+    assert comments.learn({"Text": "Nice post", name: "bot7"}, "fine") == "relabelled"
+    assert comments.forget({"text": "Nice post", name: "ann"})
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ({"text": "Hi", "usr_id": "ann"}, "did you mean 'userid'"),
+        ({"note": "Nice post"}, 'has no "text"'),
+        ({"body": "Nice post", "user_id": "ann"}, 'has no "text"'),
+        ({"txet": "Nice post", "user_id": "ann"}, 'has no "text"'),
+    ],
+)
+def test_a_misnamed_text_or_field_is_refused(comments, record, cause):
+    for call in comments.classify, comments.explain, lambda one: comments.classify_many([one]):
+        with pytest.raises(InputError, match=cause):
+            call(record)
+
+
+def test_a_field_that_is_merely_new_is_accepted(comments):
+    assert comments.classify({"user_id": "ann", "plan": "team"}).label == "fine"
+    assert comments.classify({"text": "Hi", "user_id": None, "user_ip": "a"}).label
+
+
+def test_fields_are_remembered_whoever_learnt_them(location):
+    with TextClassifier(location) as one, TextClassifier(location) as other:
+        one.learn({"text": "a", "Author": "ann"}, "x")
+        assert one.status().fields == ["author"]
+        other.learn({"text": "b", "plan": "team"}, "y")
+        with pytest.raises(LimitError, match="1,000"):
+            one.partial_fit([{f"f{n}": 1} for n in range(1000)], ["x"] * 1000)
+        assert one.status().fields == ["author", "plan"]
+
+
+def test_the_field_of_a_text_that_could_be_buffered_is_known_at_once():
+    with TextClassifier() as model:
+        model.partial_fit(TEXTS, LABELS)
+        model.learn({"author": "ann"}, LABELS[0])
+        assert model.classify({"author": "ann"}).label
+
+
+@pytest.mark.parametrize("empty", ["", " \n\x01", "\u3000", {}, {"text": None, "user_id": ""}])
+def test_an_empty_text_gets_no_class_and_is_not_learnt(comments, empty):
+    assert comments.classify(empty).label is comments.classify_many([empty])[0].label is None
+    assert comments.explain(empty).prediction.label is None
+    with pytest.raises(InputError, match="labelled 'spam' is empty"):
+        comments.learn(empty, "spam", id=1)
+
+
+def test_a_message_with_no_text_keeps_its_label(comments):
+    assert comments.learn("", "spam", text_training.StoredId(5)) == "new"
+
+
+def test_an_empty_id_is_refused(comments):
+    with pytest.raises(InputError, match="an id is empty"):
+        comments.learn("a", "spam", id=" ")
+
+
+def test_a_text_is_the_same_as_a_file_would_give_it(comments):
+    comments.learn(" cafe\u0301\xa0noir\n", "fine")
+    assert comments.learn("café noir", "fine") == "known"
+    assert comments.learn({"text": "café noir", "user_id": ""}, "fine") == "known"
+
+
+def test_a_program_keeps_its_labels_and_can_match_a_persons(comments, caplog):
+    assert [*map(comments.match_label, ["SPAM.", " other "])] == ["spam", "other"]
+    comments.learn("zebra", "Spam")
+    assert comments.classify("zebra").label == "Spam"
+    assert "'Spam' is a new class beside 'spam'" in caplog.text
+    assert [*map(comments.match_label, ["spam ", "Spam "])] == ["spam", "Spam"]

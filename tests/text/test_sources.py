@@ -83,7 +83,7 @@ def test_columns_are_named_or_numbered(read):
     columns = {"text": ("subject", "5"), "label": "team", "id": "no", "fields": ("sent_by",)}
     [entry] = read(content, columns=columns)
     assert (entry.label, entry.id) == ("bug", "7")
-    assert entry.text == {"text": f"Help\n{CRASH}", "sentby": "ann"}
+    assert entry.text == {"text": f"Help\n{CRASH}", "Sent by": "ann"}
     with pytest.raises(InputError, match="no column 'Teem'; the columns are 'No', 'Team'"):
         read(content, columns={"label": "Teem"})
     with pytest.raises(InputError, match="'Team' is the label"):
@@ -150,3 +150,30 @@ def test_a_folder_of_folders_comes_with_its_classes_mixed(tmp_path):
     ]
     assert len({entry.label for entry in entries[:10]}) == 2
     assert layout.notes.total() == 1
+
+
+@pytest.mark.parametrize("piece_bytes", [5, 1000])
+def test_only_a_line_feed_ends_a_line_unless_a_file_has_none(read, monkeypatch, piece_bytes):
+    monkeypatch.setattr(streams, "_PIECE_BYTES", piece_bytes)
+    entries = read("a\nrefund\rplease now\r\nb", labelled=False)
+    assert [entry.text for entry in entries] == ["a", "refund\rplease now", "b"]
+    assert [entry.text for entry in read("a\rb\r", labelled=False)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("piece_bytes", [7, 1000])
+@pytest.mark.parametrize(
+    ("encoding", "bad"), [("utf-8-sig", b"\xe9 "), ("utf-16-be", b"\xdc\0"), ("utf-8", b"\xc3")]
+)
+def test_the_lines_before_a_bad_byte_are_read(tmp_path, monkeypatch, piece_bytes, encoding, bad):
+    monkeypatch.setattr(streams, "_PIECE_BYTES", piece_bytes)
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    (tmp_path / "a").write_bytes((mark + "café\n" * 9 + "x").encode(encoding) + bad)
+    entries = read_texts(str(tmp_path / "a"), Layout())
+    assert [next(entries).text for _ in range(9)] == ["café"] * 9
+    with pytest.raises(InputError, match="line 10: not UTF"):
+        next(entries)
+
+
+def test_a_field_cannot_take_the_place_of_the_text(read):
+    with pytest.raises(InputError, match="a field cannot be called 'text'"):
+        read(f"label,body,Text\nbug,{CRASH},a\n", columns={"text": ("body",), "fields": ("Text",)})

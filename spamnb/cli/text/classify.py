@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -58,8 +57,7 @@ def command(
             for entry, prediction in zip(
                 entries, classifier.classify_stream(texts, min_probability), strict=True
             ):
-                given = replace(prediction, label=None) if entry.is_empty else prediction
-                sys.stdout.buffer.write(write(entry, given, top).encode(errors="replace"))
+                sys.stdout.buffer.write(write(entry, prediction, top).encode(errors="replace"))
             sys.stdout.buffer.flush()
 
         inputs.in_batches(

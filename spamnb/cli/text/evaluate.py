@@ -13,7 +13,7 @@ from spamnb.cli.outputs import check_folder_exists, check_replaceable
 from spamnb.cli.terminal import progress, warn
 from spamnb.cli.text import inputs, options
 from spamnb.engine.text_classifier import TextClassifier
-from spamnb.engine.text_training import ClassLabel
+from spamnb.engine.text_labels import ClassLabel
 from spamnb.errors import InputError
 from spamnb.evaluation.classes import Scores, Tally
 from spamnb.evaluation.report import check_matplotlib

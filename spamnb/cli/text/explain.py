@@ -52,6 +52,9 @@ def _json(entry: Entry, why: TextExplanation) -> str:
 
 def _lines(entry: Entry, why: TextExplanation, top: int) -> Iterator[str]:
     name, best = printable(entry.id or entry.origin), printable(str(why.prediction.label))
+    if why.prediction.label is None:
+        yield f"{name}: no class, as it is empty"
+        return
     if why.runner_up is None:
         yield f"{name}: {best}, the only class that the model knows"
         return

@@ -5,7 +5,6 @@ import click
 from spamnb.cli.options import places
 from spamnb.cli.text import inputs, options
 from spamnb.engine.text_classifier import TextClassifier
-from spamnb.text.delimited import normalised
 from spamnb.text.sources.entries import Entry, Layout
 
 _BATCH_SIZE = 50_000
@@ -35,7 +34,7 @@ def command(ids: tuple[str, ...], layout: Layout, model: str, **named: tuple[str
     inputs.check_sources(sources)
     with TextClassifier(model) as classifier:
         classifier.storage.must_exist()
-        known = classifier.forget_many([normalised(each).strip() for each in ids])
+        known = classifier.forget_many(ids)
 
         def forget(entries: list[Entry]) -> None:
             given = [entry.id or entry.text for entry in entries if entry.id or not entry.is_empty]

@@ -1,24 +1,20 @@
 """Reading the sources of a text command, and opening its model."""
 
-import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from spamnb.cli.options import check_stdin_once
 from spamnb.cli.terminal import warn
 from spamnb.engine.text_classifier import TextClassifier
-from spamnb.engine.text_training import ClassLabel, checked_label
+from spamnb.engine.text_labels import ClassLabel, Spellings, tidy_label
+from spamnb.engine.text_training import checked_label
 from spamnb.errors import InputError, ModelError
-from spamnb.tables.cells import MISSING, fold
-from spamnb.text.documents import TextExcerpt
+from spamnb.text.documents import MAX_CHARACTERS, TextExcerpt
 from spamnb.text.sources import read_texts
 from spamnb.text.sources.entries import Entry, Layout
 
 _BATCH_CHARACTERS = 30_000_000
-_FIELDS = "text fields"  # in the model's metadata
-_NO_LABEL = MISSING - {"na"}  # as a label, "NA" often means North America
 
 
 def check_sources(sources: Sequence[str]) -> Sequence[str]:
@@ -39,16 +35,18 @@ def in_batches(
 ) -> None:
     """Hand over the entries in order. A batch ends early if a pipe pauses for so many seconds.
 
-    At an error, the entries before it are handed over first.
+    At an error, the entries before it are handed over first, and the error says how far that went.
     """
     batch: list[Entry] = []
-    characters = 0
+    characters, count, last, is_handling = 0, 0, "", False
 
     def flush() -> None:
-        nonlocal batch, characters
+        nonlocal batch, characters, count, last, is_handling
         ready, batch, characters = batch, [], 0
         if ready:
+            is_handling = True
             handle(ready)
+            count, last, is_handling = count + len(ready), ready[-1].origin, False
 
     try:
         for source in sources:
@@ -57,7 +55,13 @@ def in_batches(
                 characters += len(entry.prose) + 1
                 if len(batch) == size or characters > _BATCH_CHARACTERS:
                     flush()
-    except (InputError, OSError):
+    except InputError as error:
+        if is_handling:  # some of that batch may be done, so there is no place to name
+            raise
+        flush()
+        done = f"after {count:,} text(s), the last at {last}" if count else "before the first text"
+        raise type(error)(f"{error}. Stopped {done}") from error
+    except OSError:
         flush()
         raise
     flush()
@@ -68,6 +72,8 @@ def checked(entry: Entry) -> Entry:
     try:
         if entry.label:
             checked_label(entry.label)
+        if len(entry.prose) > MAX_CHARACTERS:
+            TextExcerpt.of(entry.prose)
         if not isinstance(entry.text, str):
             TextExcerpt.of({**entry.text, "text": ""})
     except InputError as error:
@@ -81,41 +87,23 @@ def print_notes(layout: Layout) -> None:
 
 
 class Labels:
-    """Gives each class one spelling, the model's or else the first: `Billing.` is `billing`."""
+    """Finds the class of each entry, and counts those that are left out or spelt differently."""
 
     def __init__(self, layout: Layout, known: Iterable[ClassLabel] = ()) -> None:
         self._notes = layout.notes
-        self._by_spelling: dict[str, ClassLabel] = {str(label): label for label in known}
-        self._by_key = {_label_key(name): label for name, label in self._by_spelling.items()}
+        self._spellings = Spellings(known)
 
     def of(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, ClassLabel]]:
         """Those entries that have a text and a label, each with its class."""
         for entry in entries:
-            if (label := self._class(entry.label)) is None:
+            if (label := self._spellings.find(entry.label)) is None:
                 self._notes["left out, with no label"] += 1
             elif entry.is_empty:
                 self._notes["left out, with no text"] += 1
             else:
-                if str(label) != _without_zero(entry.label):
+                if label != entry.label and str(label) != tidy_label(entry.label):
                     self._notes["with another spelling of a known label, read as that label"] += 1
                 yield entry, label
-
-    def _class(self, spelling: str) -> ClassLabel | None:
-        if spelling in self._by_spelling:
-            return self._by_spelling[spelling]
-        if (folded := _label_key(spelling)) in _NO_LABEL:
-            return None
-        label = self._by_key.setdefault(folded, _without_zero(spelling))
-        self._by_spelling[spelling] = label
-        return label
-
-
-def _label_key(spelling: str) -> str:
-    return _without_zero(fold(spelling))
-
-
-def _without_zero(label: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", label)  # pandas writes 1 as 1.0
 
 
 def open_trained(location: str) -> TextClassifier:
@@ -132,16 +120,4 @@ def open_trained(location: str) -> TextClassifier:
 
 def with_trained_fields(layout: Layout, model: TextClassifier) -> Layout:
     """Read the fields that the model was trained with, without their being named again."""
-    [stored] = model.storage.read_metadata(_FIELDS)
-    return replace(layout, trained_fields=tuple(json.loads(stored or b"[]")))
-
-
-def remember_fields(entries: Iterable[Entry], model: TextClassifier) -> None:
-    names = {name for entry in entries if not isinstance(entry.text, str) for name in entry.text}
-    while names:
-        [stored] = model.storage.read_metadata(_FIELDS)
-        old = {*json.loads(stored or b"[]")}
-        new = old | names - {"text"}
-        value = json.dumps(sorted(new)).encode()
-        if new == old or model.storage.write_metadata({_FIELDS: value}, {_FIELDS: stored}):
-            return
+    return replace(layout, trained_fields=tuple(model.status().fields))

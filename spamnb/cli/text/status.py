@@ -7,10 +7,9 @@ import click
 
 from spamnb.cli.options import as_json
 from spamnb.cli.terminal import megabytes
-from spamnb.cli.text import inputs, options
+from spamnb.cli.text import options
 from spamnb.engine.text_classifier import TextClassifier
 from spamnb.text.printable import printable
-from spamnb.text.sources.entries import Layout
 
 
 @click.command("status")
@@ -26,14 +25,13 @@ def command(as_json: bool, model: str) -> None:
     with TextClassifier(model) as classifier:
         classifier.storage.must_exist()
         status = classifier.status()
-        fields = inputs.with_trained_fields(Layout(), classifier).trained_fields
     if as_json:
-        click.echo(json.dumps(asdict(status) | {"fields": fields}))
+        click.echo(json.dumps(asdict(status)))
         return
     lines = [
         f"Model:  {status.model}",
         f"Learnt: {status.texts} texts in {len(status.classes)} classes; {status.pruned} pruned",
-        *([f"Fields: {', '.join(fields)}"] if fields else []),
+        *([f"Fields: {', '.join(status.fields)}"] if status.fields else []),
         f"Size:   {megabytes(status.size)}; prunes itself at {megabytes(status.max_size)}",
     ]
     for label, count in sorted(status.classes.items(), key=lambda each: (-each[1], str(each[0]))):

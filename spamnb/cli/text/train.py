@@ -39,7 +39,6 @@ def command(sources: tuple[str, ...], layout: Layout, model: str) -> None:
             labelled = [(entry.text, label, entry.id) for entry, label in labels.of(entries)]
             with working("Learning"):
                 outcomes.update(classifier.learn_stream(labelled))
-            inputs.remember_fields(entries if labelled else [], classifier)
 
         try:
             inputs.in_batches(names, layout, learn, _BATCH_SIZE, _PAUSE)

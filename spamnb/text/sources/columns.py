@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from spamnb.errors import InputError
+from spamnb.text.canonical import key
+from spamnb.text.field_names import TEXT_NAMES
 
-_TEXT_NAMES = frozenset(
-    "text message body sms content comment review subject title description tweet sentence "
-    "question query utterance emailtext v2".split()
-)
 _SURE_LABEL_NAMES = frozenset(["label", "labels", "class", "target"])
 _LABEL_NAMES = _SURE_LABEL_NAMES | {"category", "topic", "intent", "sentiment", "tag", "type", "v1"}
 # In a script without spaces, each character counts as a word.
@@ -45,6 +43,8 @@ def choose(sample: Mapping[str, Sequence[str]], asked: Columns, labelled: bool) 
     )
     if chosen.label in (*chosen.text, *chosen.fields):
         raise InputError(f"{chosen.label!r} is the label, so it cannot be read as evidence too")
+    if "text" in map(key, chosen.fields):
+        raise InputError("a field cannot be called 'text'; rename the column, or give it to --text")
     free = {name: cells for name, cells in sample.items() if name not in chosen.named}
     if not chosen.text:
         chosen = replace(chosen, text=(_text_column(free),))
@@ -63,7 +63,7 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]], asked: Columns
     if any(cell and cell in column for cell, column in zip(row, columns, strict=False)):
         return False
     is_prose = max(map(_words, row)) >= _PROSE_WORDS
-    known = keys & (_TEXT_NAMES | _LABEL_NAMES | {"id"})
+    known = keys & (TEXT_NAMES | _LABEL_NAMES | {"id"})
     if known and (len(known) > 1 or not is_prose):
         return True
     # Among many rows of a few labels, a label that is seen only in the first row is a name.
@@ -72,12 +72,7 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]], asked: Columns
 
 
 def names_text(cell: str) -> bool:
-    return key(cell) in _TEXT_NAMES
-
-
-def key(name: str) -> str:
-    """What names are compared by."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return key(cell) in TEXT_NAMES
 
 
 def _number(name: str) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spamnb.text.documents import Text
+from spamnb.text.documents import Text, is_empty
 from spamnb.text.sources.columns import Columns
 
 
@@ -37,4 +37,4 @@ class Entry:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.text.strip() if isinstance(self.text, str) else any(self.text.values()))
+        return is_empty(self.text)

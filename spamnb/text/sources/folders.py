@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamnb.errors import InputError, LimitError
-from spamnb.text.delimited import normalised
+from spamnb.text.canonical import normalised
 from spamnb.text.documents import MAX_CHARACTERS
 from spamnb.text.sources.entries import Entry, Layout
 from spamnb.text.sources.streams import decoder_for

@@ -1,26 +1,35 @@
 """Texts in named columns: CSV, TSV and JSON Lines."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 from spamnb.errors import InputError
+from spamnb.text.canonical import key
 from spamnb.text.delimited import TOTAL, UNIT, Row, check_distinct, fitted, stream_rows, usual_width
-from spamnb.text.sources.columns import Columns, choose, is_header, key
+from spamnb.text.field_names import check_spelling
+from spamnb.text.sources.columns import Columns, choose, is_header
 from spamnb.text.sources.entries import Entry, Layout
-from spamnb.text.sources.streams import Stream, numbered_lines
+from spamnb.text.sources.streams import Stream
+
+Item = TypeVar("Item")
 
 _SAMPLE_LINES = 1000
 
 
 def read_table(stream: Stream, first: str, rest: Iterable[str], layout: Layout) -> Iterator[Entry]:
-    whole = stream if stream.can_be_reread else None
-    sample, others = stream_rows(stream.name, first, rest, whole, layout.header is not False)
+    whole = replace(stream, errors="replace") if stream.can_be_reread else None
+    may_have_header = layout.header is not False
+    sample, others = stream_rows(stream.name, first, rest, whole, may_have_header, stream.faults)
     if not sample:
         return
-    header = _header(stream, sample, layout)
+    with _blaming_faults(stream):
+        header = _header(stream, sample, layout)
     width = len(header.cells) if header else usual_width(sample)[0]
     needed = header.used if header else min(width, max(row.used for row in sample))
     titles = [cell.strip() for cell in header.cells] if header else [""] * width
@@ -33,15 +42,51 @@ def read_table(stream: Stream, first: str, rest: Iterable[str], layout: Layout) 
             if cells != titles:  # files that were joined repeat their header
                 yield row.line, dict(zip(names, cells, strict=True))
 
-    start = list(records(sample))
-    values = {name: [cells[name] for _, cells in start] for name in names}
-    columns = _choose(stream, values, layout)
-    for place, (line, cells) in enumerate(chain(start, records(others))):
+    start = _well_formed(stream, sample, records)
+    columns = _choose(stream, {name: [cells[name] for cells in start] for name in names}, layout)
+    lacking = frozenset(layout.trained_fields) - {*map(key, names)}
+    _check_spelling(stream.name, [name for name in names if name not in columns.named], lacking)
+    if lacking:
+        layout.notes[f"table(s) with no column for the model's {sorted(lacking)!r:.200}"] += 1
+    for place, (line, cells) in enumerate(records(chain(sample, others))):
         if layout.labelled and _is_units_or_totals(cells, is_first=not place):
             raise InputError(
                 f"{stream.name}, line {line}: this looks like units or totals; remove the line"
             )
         yield _entry(stream, line, cells, columns)
+
+
+def _well_formed(
+    stream: Stream,
+    sample: Iterable[Item],
+    records: Callable[[Iterable[Item]], Iterator[tuple[int, dict[str, Any]]]],
+) -> list[dict[str, Any]]:
+    """The records to choose the columns by. A malformed one is an error only when it is reached."""
+    found = []
+    for item in sample:
+        try:
+            found += [record for _, record in records([item])]
+        except InputError as error:
+            stream.faults.append(error)
+    return found
+
+
+@contextmanager
+def _blaming_faults(stream: Stream) -> Iterator[None]:
+    """If the layout cannot be told from a sample that has a malformed line, report that line."""
+    try:
+        yield
+    except InputError:
+        if stream.faults:
+            raise stream.faults[0] from None
+        raise
+
+
+def _check_spelling(place: str, unused: Sequence[str], lacking: frozenset[str]) -> None:
+    try:
+        check_spelling(unused, lacking)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def _header(stream: Stream, sample: list[Row], layout: Layout) -> Row | None:
@@ -67,25 +112,58 @@ def _is_units_or_totals(cells: Mapping[str, str], is_first: bool) -> bool:
 def read_json_lines(
     stream: Stream, first: str, rest: Iterable[str], layout: Layout
 ) -> Iterator[Entry]:
-    lines = (each for each in numbered_lines(chain([first], rest)) if each[1])
-    records = ((line, _json_object(stream, line, text)) for line, text in lines)
-    in_first = sum(bool(text) for _, text in numbered_lines([first]))
-    start = list(islice(records, min(in_first, _SAMPLE_LINES)))
-    names = dict.fromkeys(name for _, record in start for name in record)
+    def records(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, dict[str, Any]]]:
+        return ((line, _json_object(stream, line, text)) for line, text in lines)
+
+    lines = (each for each in stream.numbered_lines(first, rest) if each[1])
+    # Only lines that are complete in the first piece, since the next may be slow or malformed.
+    complete = first[: first.rfind("\n") + 1] or first
+    in_first = sum(bool(text) for _, text in stream.numbered_lines(complete, []))
+    sample = list(islice(lines, min(in_first or 1, _SAMPLE_LINES)))
+    start = _well_formed(stream, sample, records)
+    names = dict.fromkeys(name for record in start for name in record)
     # A record may leave a field out, and in a pipe the sample may be one record.
     absent = (name for name in layout.columns.fields if key(name) not in map(key, names))
     names |= dict.fromkeys(absent if len(start) == 1 else ())
-    values = {name: [as_cell(record.get(name)) for _, record in start] for name in names}
+    values = {name: [as_cell(record.get(name)) for record in start] for name in names}
     columns = _choose(stream, values, layout)
-    unseen = (name for name in layout.trained_fields if key(name) not in map(key, names))
-    columns = replace(columns, fields=(*columns.fields, *unseen))
-    for line, record in chain(start, records):
+    columns_of = _columns_by_keys(columns, layout, start)
+    for line, record in records(chain(sample, lines)):
         if not any(name in record for name in columns.text):
             raise InputError(
                 f"{stream.name}, line {line} has no {columns.text[0]!r}; "
                 "give every object the same keys"
             )
-        yield _entry(stream, line, record, columns)
+        try:
+            own = columns_of(tuple(record))
+        except InputError as error:
+            raise InputError(f"{stream.name}, line {line}: {error}") from error
+        yield _entry(stream, line, record, own)
+
+
+def _columns_by_keys(
+    columns: Columns, layout: Layout, sample: Iterable[Mapping[str, Any]]
+) -> Callable[[tuple[str, ...]], Columns]:
+    """A function from the keys of an object to its columns, since each may have other fields."""
+    others = {*columns.text, columns.label, columns.id} - {*columns.fields}
+    wanted = frozenset(map(key, (*columns.fields, *layout.trained_fields)))
+    # A key that stands beside a field is not that field, misspelt.
+    beside: defaultdict[str, set[str]] = defaultdict(set)
+    for names in {tuple(record) for record in sample}:
+        fields = wanted.intersection(map(key, names))
+        for name in names:
+            beside[name] |= fields
+
+    @lru_cache(maxsize=64)
+    def columns_of(names: tuple[str, ...]) -> Columns:
+        lacking = wanted.difference(map(key, names))
+        free = [name for name in names if name not in others]
+        for name in free:
+            if key(name) not in wanted:
+                check_spelling([name], lacking.difference(beside.get(name, ())))
+        return replace(columns, fields=tuple(name for name in free if key(name) in wanted))
+
+    return columns_of
 
 
 def _json_object(stream: Stream, line: int, text: str) -> dict[str, Any]:
@@ -114,15 +192,16 @@ def _choose(stream: Stream, values: Mapping[str, Sequence[str]], layout: Layout)
     asked = layout.columns
     trained = {*map(key, layout.trained_fields)} - {*map(key, asked.named)}
     fields = (*asked.fields, *(name for name in values if key(name) in trained))
-    try:
-        return choose(values, replace(asked, fields=fields), layout.labelled)
-    except InputError as error:
-        raise InputError(f"{stream.name}: {error}") from error
+    with _blaming_faults(stream):
+        try:
+            return choose(values, replace(asked, fields=fields), layout.labelled)
+        except InputError as error:
+            raise InputError(f"{stream.name}: {error}") from error
 
 
 def _entry(stream: Stream, line: int, cells: Mapping[str, Any], columns: Columns) -> Entry:
     prose = "\n".join(filter(None, (as_cell(cells.get(name)) for name in columns.text)))
-    fields = {key(name): cells.get(name) for name in columns.fields}
+    fields = {name: cells.get(name) for name in columns.fields}
     label = cells.get(columns.label) if columns.label else None
     if isinstance(label, dict) or (isinstance(label, list) and len(label) > 1):
         raise several_labels(stream, line)

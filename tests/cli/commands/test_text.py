@@ -175,3 +175,86 @@ def test_the_mail_commands_name_the_right_command_for_a_table(spamnb, tmp_path):
         assert (done.stdout, "`spamnb text classify`" in done.stderr) == ("", True)
     (tmp_path / "topics.csv").write_text("topic,urgent,text\nbilling,1,Pay me\nbug,0,It fails\n")
     assert "`spamnb text train`" in spamnb("train", "--csv", "topics.csv", status=3).stderr
+
+
+def labels(done):
+    return [line.split("\t")[0] for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def comments(text, tmp_path):
+    """`spamnb text`, with a model that learnt a field in Python."""
+    with TextClassifier(tmp_path / "comments") as model:
+        records = [{"text": "Nice post", "user_id": user} for user in ("bot7", "ann")]
+        model.partial_fit(records, ["spam", "fine"])
+    return lambda *arguments, **options: text(*arguments, "--model", "comments", **options)
+
+
+def test_a_record_from_the_command_is_the_same_in_python(text, tmp_path):
+    text("train", "--field", "user_id", stdin="user_id,text,label\nbot7,Nice post,spam\n")
+    with TextClassifier(tmp_path / "tickets") as model:
+        assert model.learn({"text": "Nice post", "user_id": "bot7"}, "fine") == "relabelled"
+
+
+def test_fields_that_were_learnt_in_python_are_read(comments):
+    assert labels(comments("classify", stdin="User ID,text\nbot7,Hi\nann,Hi\n")) == ["spam", "fine"]
+    objects = '{"text": "Hi", "user_id": "bot7"}\n{"text": "Hi", "userId": "ann"}\n'
+    assert labels(comments("classify", stdin=objects)) == ["spam", "fine"]
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("classify", "usr_id,text\nann,Hi\n"),
+        ("train", "usr_id,text,label\nann,Hi,fine\n"),
+        ("classify", '{"text": "Hi", "user_id": "ann"}\n{"text": "Hi", "usr_id": "ann"}\n'),
+    ],
+)
+def test_a_misspelt_field_is_an_error(comments, command, rows):
+    assert "'usr_id': did you mean 'userid'" in comments(command, stdin=rows, status=3).stderr
+
+
+def test_an_absent_field_is_pointed_out_and_a_similar_key_beside_it_is_not(comments):
+    done = comments("classify", stdin="id,text\n1,Hi\n")
+    assert "no column for the model's ['userid']" in done.stderr
+    objects = '{"text": "Hi", "user_ip": 1}\n{"text": "Hi", "user_ip": 1, "user_id": "ann"}\n'
+    assert comments("classify", stdin=objects).stderr == ""
+
+
+def test_an_empty_line_is_explained_as_having_no_class(text):
+    assert text("explain", stdin="\n").stdout == "stdin:1: no class, as it is empty\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row", "bad"),
+    [
+        ("a.csv", "label,text\n", "bug,crash {}\n", b"bug,caf\xe9\n"),
+        ("a.csv", "label,text\r", "bug,crash {}\r", b"\xe9,a\r"),
+        ("a.csv", "label,text\n", "bug,crash {}\n", b"bug,one,two\n"),
+        ("a.csv", "label,text\n", "bug,crash {}\n", b'bug,"one" two\n'),
+        ("a.tsv", "label\ttext\n", 'bug\t"crash {}"\n', b"bug\tcaf\xe9\n"),
+        ("a.jsonl", "\n", '{{"label": "bug", "text": "crash {}"}}\n', b"{\n"),
+        ("a.txt", "\n", "__label__bug a\rb\rcrash {}\n", b"__label__bug caf\xe9\n"),
+    ],
+)
+def test_all_before_a_bad_line_is_learnt_and_the_error_says_so(
+    text, tmp_path, name, header, row, bad
+):
+    good = header + "".join(map(row.format, range(50)))
+    (tmp_path / name).write_bytes(good.encode() + bad + row.format(99).encode())
+    done = text("train", name, status=3)
+    assert done.stdout.startswith("50 new")
+    assert f"{name}, line 52" in done.stderr
+    assert f"Stopped after 50 text(s), the last at {name}:51" in done.stderr
+
+
+@pytest.mark.parametrize("bad", [b"bug,caf\xe9\n", b"bug,one,two\n", b'bug,"one\n'])
+def test_a_bad_first_row_is_named_and_nothing_is_said_to_be_done(text, tmp_path, bad):
+    (tmp_path / "a.csv").write_bytes(b"team,text\n" + bad)
+    error = text("train", "a.csv", status=3).stderr
+    assert "a.csv, line 2" in error
+    assert "Stopped before the first text" in error
+
+
+def test_a_carriage_return_inside_a_line_gets_no_answer_of_its_own(text):
+    assert labels(text("classify", stdin="refund\rplease\nit crashes\r\n")) == ["billing", "bug"]
