@@ -19,6 +19,8 @@ NO_ROOM_PIXELS = 4  # a box of this height or width shows no text
 OFF_SCREEN_BEFORE, OFF_SCREEN_AFTER = -500, 2000  # pixels to the left or up; to the right or down
 
 INHERIT, CURRENT_COLOUR = "inherit", "currentcolor"
+UNKNOWN_COLOUR = "unknown"  # one that a browser may read and we cannot, which hides nothing
+_COLOUR_FUNCTION = re.compile(r"(?:light-dark|color-mix|(?:ok)?l(?:ab|ch))\(|[a-z]++\( ?from ")
 _KEYWORDS = {INHERIT, "initial", "unset", "revert", "revert-layer"}
 _FONT_SIZES = {"smaller": "83%", "larger": "120%"} | dict.fromkeys(
     "xx-small x-small small medium large x-large xx-large xxx-large".split(), "16px"
@@ -29,7 +31,7 @@ _DISPLAY = re.compile(
 _SIZE_KEYWORDS = ("auto", "none", "min-content", "max-content", "fit-content")
 _BACKGROUND_WORD = re.compile(
     r"none|(?:no-)?repeat.*|top|bottom|left|right|center|scroll|fixed|cover|contain|auto|.*-box"
-    r"|text|[-.0-9]{1,5}|[-.0-9]+(?:%|px|r?em)|.*/.*|.*(?:url|gradient|image-set)\(.*|,"
+    r"|text|[-.0-9]{1,5}|[-.0-9]+(?:%|px|r?em)|[^(]*/.*|.*(?:url|gradient|image-set)\(.*|,"
 )
 _SIDES = ("top", "right", "bottom", "left")
 
@@ -119,14 +121,16 @@ def longhands(name: str, value: str) -> Longhands:
 
 
 def _colour(value: str) -> Any:
-    return value if value == CURRENT_COLOUR else colour(value)
+    if value == CURRENT_COLOUR:
+        return value
+    return colour(value) or (UNKNOWN_COLOUR if _COLOUR_FUNCTION.match(value) else None)
 
 
 def _image(value: str) -> Any:
     """True for a picture, False for none, and for a gradient of one colour that colour."""
     if found := re.search(r"gradient\((.*)\)", value):
         words = split_outside_brackets(found[1].replace(",", ", "))
-        stops = {colour(word.rstrip(",")) for word in words} - {None}
+        stops = {_colour(word.rstrip(",")) for word in words} - {None}
         return stops.pop() if len(stops) == 1 and "url(" not in value else True
     return "url(" in value or "image-set(" in value
 
@@ -138,11 +142,11 @@ def _background(value: str) -> list[Any] | None:
 
 
 def _font_size(value: str) -> float | str | None:
-    """Pixels; or the value itself, if it depends on the size of the parent."""
+    """Pixels; or the value itself, if it depends on the size of the parent or the root."""
     value = _FONT_SIZES.get(value, value)
     if (size := pixels(value, 16, 16)) is None or (size < 0 and "(" not in value):
         return None
-    return size if size == pixels(value, 8, 8) else value
+    return size if size == pixels(value, 8, 8) and "rem" not in value else value
 
 
 def _font(value: str) -> float | str | None:
@@ -216,6 +220,11 @@ def _is_roomy(value: str) -> bool:
     return (pixels(value) or 0) > NO_ROOM_PIXELS
 
 
+def _padding(value: str) -> list[bool]:
+    top, _, bottom, _ = _sides(value)
+    return [_is_roomy(top), _is_roomy(bottom)]
+
+
 def _overflow(value: str) -> bool | None:
     words = {*value.split()}
     is_valid = words <= {"visible", "hidden", "clip", "scroll", "auto"}
@@ -252,7 +261,7 @@ _PLAIN_READERS: dict[str, Callable[[str], Any]] = {
         static="", sticky="", relative="relative", absolute="absolute", fixed="absolute"
     ),
     "float": _one_of(none=False, left=True, right=True),
-    "color": lambda value: INHERIT if value == CURRENT_COLOUR else colour(value),
+    "color": lambda value: INHERIT if value == CURRENT_COLOUR else _colour(value),
     "text-fill-color": _colour,
     "background-color": _colour,
     "background-image": _image,
@@ -270,7 +279,7 @@ _PLAIN_READERS: dict[str, Callable[[str], Any]] = {
     "margin-top": _is_far_before,
     **dict.fromkeys([*_SIDES, "margin-left", "text-indent"], _is_far),
     **dict.fromkeys(["height", "max-height", "width", "max-width"], _is_tiny),
-    **dict.fromkeys(["min-height", "min-width"], _is_roomy),
+    **dict.fromkeys(["min-height", "min-width", "padding-top", "padding-bottom"], _is_roomy),
     **dict.fromkeys(["clip", "clip-path"], _clips_all),
     "overflow": _overflow,
 }
@@ -280,6 +289,7 @@ _READERS: dict[str, tuple[tuple[str, ...], Callable[[str], Any]]] = {
     "background": (("background-color", "background-image"), _background),
     "font": (("font-size",), _font),
     "margin": (("margin-top", "margin-left"), _margin),
+    "padding": (("padding-top", "padding-bottom"), _padding),
     "inset": (_SIDES, lambda value: [*map(_is_far, _sides(value))]),
     "animation-name": (("animation",), _PLAIN_READERS["animation"]),
     "text-stroke": (("text-shadow",), _PLAIN_READERS["text-shadow"]),

@@ -123,6 +123,8 @@ def _add_pseudo_class(selector: Selector, name: str, argument: str, depth: int) 
         selector.keys.add("html")
     elif name in ("link", "any-link"):
         selector.keys.add("a")
+    elif name == "checked":
+        selector.attributes.append(Attribute("checked", "", ""))
     elif position := re.fullmatch(_POSITION, name):
         formula = {"odd": "2n+1", "even": "2n", "": "1"}.get(argument.strip(), argument)
         if not (found := re.fullmatch(_FORMULA, "".join(formula.split()))):

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     order: int
     selector: str
     block: str
-    conditions: tuple[str, ...]  # media queries
+    conditions: tuple[str, ...]  # as in `Rule`
 
 
 Sheet = dict[str, list[Entry]]  # by a type, ".class" or "#id" that the element must have, or ANY

@@ -1,7 +1,7 @@
 """From an element's declarations and its parent's style to whether its text can be seen."""
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from operator import attrgetter
 
@@ -10,6 +10,7 @@ from spamnb.mail.css.properties import (
     EMPTY,
     INHERIT,
     MAX_DECLARATIONS,
+    UNKNOWN_COLOUR,
     Block,
     Longhands,
     Unresolved,
@@ -30,13 +31,15 @@ class Style:
     is_hidden: bool = False  # whether its own text is hidden
     is_invisible: bool = False  # by `visibility`, which its content can undo
     is_squeezed: bool = False  # its letters lie on top of each other
+    is_collapsed: bool = False  # it is clipped to lines of no height, which its content can undo
     has_outline: bool = False
     font_size: float = FONT_PIXELS
+    root_font_size: float = FONT_PIXELS
     scale: float = 1.0
     opacity: float = 1.0
-    colour: Colour = BLACK
+    colour: Colour | str = BLACK
     fill: Colour | str | None = None  # replaces the colour of letters
-    background: Colour | None = WHITE  # None for a picture, which may be of any colour
+    background: Colour | None = WHITE  # None for a picture or an unknown colour
     is_clipped_to_text: bool = False  # by `background-clip: text`
     variables: dict[str, str] = field(default_factory=dict)
 
@@ -52,6 +55,7 @@ _SCALES, _OPACITIES = {"zoom", "transform", "scale", "translate"}, {"opacity", "
 # An element is in sight unless it has one of these.
 _BOX = {"display", "content-visibility", "clip-path", "position", "overflow", "text-indent"}
 _BOX |= {"margin-left", "margin-top"}
+_ROOM = ("min-height", "padding-top", "padding-bottom")  # text shows in these, whatever the height
 
 
 @lru_cache(maxsize=4096)
@@ -71,7 +75,11 @@ def computed(parent: Style, block: Block, display: str) -> Style:
             attribute = _INHERITED[name]
             setattr(style, attribute, getattr(PAGE, attribute) if value is None else value)
     if isinstance(style.font_size, str):
-        style.font_size = pixels(style.font_size, parent.font_size, parent.font_size) or 0.0
+        size = style.font_size.replace("rem", f"px*{parent.root_font_size:f}")
+        style.font_size = pixels(f"({size})", parent.font_size, parent.font_size) or 0.0
+    if "line-height" in values:
+        is_clipped = parent.is_collapsed or _is_clipped_to_lines(values, display)
+        style.is_collapsed = bool(values["line-height"]) and is_clipped
     if not values.get("animation"):  # which may fade or zoom it in
         for name in values.keys() & _SCALES:
             style.scale *= 1.0 if values[name] is None else min(values[name], 100.0)
@@ -84,10 +92,19 @@ def computed(parent: Style, block: Block, display: str) -> Style:
     style.is_hidden = (
         style.is_invisible
         or style.is_squeezed
+        or style.is_collapsed
         or style.font_size * style.scale < MIN_FONT_PIXELS
         or style.opacity * _contrast(style) < MIN_CONTRAST
     )
     return style
+
+
+@lru_cache(maxsize=64)
+def as_root(style: Style) -> Style:
+    """The style of <html>, whose font size is 1rem for all that is in it."""
+    if style.font_size == style.root_font_size:
+        return style
+    return replace(style, root_font_size=style.font_size)
 
 
 def _resolved(values: Longhands, variables: dict[str, str]) -> tuple[Longhands, dict[str, str]]:
@@ -122,18 +139,27 @@ def _is_out_of_sight(values: Longhands, display: str) -> bool:
         return False  # it has no box of its own to size
     if get("text-indent") or (get("margin-top") and display != "table-cell"):
         return True
-    is_flat = (get("height") or get("max-height") or get("line-height")) and not get("min-height")
+    is_flat = (get("height") or get("max-height")) and not any(map(get, _ROOM))
     is_thin = (get("width") or get("max-width")) and not get("min-width")
     # A table grows to fit its content, whatever size it is given.
     return bool(get("overflow") and (is_flat or is_thin) and not display.startswith("table"))
 
 
-def _background(values: Longhands, text_colour: Colour, behind: Colour | None) -> Colour | None:
+def _is_clipped_to_lines(values: Longhands, display: str) -> bool:
+    """Whether it hides what overflows, and has no height but that of its lines."""
+    if not values.get("overflow") or "height" in values or any(map(values.get, _ROOM)):
+        return False
+    return (values.get("display") or display) in ("block", "inline-block")
+
+
+def _background(
+    values: Longhands, text_colour: Colour | str, behind: Colour | None
+) -> Colour | None:
     for layer in (values.get("background-color"), values.get("background-image")):
         layer = text_colour if layer == CURRENT_COLOUR else layer
-        if layer is True:
+        if layer is True or layer == UNKNOWN_COLOUR:
             behind = None
-        elif layer and (behind or layer.alpha == 1):
+        elif isinstance(layer, Colour) and (behind or layer.alpha == 1):
             behind = layer.over(behind or WHITE)
     return behind
 
@@ -141,5 +167,7 @@ def _background(values: Longhands, text_colour: Colour, behind: Colour | None) -
 def _contrast(style: Style) -> float:
     if style.has_outline or style.is_clipped_to_text:
         return 1.0
-    ink = style.fill if isinstance(style.fill, Colour) else style.colour
+    ink = style.colour if style.fill in (None, CURRENT_COLOUR) else style.fill
+    if not isinstance(ink, Colour):
+        return 1.0
     return ink.alpha * (ink.distance(style.background) if style.background else 1.0)

@@ -30,7 +30,7 @@ _SEMICOLON = ";".translate(_ESCAPES)
 class Rule(NamedTuple):
     selectors: str
     block: str  # its declarations
-    conditions: tuple[str, ...]  # the queries of the @media rules around it
+    conditions: tuple[str, ...]  # the media queries around it, and "@supports" or "@layer"
 
 
 def escaped(name: str) -> str:
@@ -138,7 +138,7 @@ def _entered(
         return selectors, (*conditions, prelude[6:MAX_QUERY_LENGTH])
     if prelude.startswith("@"):
         applies = re.match(r"@(?:layer|supports(?!\s*+not))\b", prelude)
-        return (selectors, conditions) if applies else None
+        return (selectors, (*conditions, applies[0])) if applies else None
     if selectors:  # a nested rule
         nested = prelude if "&" in prelude else "& " + prelude
         return nested.replace("&", f":is({selectors[:500]})", 1), conditions

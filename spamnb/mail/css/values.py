@@ -17,6 +17,7 @@ _LENGTH = re.compile(rf"({_NUMBER})([a-z%]*+)")
 _UNITS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 37.8, "mm": 3.78, "q": 0.945}
 _UNITS |= {"rem": FONT_PIXELS} | dict.fromkeys(["vw", "vh", "vmin", "vmax"], PAGE_PIXELS / 100)
 _FONT_UNITS = {"em": 1, "lh": 1.2, "ex": 0.5, "ch": 0.5}
+_GREY_CHROMA = 5  # in CIELAB, where vivid colours reach 100
 _HEX = re.compile(r"#?([0-9a-f]{3}|[0-9a-f]{6})")  # mail readers take these without the "#" too
 
 
@@ -48,6 +49,7 @@ _COMMON_COLOURS = {"white": WHITE, "black": BLACK, "transparent": TRANSPARENT}
 class Screen(NamedTuple):
     width: int
     is_dark: bool = False
+    is_basic: bool = False  # its mail reader ignores @supports and @layer, as many do
 
 
 def pixels(value: str, font: float = FONT_PIXELS, whole: float = PAGE_PIXELS) -> float | None:
@@ -106,7 +108,10 @@ def _any_colour(value: str) -> Colour | None:
     with suppress(ValueError, AttributeError, ArithmeticError, NotImplementedError):
         parsed = parse_color(value)  # it raises on some malformed functions
         if parsed.space in ("lab", "lch", "oklab", "oklch"):  # it cannot convert these to sRGB
-            channels = [parsed.to("lab").coordinates[0] / 100] * 3
+            lightness, a, b = parsed.to("lab").coordinates
+            if math.hypot(a, b) > _GREY_CHROMA:
+                return None
+            channels = [lightness / 100] * 3
         else:
             channels = (parsed.to("srgb") if parsed.space in ("hsl", "hwb") else parsed).coordinates
         red, green, blue = (max(0.0, min(channel or 0.0, 1.0)) for channel in channels)
@@ -128,11 +133,13 @@ def attribute_colour(value: str) -> str:
 
 @lru_cache(maxsize=256)
 def matches(queries: str, screen: Screen) -> bool:
-    """Whether any of a list of media queries holds. A feature that is not known does not.
+    """Whether an at-rule applies, or any of a list of media queries. An unknown feature does not.
 
     >>> [matches("only screen and (max-width: 600px)", Screen(width)) for width in (375, 1000)]
     [True, False]
     """
+    if queries.startswith("@"):
+        return not screen.is_basic
     for query in queries.split(","):
         words = re.sub(r"\([^()]*+\)", " ", query).split()
         holds = {*words} <= {"only", "not", "all", "screen", "and", "or"}

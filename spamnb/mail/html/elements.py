@@ -17,6 +17,8 @@ _DEFAULTS = dict.fromkeys("audio datalist desc metadata rp template video".split
 _DEFAULTS |= dict.fromkeys(["small", "sub", "sup"], "font-size:smaller")
 _DEFAULTS |= {"summary": "visibility:visible", "mark": "color:#000;background:#ff0"}
 _DEFAULTS |= {"button": "font-size:13px;color:#000;background:#eee"}
+# So it is in a page without a doctype, and a mail reader may drop or replace the doctype.
+_DEFAULTS |= {"table": "font-size:medium;line-height:normal"}
 _WHEN_CLOSED = {"dialog": "display:none", "details": "visibility:hidden"}
 _NAME = re.compile(rb"\s*+([^\s/]*+)")
 

@@ -1,7 +1,7 @@
 """Which texts of an HTML part a reader cannot see.
 
-A text is hidden only if it is so on a desktop, on a phone and in dark mode: a responsive layout
-has parts for each. Only elements that hold text are styled.
+A text is hidden only if it is so on a desktop, on a phone, in dark mode and in a basic mail reader:
+a responsive layout has parts for each. Only elements that hold text are styled.
 """
 
 import zlib
@@ -14,15 +14,16 @@ from typing import Any, NamedTuple
 from spamnb.mail.css.properties import EMPTY, Block, cascaded
 from spamnb.mail.css.selectors import SELECTORS, Selector
 from spamnb.mail.css.sheets import ANY, SHEETS, Sheet
-from spamnb.mail.css.styles import GONE, PAGE, Style, computed
+from spamnb.mail.css.styles import GONE, PAGE, as_root, computed
 from spamnb.mail.css.syntax import simplified
 from spamnb.mail.css.values import Screen, matches
 from spamnb.mail.html.elements import BLOCKS_BY_CSS, ELEMENTS
 from spamnb.mail.html.matching import Matcher
 from spamnb.mail.html.tags import Markup, attributes_of
-from spamnb.mail.html.tree import BODY, GAPS, Tree
+from spamnb.mail.html.tree import BODY, GAPS, ROOT, Tree
 
 DESKTOP, PHONE, DARK = Screen(1000), Screen(375), Screen(1000, is_dark=True)
+BASIC = Screen(1000, is_basic=True)
 # A page with more texts is styled whole only if one of a sample is hidden, which takes a fifth off
 # the time for newsletters. A hidden block is always found if it is a quarter of the text.
 MAX_UNSAMPLED, SAMPLES = 12, 4
@@ -73,6 +74,8 @@ def _other_screens(css: str) -> Iterator[Screen]:
         yield PHONE
         if "prefers-color-scheme" in css:
             yield DARK
+    if "@supports" in css or "@layer" in css:
+        yield BASIC
 
 
 def _sample(markup: Markup, numbers: list[int]) -> Iterator[int]:
@@ -94,10 +97,10 @@ class _Cascade:
 
     def __init__(self, tree: Tree, sheet: Sheet, matcher: Matcher, screen: Screen) -> None:
         self._tree, self._sheet, self._matcher, self._screen = tree, sheet, matcher, screen
-        self._styles: dict[int | None, Style] = {None: PAGE}
         self._by_key: dict[str, list[_Rule]] = {}
         self._by_tag: dict[bytes, list[_Rule]] = {}
         self._settled: dict[bytes, tuple[Block, str]] = {}  # tags whose place does not matter
+        self._styles = {ROOT: as_root(computed(PAGE, *self._declared(ROOT)))}
 
     def is_hidden(self, text: int) -> bool:
         styles, parents, tags = self._styles, self._tree.parents, self._tree.tags
