@@ -52,7 +52,14 @@ class TrainedFields:
 
     def add(self, excerpts: Iterable[TextExcerpt]) -> None:
         """Call this in the transaction that stores the excerpts."""
-        names = {name for each in excerpts if each.fields for name in each.field_names()}
+        self._add_names({name for each in excerpts if each.fields for name in each.field_names()})
+
+    def merge(self, name: str, value: bytes) -> None:
+        """Add another model's names, if this value of its metadata holds them."""
+        if name == _METADATA:
+            self._add_names(set(json.loads(value)))
+
+    def _add_names(self, names: set[str]) -> None:
         if names <= self._names or names <= (stored := self._stored()):
             return
         if len(names := names | stored) > MAX_FIELD_NAMES:

@@ -12,6 +12,7 @@ from spamnb.bayes.weighted import STEP
 from spamnb.engine import capacity
 from spamnb.engine.reweighting import weigh_all
 from spamnb.engine.text_content import TextContent
+from spamnb.engine.text_fields import TrainedFields
 from spamnb.engine.training import Example, Trainer, training
 from spamnb.errors import LimitError, ModelError
 from spamnb.filter import profiling, rules
@@ -149,6 +150,11 @@ def _messages(
         if isinstance(item, export.Metadata):
             if takes_metadata:
                 model.ledger.save_metadata(*item)
+            elif isinstance(model.content, TextContent):
+                try:
+                    TrainedFields(model).merge(*item)
+                except (ValueError, TypeError) as error:
+                    raise reader.damaged("its names of fields make no sense") from error
             continue
         try:
             if item.excerpt:

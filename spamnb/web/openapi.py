@@ -118,7 +118,7 @@ def _text_schemas() -> Schema:
     label = {"type": ["string", "integer", "boolean", "null"]}
     numbers = {"type": "object", "additionalProperties": _NUMBER}
     verdict = {
-        "label": label | {"description": "Null until the model has learnt something."},
+        "label": label | {"description": "Null if the text or the model is empty."},
         "probability": _NUMBER,
         "probabilities": numbers | {"description": "Of the ten most probable classes."},
     }

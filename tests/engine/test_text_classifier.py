@@ -240,6 +240,16 @@ def test_an_import_into_a_model_with_other_classes_keeps_each_label(tmp_path):
         assert_sound(model)
 
 
+def test_an_import_adds_the_export_s_fields_to_the_model_s_own(tmp_path):
+    for field in ("author", "site"):
+        with TextClassifier(tmp_path / field) as model:
+            model.learn({"text": "Thanks", field: "x"}, field)
+    export_model(tmp_path / "author", file := io.BytesIO())
+    import_model(tmp_path / "site", io.BytesIO(file.getvalue()))
+    with TextClassifier(tmp_path / "site") as model:
+        assert sorted(model.status().fields) == ["author", "site"]
+
+
 def test_threads_and_processes_share_a_model(location):
     script = (
         "import sys, spamnb\n"
