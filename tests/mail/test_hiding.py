@@ -33,6 +33,7 @@ HIDING_SHEETS = [
     *(".a", "/* b */.a", "#b", "div.a", "body .a", "section>div", "p+section div", "p~* *"),
     *("[class]", "[id=b]", "[class^='a']", "div:first-child", "div:nth-child(2n+1)", ".x,.a"),
     *(":not(p,html,body)", ":is(.x,.a)", r".\61", ".a:not(:hover)", "div:last-of-type"),
+    *(".a:not([title='('])", ".a:not([title='(b)'])"),
 ]
 PAGES = [
     *(f'<div style="{style}">GONE</div><p>SEEN</p>' for style in HIDING),

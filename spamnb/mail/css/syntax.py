@@ -13,7 +13,8 @@ MAX_NESTING = 8  # of brackets and blocks. What lies deeper is ignored
 MAX_QUERY_LENGTH = 1000  # a longer one is cut
 
 _INERT = r"""[^"'(){}\[\]\\*\n\r\f]"""
-_QUOTED = rf"""\"(?:{_INERT}++|['()*])*+"|'(?:{_INERT}++|["()*])*+'"""
+_BALANCED = rf"{_INERT}++|\*|\({_INERT}*+\)"  # a lone bracket in a string would be miscounted
+_QUOTED = rf"""\"(?:{_BALANCED}|')*+"|'(?:{_BALANCED}|")*+'"""
 _SQUARE = rf"\[(?:{_INERT}++|{_QUOTED}|\*=)*+\]"
 _FLAT = rf"(?:{_INERT}++|{_QUOTED}|{_SQUARE})"
 _ROUND = rf"\((?:{_FLAT}|\((?:{_INERT}++|\({_INERT}*+\))*+\))*+\)"
