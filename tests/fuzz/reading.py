@@ -58,8 +58,8 @@ def check(chance):
         fold(found.text)
         assert time.process_time() - start < 1
         if b"<style>" in body and b"9" * 30 not in body:  # for tinycss2, long numbers are cut
-            css = body.partition(b"<style>")[2].partition(b"</")[0].decode(errors="replace")
-            css = css.lower().replace("\0", "")
+            sheet = body.replace(b"\0", b"").partition(b"<style>")[2].partition(b"</")[0]
+            css = sheet.decode(errors="replace").lower()
             assert hidden_by(css) == hidden_by(tokenized(css))
     except Exception as error:
         error.add_note(repr((media_type, charset, body)))
