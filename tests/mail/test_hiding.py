@@ -63,6 +63,7 @@ PAGES = [
     "<style>}p{display:none} a{};p{display:none}</style><p>SEEN",
     "<p style='display:none;display:\"var(\"'>GONE</p>SEEN",
     "<style>/* p{display:none} */ p:hover,p::after,.b p{display:none}</style><p>SEEN",
+    "<style>p:not([a/*=b]){display:none}</style><p>SEEN",
     "<style>@media screen and (min-width:1px){p{display:none}}</style><p>GONE</p>SEEN",
     "<style>p{display:none}@media print{p{display:block}}</style><p>GONE</p>SEEN",
     "<style>@media print{.a{color:red}.b{display:none}}</style><p class=b>SEEN",

@@ -15,7 +15,7 @@ MAX_QUERY_LENGTH = 1000  # a longer one is cut
 _INERT = r"""[^"'(){}\[\]\\*\n\r\f]"""
 _BALANCED = rf"{_INERT}++|\*|\({_INERT}*+\)"  # a lone bracket in a string would be miscounted
 _QUOTED = rf"""\"(?:{_BALANCED}|')*+"|'(?:{_BALANCED}|")*+'"""
-_SQUARE = rf"\[(?:{_INERT}++|{_QUOTED}|\*=)*+\]"
+_SQUARE = rf"\[(?:{_INERT}++|{_QUOTED}|(?<!/)\*=)*+\]"
 _FLAT = rf"(?:{_INERT}++|{_QUOTED}|{_SQUARE})"
 _ROUND = rf"\((?:{_FLAT}|\((?:{_INERT}++|\({_INERT}*+\))*+\))*+\)"
 _STRING = r"""\"(?:[^"\\\n\r\f]++|\\[^\r])*+"|'(?:[^'\\\n\r\f]++|\\[^\r])*+'"""
