@@ -140,7 +140,9 @@ def matches(queries: str, screen: Screen) -> bool:
     """
     if queries.startswith("@"):
         return not screen.is_basic
-    for query in queries.split(","):
+    if not queries.strip():
+        return True
+    for query in filter(str.strip, split_outside_brackets(queries, ",")):
         words = re.sub(r"\([^()]*+\)", " ", query).split()
         holds = {*words} <= {"only", "not", "all", "screen", "and", "or"}
         features = [_has(each, screen) for each in re.findall(r"\(([^()]*+)\)", query)]
