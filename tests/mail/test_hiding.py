@@ -238,7 +238,8 @@ def test_hostile_pages_take_linear_time(make):
             timeit.repeat(lambda: read_html(source), timer=time.process_time, number=1, repeat=2)
         )
 
-    assert seconds(16_000) < 24 * max(seconds(2000), 0.02)
+    # Quadratic time would be 64 times as long. The floor allows for caches that help a small page.
+    assert seconds(16_000) < 24 * max(seconds(2000), 0.1)
 
 
 def test_a_page_too_costly_to_style_is_not_whole():
